@@ -1,0 +1,79 @@
+import { z } from 'zod';
+import { shortHash } from '../support/hash.js';
+import { type Call, createMessage, type Message, type Role } from '../transcript/message.js';
+
+const ROLES = {
+  system: 'system',
+  developer: 'system',
+  user: 'user',
+  assistant: 'assistant',
+  tool: 'tool',
+  function: 'tool',
+} as const satisfies Record<string, Role>;
+
+const part = z.looseObject({ text: z.string().nullish() });
+const namedFunction = z.object({ name: z.string().nullish(), arguments: z.unknown().optional() });
+
+/** Only what Pleat reads, and no stricter than the servers are. */
+const messageSchema = z.object({
+  role: z.enum(Object.keys(ROLES) as [keyof typeof ROLES]),
+  content: z
+    .union([z.string(), z.array(part)], { error: 'must be a string, a list of content parts or null' })
+    .nullish(),
+  tool_calls: z
+    .array(
+      z.object({
+        function: namedFunction.nullish(),
+        custom: z.object({ name: z.string(), input: z.string() }).nullish(),
+      }),
+    )
+    .nullish(),
+  function_call: namedFunction.nullish(),
+  name: z.unknown().optional(),
+  reasoning_content: z.unknown().optional(),
+  reasoning: z.unknown().optional(),
+});
+
+type Part = z.output<typeof part>;
+type WireMessage = z.output<typeof messageSchema>;
+
+const isAside = (part: Part): boolean => /thinking|reasoning|refusal/.test(String(part.type));
+
+export function isTextPart(part: Part): boolean {
+  return typeof part.text === 'string' && !isAside(part);
+}
+
+function callsOf({ tool_calls, function_call }: WireMessage): Call[] {
+  const made = (tool_calls ?? []).map(
+    (call) => call.function ?? { name: call.custom?.name, arguments: call.custom?.input },
+  );
+  return [...made, ...(function_call ? [function_call] : [])].map((call) => ({
+    name: call.name ?? '',
+    arguments: typeof call.arguments === 'string' ? call.arguments : JSON.stringify(call.arguments ?? {}),
+  }));
+}
+
+/** Reads one message from its JSON. Throws a SyntaxError or a ZodError. */
+export function readMessage(json: string): Message {
+  const wire = messageSchema.parse(JSON.parse(json));
+  const parts = typeof wire.content === 'string' ? [{ text: wire.content }] : (wire.content ?? []);
+  const asides = [wire.name, wire.reasoning_content ?? wire.reasoning, ...parts.filter(isAside).flatMap(Object.values)];
+  return createMessage({
+    json,
+    role: ROLES[wire.role],
+    text: parts
+      .filter(isTextPart)
+      .map((part) => part.text)
+      .join('\n'),
+    calls: callsOf(wire),
+    media: parts
+      .filter((part) => !isTextPart(part) && !isAside(part))
+      .map((part) => shortHash(JSON.stringify({ ...part, cache_control: undefined }))),
+    aside: asides.filter((aside) => typeof aside === 'string').join('\n'),
+  });
+}
+
+/** A message of Pleat's own making. */
+export function writeMessage(wire: { readonly role: string; readonly [field: string]: unknown }): Message {
+  return readMessage(JSON.stringify(wire));
+}

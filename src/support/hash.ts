@@ -1,0 +1,6 @@
+import { hash } from 'node:crypto';
+
+/** 132 bits of SHA-256, safe in a key, a header or a path. */
+export function shortHash(data: string | Buffer): string {
+  return hash('sha256', data, 'base64url').slice(0, 22);
+}

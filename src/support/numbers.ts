@@ -1,0 +1,16 @@
+export function sum<T>(items: Iterable<T>, amount: (item: T) => number): number {
+  let total = 0;
+  for (const item of items) total += amount(item);
+  return total;
+}
+
+export function clamp(value: number, least: number, most: number): number {
+  return Math.min(most, Math.max(least, value));
+}
+
+const GROUPED = new Intl.NumberFormat('en-US');
+
+/** 12,345: the same on every machine, since it can end up in a prompt. */
+export function grouped(value: number): string {
+  return GROUPED.format(value);
+}

@@ -1,0 +1,17 @@
+import { setImmediate as nextTick } from 'node:timers/promises';
+
+const SLICE_MS = 10;
+
+/**
+ * Works through `items` in slices of time, so that one long history does not hold up other streams.
+ * A generator that does its own work between yields needs no `work`.
+ */
+export async function eachPaced<T>(items: Iterable<T>, work?: (item: T) => void): Promise<void> {
+  let sliceEnd = performance.now() + SLICE_MS;
+  for (const item of items) {
+    work?.(item);
+    if (performance.now() < sliceEnd) continue;
+    await nextTick();
+    sliceEnd = performance.now() + SLICE_MS;
+  }
+}

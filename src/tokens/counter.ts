@@ -1,0 +1,99 @@
+import { createRequire } from 'node:module';
+import type { TiktokenBPE } from 'js-tiktoken/lite';
+import { sum } from '../support/numbers.js';
+import { eachPaced } from '../support/pace.js';
+import type { Message } from '../transcript/message.js';
+import { Encoding } from './encoding.js';
+
+/** What chat templates put around things, on the high side. */
+export const OVERHEAD = { prompt: 3, message: 5, call: 18, result: 8, tools: 24 } as const;
+/** An image costs the same however it is encoded: about what GPT-4o charges for a large one. */
+const MEDIA_TOKENS = 1100;
+/** Templates print tool schemas with spaces that a client's JSON leaves out. */
+const SCHEMA_FACTOR = 1.2;
+const CHUNK_CHARACTERS = 8192;
+/** No window holds more, so the rest is charged by its length. */
+const COUNTED_CHARACTERS = 8_000_000;
+
+export class Counter {
+  readonly #encoding: Encoding;
+  readonly #messages = new WeakMap<Message, number>();
+
+  constructor(encoding: Encoding) {
+    this.#encoding = encoding;
+  }
+
+  text(text: string): number {
+    return sum(this.#chunkCounts(text), Number);
+  }
+
+  message(message: Message): number {
+    return this.#messages.get(message) ?? sum(this.#countInSteps(message), Number);
+  }
+
+  /** The cost of a request's `tools`, given as JSON. */
+  tools(json: string): number {
+    return json === '' ? 0 : OVERHEAD.tools + Math.ceil(this.text(json) * SCHEMA_FACTOR);
+  }
+
+  /** Counts the messages not yet seen without blocking, so that `message` answers at once. */
+  prepare(messages: readonly Message[]): Promise<void> {
+    return eachPaced(this.#countUnseen(messages));
+  }
+
+  *#countUnseen(messages: readonly Message[]): Generator<number> {
+    for (const message of messages) {
+      if (!this.#messages.has(message)) yield* this.#countInSteps(message);
+    }
+  }
+
+  *#countInSteps(message: Message): Generator<number> {
+    const { role, text, aside, calls, media } = message;
+    let total = OVERHEAD.message + calls.length * OVERHEAD.call + media.length * MEDIA_TOKENS;
+    if (role === 'tool') total += OVERHEAD.result;
+    yield total;
+    for (const part of [text, aside, ...calls.flatMap((call) => [call.name, call.arguments])]) {
+      for (const count of this.#chunkCounts(part)) {
+        total += count;
+        yield count;
+      }
+    }
+    this.#messages.set(message, total);
+  }
+
+  *#chunkCounts(text: string): Generator<number> {
+    const counted = Math.min(text.length, COUNTED_CHARACTERS);
+    for (let at = 0; at < counted; at += CHUNK_CHARACTERS) {
+      yield this.#encoding.count(text.slice(at, Math.min(counted, at + CHUNK_CHARACTERS)));
+    }
+    if (text.length > counted) yield text.length - counted;
+  }
+}
+
+const ENCODINGS = {
+  o200k: { table: 'o200k_base', splitDigits: false },
+  cl100k: { table: 'cl100k_base', splitDigits: false },
+  // Qwen and Gemma spend a token on every digit.
+  other: { table: 'cl100k_base', splitDigits: true },
+} as const;
+
+const counters = new Map<keyof typeof ENCODINGS, Counter>();
+
+function encodingOf(model: string): keyof typeof ENCODINGS {
+  const name = model.toLowerCase().replace(/^openai\//, '');
+  if (/^(gpt-(4o|4\.\d|[5-9]|oss)|chatgpt-|o\d($|-))/.test(name)) return 'o200k';
+  return /^gpt-(4|3\.5)($|-)/.test(name) ? 'cl100k' : 'other';
+}
+
+/** Tables take a moment and some memory to load, so each is read when a model first needs it. */
+export function counterFor(model: string): Counter {
+  const name = encodingOf(model);
+  let counter = counters.get(name);
+  if (!counter) {
+    const { table, splitDigits } = ENCODINGS[name];
+    const ranks: TiktokenBPE = createRequire(import.meta.url)(`js-tiktoken/ranks/${table}`);
+    counter = new Counter(new Encoding(ranks, { splitDigits }));
+    counters.set(name, counter);
+  }
+  return counter;
+}

@@ -1,0 +1,34 @@
+import type { Message } from './message.js';
+
+/** A system message inside the history, which stands just before the transcript's message `at`. */
+export interface Note {
+  readonly at: number;
+  readonly message: Message;
+}
+
+export interface Conversation {
+  readonly instructions: readonly Message[];
+  readonly transcript: readonly Message[];
+  readonly notes: readonly Note[];
+}
+
+export function conversationOf(messages: readonly Message[]): Conversation {
+  const instructions: Message[] = [];
+  const transcript: Message[] = [];
+  const notes: Note[] = [];
+  for (const message of messages) {
+    if (message.role !== 'system') transcript.push(message);
+    else if (transcript.length === 0) instructions.push(message);
+    else notes.push({ at: transcript.length, message });
+  }
+  return { instructions, transcript, notes };
+}
+
+/** The conversation with the messages that its client has dropped put back in front. */
+export function withEarlier(conversation: Conversation, earlier: readonly Message[]): Conversation {
+  return {
+    instructions: conversation.instructions,
+    transcript: [...earlier, ...conversation.transcript],
+    notes: conversation.notes.map(({ at, message }) => ({ at: at + earlier.length, message })),
+  };
+}

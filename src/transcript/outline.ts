@@ -1,0 +1,60 @@
+import type { Message } from './message.js';
+import type { Range } from './range.js';
+
+/** Where a transcript may be cut without parting a call from its results. */
+export interface Outline {
+  /** The index of each user message that opens a turn. */
+  readonly turns: readonly number[];
+  /** The index of each assistant message. */
+  readonly rounds: readonly number[];
+  /** Both, in order. */
+  readonly cuts: readonly number[];
+}
+
+/** Longer than any label that a client puts on a tool's image. */
+const CAPTION_CHARACTERS = 80;
+
+function opensTurn(transcript: readonly Message[], index: number, { text, media }: Message): boolean {
+  if (transcript[index + 1]?.role === 'tool') return false;
+  const carriesResult = text === '' || (media.length > 0 && text.length <= CAPTION_CHARACTERS);
+  return !(carriesResult && transcript[index - 1]?.role === 'tool');
+}
+
+export function outlineOf(transcript: readonly Message[]): Outline {
+  const turns: number[] = [];
+  const rounds: number[] = [];
+  const cuts: number[] = [];
+  transcript.forEach((message, index) => {
+    if (message.role === 'assistant') rounds.push(index);
+    else if (message.role === 'user' && opensTurn(transcript, index, message)) turns.push(index);
+    else return;
+    cuts.push(index);
+  });
+  return { turns, rounds, cuts };
+}
+
+/** The last of the sorted `indexes` that is at most `index`. */
+export function atOrBefore(indexes: readonly number[], index: number): number | undefined {
+  return indexes[countUpTo(indexes, index) - 1];
+}
+
+/** The first of the sorted `indexes` that is at least `index`. */
+export function atOrAfter(indexes: readonly number[], index: number): number | undefined {
+  return indexes[countUpTo(indexes, index - 1)];
+}
+
+function countUpTo(indexes: readonly number[], index: number): number {
+  let low = 0;
+  let high = indexes.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((indexes[middle] ?? index) <= index) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** Widens a range to the nearest of `cuts`, or to the ends of a transcript of `length` messages. */
+export function widen({ from, to }: Range, cuts: readonly number[], length: number): Range {
+  return { from: atOrBefore(cuts, from) ?? 0, to: atOrAfter(cuts, to) ?? length };
+}
