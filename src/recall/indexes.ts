@@ -1,0 +1,84 @@
+import { LRUCache } from 'lru-cache';
+import { type Message, spokenText } from '../transcript/message.js';
+import type { Excerpt } from './excerpts.js';
+import { passagesOf } from './passages.js';
+import { type Term, termsOf } from './terms.js';
+import { WordIndex } from './word-index.js';
+
+const CACHE_BYTES = 48 * 2 ** 20;
+const IDLE_MS = 30 * 60_000;
+const MESSAGE_BYTES = 100;
+const PASSAGE_BYTES = 64;
+
+/** One request's view of its conversation. Nothing that another request does can change it. */
+export interface ConversationIndex {
+  readonly transcript: readonly Message[];
+  /** In the order of the transcript. They are the documents of `words`. */
+  readonly passages: readonly Excerpt[];
+  readonly words: WordIndex;
+}
+
+/** What is kept between requests. It holds no text. */
+interface Indexed extends Omit<ConversationIndex, 'transcript'> {
+  readonly hashes: readonly string[];
+  /** A hash is blind to the space around a text, which moves its passages. */
+  readonly lengths: readonly number[];
+}
+
+const NOTHING: Indexed = { hashes: [], lengths: [], passages: [], words: new WordIndex() };
+
+async function updated(old: Indexed, transcript: readonly Message[]): Promise<Indexed> {
+  const changed = transcript.findIndex(
+    ({ hash, text }, at) => hash !== old.hashes[at] || text.length !== old.lengths[at],
+  );
+  const kept = changed < 0 ? transcript.length : changed;
+  const passages = old.passages.slice(0, old.passages.findLastIndex(({ message }) => message < kept) + 1);
+  function* newDocuments(): Generator<Term[]> {
+    for (const [offset, message] of transcript.slice(kept).entries()) {
+      const text = spokenText(message);
+      for (const { from, to } of passagesOf(text)) {
+        passages.push({ message: kept + offset, from, to });
+        yield termsOf(text.slice(from, to));
+      }
+    }
+  }
+  const words = await old.words.upTo(passages.length).with(newDocuments());
+  return {
+    hashes: transcript.map(({ hash }) => hash),
+    lengths: transcript.map(({ text }) => text.length),
+    passages,
+    words,
+  };
+}
+
+function bytesOf({ hashes, passages, words }: Indexed): number {
+  return (hashes.length + 1) * MESSAGE_BYTES + passages.length * PASSAGE_BYTES + words.bytes;
+}
+
+/** The indexes of recent conversations, so that a request pays only for its new messages. */
+export class RecallIndexes {
+  readonly #cache: LRUCache<string, Indexed>;
+  readonly #underWay = new Map<string, Promise<Indexed>>();
+
+  constructor(bytes = CACHE_BYTES) {
+    // One conversation may be larger than the cache. It is charged over half, so that two such cannot stay.
+    const sizeCalculation = (indexed: Indexed): number => Math.min(bytesOf(indexed), Math.ceil(bytes * 0.75));
+    this.#cache = new LRUCache({ maxSize: bytes, sizeCalculation, ttl: IDLE_MS, ttlAutopurge: true });
+  }
+
+  /** `key` names the tenant and the session. */
+  async of(key: string, transcript: readonly Message[]): Promise<ConversationIndex> {
+    // A client's side request under the same session, as for a title, must not displace the chat's index.
+    const slot = `${transcript[0]?.hash} ${key}`;
+    const update = (old = NOTHING): Promise<Indexed> => updated(old, transcript);
+    const work = this.#underWay.get(slot)?.then(update) ?? update(this.#cache.get(slot));
+    this.#underWay.set(slot, work);
+    try {
+      const indexed = await work;
+      this.#cache.set(slot, indexed);
+      return { transcript, passages: indexed.passages, words: indexed.words };
+    } finally {
+      if (this.#underWay.get(slot) === work) this.#underWay.delete(slot);
+    }
+  }
+}

@@ -1,0 +1,91 @@
+import { stem } from './english.js';
+import { STOP_WORDS } from './stop-words.js';
+
+/** A 32-bit hash of a word's stem, or of a few letters of a script without spaces. An index holds no text. */
+export type Term = number;
+
+const EAST_ASIAN = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}ー`;
+const SOUTHEAST_ASIAN = String.raw`\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
+const LETTER = String.raw`[[\p{L}\p{N}\p{M}_]--[${EAST_ASIAN}${SOUTHEAST_ASIAN}]]`;
+const RUNS = new RegExp(`${LETTER}+(?:[\\-.\\/\\\\]${LETTER}+)*|[${EAST_ASIAN}]+|[${SOUTHEAST_ASIAN}]+`, 'gv');
+const UNSPACED = new RegExp(`^[${EAST_ASIAN}${SOUTHEAST_ASIAN}]`, 'u');
+const ALPHABETIC = new RegExp(`^[${SOUTHEAST_ASIAN}]`, 'u');
+/** From the coarsest to the finest: a path, a file's name, a name in code. */
+const JOINTS = [/[/\\]/, /[-.]/, /_+|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u];
+const ACCENTS = /[\u0300-\u036f]/g;
+/** Anything longer is a key or encoded data, which its start identifies. */
+const LONGEST_WORD = 120;
+const REMEMBERED_WORDS = 30_000;
+
+const remembered = new Map<string, readonly Term[]>();
+const segmenter = new Intl.Segmenter('en', { granularity: 'word' });
+
+/** FNV-1a. */
+function termOf(text: string, from = 0, to = text.length): Term {
+  let hash = 0x811c9dc5;
+  for (let at = from; at < to; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return hash >>> 0;
+}
+
+/** A compound counts whole and by its parts, so `parseLedgerRow` is found by its name and by "ledger". */
+function formsOf(word: string): string[] {
+  const plain = word.toLowerCase().normalize('NFD').replace(ACCENTS, '');
+  const joint = JOINTS.find((pattern) => pattern.test(word));
+  if (!joint) return plain === '' || STOP_WORDS.has(plain) ? [] : [stem(plain)];
+  return [stem(plain.replace(/[-_]/g, '').replaceAll('\\', '/')), ...word.split(joint).flatMap(formsOf)];
+}
+
+function wordTerms(run: string): readonly Term[] {
+  const word = run.slice(0, LONGEST_WORD);
+  let terms = remembered.get(word);
+  if (!terms) {
+    terms = formsOf(word).map((form) => termOf(form));
+    if (remembered.size >= REMEMBERED_WORDS) remembered.clear();
+    // A copy, because a slice would keep its whole message alive.
+    remembered.set(Buffer.from(word).toString(), terms);
+  }
+  return terms;
+}
+
+function grams(run: string, size: number): Term[] {
+  const terms: Term[] = [];
+  for (let at = 0; at + size <= run.length; at++) terms.push(termOf(run, at, at + size));
+  return terms;
+}
+
+/** A letter of Thai says less than a Chinese character, so it takes more of them to make a term. */
+function gramSize(run: string): number {
+  return ALPHABETIC.test(run) ? 3 : 2;
+}
+
+function isUnspaced(run: string): boolean {
+  return run.charCodeAt(0) > 0xff && UNSPACED.test(run);
+}
+
+function runsOf(text: string): string[] {
+  return text.normalize('NFKC').match(RUNS) ?? [];
+}
+
+/** Every term by which a passage can be found, with repeats. */
+export function termsOf(passage: string): Term[] {
+  const terms: Term[] = [];
+  for (const run of runsOf(passage)) {
+    if (isUnspaced(run)) terms.push(...grams(run, gramSize(run) - 1), ...grams(run, gramSize(run)));
+    else for (const term of wordTerms(run)) terms.push(term);
+  }
+  return terms;
+}
+
+/**
+ * The terms of each telling word of a short text. Finding the words of an unspaced script is too slow for a
+ * whole history, but in a query it keeps out the terms that straddle two words.
+ */
+export function wordsOf(text: string): (readonly Term[])[] {
+  const words = runsOf(text).flatMap((run) => {
+    if (!isUnspaced(run)) return [wordTerms(run)];
+    return Array.from(segmenter.segment(run), ({ segment }) =>
+      STOP_WORDS.has(segment) ? [] : grams(segment, Math.min(segment.length, gramSize(run))),
+    );
+  });
+  return words.filter((terms) => terms.length > 0);
+}

@@ -1,0 +1,113 @@
+import { fence, type Wording } from '../config/wording.js';
+import type { Counter } from '../tokens/counter.js';
+import { head } from '../tokens/cut.js';
+import type { Message } from '../transcript/message.js';
+import { outlineOf } from '../transcript/outline.js';
+import { label } from '../transcript/range.js';
+import { type Excerpt, wholeText } from './excerpts.js';
+import type { Similarity } from './fusion.js';
+import type { ConversationIndex } from './indexes.js';
+import { type Lookup, lookupOf } from './lookup.js';
+import { firstPage, type Layout } from './pages.js';
+import { rank } from './rank.js';
+import { best, queryFrom } from './search.js';
+
+export const RECALL_TOOL = 'recall_history';
+
+const MOST_HITS = 30;
+/** Reaching a page means laying out those before it. This bounds the time that a wild number can take. */
+const MOST_SKIPPED_TOKENS = 50_000;
+/** In less room than this many fences, the text matters more than its fence. */
+const FENCED_ROOM = 4;
+
+const NOTES = {
+  usage: 'Give {"query":"words"} to search, or {"messages":"12-15"} to read. "page" is a whole number.',
+  noMatch: 'Nothing matches. Try other words, or read messages by number.',
+  noRoom: 'No room to show more. Answer with what you have.',
+  noMessage: (length: number): string => `No such message. They run from 1 to ${length}.`,
+  noPage: (last: number): string => `There is no more: page ${last} was the last.`,
+  tooFar: 'That page is too far ahead. Read the pages in order, or ask for fewer messages.',
+  more: (page: number): string => `[more: page ${page}]`,
+};
+
+export interface RecallInput {
+  /** The JSON that the model wrote. */
+  readonly arguments: string;
+  /** The same object through all rounds of a request, so that a page goes on where the last one ended. */
+  readonly index: ConversationIndex;
+  readonly transcript: readonly Message[];
+  /** The most that the answer may cost. */
+  readonly tokens: number;
+  readonly counter: Counter;
+  readonly wording: Wording;
+  readonly similarity?: Similarity;
+}
+
+/** What was still unread at the start of each page, from the first. */
+type Bookmarks = (readonly Excerpt[])[];
+
+/** The room shrinks with every round, so a page's number alone does not tell where it starts. */
+const bookmarks = new WeakMap<ConversationIndex, Map<string, Bookmarks>>();
+
+export function recallToolSchema(wording: Wording): object {
+  const properties = { query: { type: 'string' }, messages: { type: 'string' }, page: { type: 'integer' } };
+  return {
+    type: 'function',
+    function: { name: RECALL_TOOL, description: wording.recallTool, parameters: { type: 'object', properties } },
+  };
+}
+
+/** The words that a call searches for, if it is a search. */
+export function queryOf(json: string): string | undefined {
+  const lookup = lookupOf(json);
+  return lookup && 'query' in lookup ? lookup.query : undefined;
+}
+
+function excerptsFor(lookup: Lookup, { index, transcript, similarity }: RecallInput): Excerpt[] {
+  if ('range' in lookup) {
+    const { from, to } = lookup.range;
+    return transcript
+      .slice(from, to)
+      .map((_, offset) => ({ message: from + offset, from: 0, to: wholeText(transcript, from + offset).length }));
+  }
+  // The question being answered would be its own best hit.
+  const latest = outlineOf(transcript).turns.at(-1);
+  const scores = rank(index, queryFrom([{ text: lookup.query, weight: 1 }]), similarity);
+  return best(scores, MOST_HITS, (at) => index.passages[at]?.message !== latest).flatMap(
+    (at) => index.passages[at] ?? [],
+  );
+}
+
+function bookmarksFor(lookup: Lookup, input: RecallInput): Bookmarks {
+  const key = 'range' in lookup ? label(lookup.range) : `?${lookup.query}`;
+  const all = bookmarks.get(input.index) ?? new Map<string, Bookmarks>();
+  const marks = all.get(key) ?? [excerptsFor(lookup, input)];
+  bookmarks.set(input.index, all.set(key, marks));
+  return marks;
+}
+
+function layoutOf(page: number, { transcript, tokens, counter, wording }: RecallInput): Layout {
+  const fenced = (body: string): string => fence(wording.recalledOpen, body, wording.recalledClose);
+  const wrap =
+    tokens >= FENCED_ROOM * counter.text(fenced('')) ? fenced : (body: string): string => body.toWellFormed();
+  return { transcript, tokens, counter, frame: (body, more) => wrap(body) + (more ? `\n${NOTES.more(page + 1)}` : '') };
+}
+
+/** The result of a call of `recall_history`. A call that cannot be answered gets a note on what to do instead. */
+export function answerRecall(input: RecallInput): string {
+  const note = (text: string): string => head(text, input.tokens, input.counter);
+  const lookup = lookupOf(input.arguments);
+  if (!lookup) return note(NOTES.usage);
+  const marks = bookmarksFor(lookup, input);
+  if (marks[0]?.length === 0) return note('range' in lookup ? NOTES.noMessage(input.transcript.length) : NOTES.noMatch);
+
+  for (let number = Math.min(lookup.page, marks.length), skipped = 0; ; number++, skipped += input.tokens) {
+    const unread = marks[number - 1] ?? [];
+    if (unread.length === 0) return note(NOTES.noPage(number - 1));
+    if (skipped > MOST_SKIPPED_TOKENS + input.tokens) return note(NOTES.tooFar);
+    const page = firstPage(unread, layoutOf(number, input));
+    if (!page) return note(NOTES.noRoom);
+    marks.splice(number, marks.length, page.rest);
+    if (number === lookup.page) return page.text;
+  }
+}

@@ -1,0 +1,121 @@
+import { sum } from '../support/numbers.js';
+import { eachPaced } from '../support/pace.js';
+import type { Term } from './terms.js';
+
+/** Adding a document sorts one block again, and a search looks into every block. */
+const BLOCK_DOCUMENTS = 64;
+const COUNTS = 256;
+const TERM_UNIT = BLOCK_DOCUMENTS * COUNTS;
+/** What the objects around a block's numbers take. */
+const BLOCK_BYTES = 900;
+
+interface Block {
+  /** Sorted. Each packs a term, a document of this block, and how often the one occurs in the other. */
+  readonly postings: Float64Array;
+  /** The number of terms in each document. */
+  readonly lengths: readonly number[];
+}
+
+const EMPTY: Block = { postings: new Float64Array(), lengths: [] };
+
+function extended(block: Block, documents: readonly (readonly Term[])[]): Block {
+  const postings = new Float64Array(block.postings.length + sum(documents, (terms) => terms.length));
+  postings.set(block.postings);
+  let size = block.postings.length;
+  documents.forEach((terms, offset) => {
+    const place = (block.lengths.length + offset) * COUNTS;
+    const sorted = new Uint32Array(terms).sort();
+    for (let from = 0, to = 0; from < sorted.length; from = to) {
+      while (sorted[to] === sorted[from]) to++;
+      postings[size++] = (sorted[from] ?? 0) * TERM_UNIT + place + Math.min(to - from, COUNTS - 1);
+    }
+  });
+  return {
+    postings: postings.slice(0, size).sort(),
+    lengths: [...block.lengths, ...documents.map((terms) => terms.length)],
+  };
+}
+
+function shortened({ postings, lengths }: Block, size: number): Block {
+  return {
+    postings: postings.filter((posting) => (posting & (TERM_UNIT - 1)) < size * COUNTS),
+    lengths: lengths.slice(0, size),
+  };
+}
+
+function firstAtLeast(sorted: Float64Array, value: number): number {
+  let low = 0;
+  for (let high = sorted.length; low < high; ) {
+    const middle = (low + high) >> 1;
+    if ((sorted[middle] ?? value) < value) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/**
+ * Which documents hold which terms. Documents are numbered from 0 in the order they were added. It is immutable:
+ * a changed index shares all but its last block with the old one, which stays valid for whoever holds it.
+ */
+export class WordIndex {
+  readonly #blocks: readonly Block[];
+  readonly size: number;
+  readonly averageLength: number;
+
+  constructor(blocks: readonly Block[] = []) {
+    this.#blocks = blocks;
+    this.size = sum(blocks, ({ lengths }) => lengths.length);
+    this.averageLength = sum(blocks, ({ lengths }) => sum(lengths, Number)) / this.size || 1;
+  }
+
+  get bytes(): number {
+    return sum(this.#blocks, ({ postings }) => postings.byteLength + BLOCK_BYTES);
+  }
+
+  /** With `documents` added at the end. They are read in slices of time, so a generator may tokenize as it goes. */
+  async with(documents: Iterable<readonly Term[]>): Promise<WordIndex> {
+    const blocks = [...this.#blocks];
+    let size = this.size;
+    let waiting: (readonly Term[])[] = [];
+    const flush = (): void => {
+      const last = Math.floor((size - 1) / BLOCK_DOCUMENTS);
+      blocks[last] = extended(blocks[last] ?? EMPTY, waiting);
+      waiting = [];
+    };
+    await eachPaced(documents, (terms) => {
+      waiting.push(terms);
+      if (++size % BLOCK_DOCUMENTS === 0) flush();
+    });
+    if (waiting.length > 0) flush();
+    return new WordIndex(blocks);
+  }
+
+  /** With only the first `size` documents. */
+  upTo(size: number): WordIndex {
+    if (size >= this.size) return this;
+    const whole = this.#blocks.slice(0, Math.floor(size / BLOCK_DOCUMENTS));
+    const rest = size % BLOCK_DOCUMENTS;
+    return new WordIndex(rest === 0 ? whole : [...whole, shortened(this.#blocks[whole.length] ?? EMPTY, rest)]);
+  }
+
+  /** How many documents hold `term`. */
+  frequency(term: Term): number {
+    return sum(
+      this.#blocks,
+      ({ postings }) => firstAtLeast(postings, (term + 1) * TERM_UNIT) - firstAtLeast(postings, term * TERM_UNIT),
+    );
+  }
+
+  /** Visits the documents that hold `term`, in order. */
+  each(term: Term, visit: (document: number, count: number, length: number) => void): void {
+    const start = term * TERM_UNIT;
+    this.#blocks.forEach(({ postings, lengths }, block) => {
+      for (let at = firstAtLeast(postings, start); at < postings.length; at++) {
+        const rest = (postings[at] ?? 0) - start;
+        if (rest >= TERM_UNIT) break;
+        const document = (rest / COUNTS) | 0;
+        visit(block * BLOCK_DOCUMENTS + document, rest & (COUNTS - 1), lengths[document] ?? 0);
+      }
+    });
+  }
+}
