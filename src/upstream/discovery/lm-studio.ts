@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import { sameModel } from '../model-name.js';
+import { lenient, type Probe, tokens } from '../probe.js';
+import { type Facts, NO_FACTS, smallest } from './facts.js';
+
+type Entry = Facts & { readonly id: string };
+
+const since04 = z.object({
+  models: z.array(
+    z.object({
+      key: z.string(),
+      loaded_instances: z.array(z.object({ id: z.string(), config: z.object({ context_length: tokens }) })),
+      capabilities: lenient(z.object({ trained_for_tool_use: z.boolean() })),
+    }),
+  ),
+});
+
+const since03 = z.object({
+  data: z.array(
+    z.object({
+      id: z.string(),
+      state: z.string(),
+      loaded_context_length: tokens,
+      capabilities: lenient(z.array(z.string())),
+    }),
+  ),
+});
+
+/** Every name that a request may use: a model's key, or the id of one of its loaded instances. */
+async function entriesOf(probe: Probe): Promise<Entry[] | undefined> {
+  const current = await probe.ask('/api/v1/models', since04);
+  if (current) {
+    return current.models.flatMap(({ key, loaded_instances, capabilities }) => {
+      const supportsTools = capabilities?.trained_for_tool_use ?? false;
+      const instances = loaded_instances.map(({ id, config }) => ({
+        id,
+        served: config.context_length,
+        supportsTools,
+      }));
+      return [...instances, { id: key, served: smallest(instances.map(({ served }) => served)), supportsTools }];
+    });
+  }
+  return (await probe.ask('/api/v0/models', since03))?.data.map(({ id, loaded_context_length, capabilities }) => ({
+    id,
+    served: loaded_context_length,
+    supportsTools: capabilities?.includes('tool_use') ?? false,
+  }));
+}
+
+export async function isLmStudio(probe: Probe): Promise<boolean> {
+  return (await entriesOf(probe)) !== undefined;
+}
+
+export async function askLmStudio(probe: Probe, model: string): Promise<Facts> {
+  const entries = (await entriesOf(probe)) ?? [];
+  const named = entries.find(({ id }) => sameModel(id, model));
+  // A name that it does not know is answered, if at all, by a model that is loaded.
+  return named ?? { ...NO_FACTS, served: smallest(entries.map(({ served }) => served)) };
+}

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { sameModel } from '../model-name.js';
+import { lenient, type Probe, tokens } from '../probe.js';
+import { type Facts, NO_FACTS, smallest } from './facts.js';
+
+const LOADING_MS = 10 * 60_000;
+
+const details = lenient(z.object({ family: z.string(), parameter_size: z.string(), quantization_level: z.string() }));
+const running = z.object({ models: z.array(z.object({ name: z.string(), context_length: tokens, details })) });
+const shown = z.object({
+  details,
+  parameters: lenient(z.string()),
+  capabilities: lenient(z.array(z.string())),
+  model_info: lenient(z.record(z.string(), z.unknown())),
+  remote_host: lenient(z.string()),
+});
+
+type Shown = z.output<typeof shown>;
+
+export async function isOllama(probe: Probe): Promise<boolean> {
+  return (await probe.ask('/api/ps', running)) !== undefined;
+}
+
+function trainedLength({ model_info: info = {} }: Shown): number | undefined {
+  return tokens.parse(info[`${info['general.architecture']}.context_length`]);
+}
+
+/** The Modelfile's `num_ctx`, which Ollama caps at the trained length. */
+function modelfileWindow(card: Shown): number | undefined {
+  const asked = tokens.parse(Number(card.parameters?.match(/^num_ctx +(\d+)/m)?.[1]));
+  return asked && smallest([asked, trainedLength(card)]);
+}
+
+async function loadedWindow(probe: Probe, model: string, card: Shown): Promise<number | undefined> {
+  // Even if it is loaded: another client may have chosen its window, and a /v1 request would load it again.
+  const load = { body: { model, stream: false }, patienceMs: LOADING_MS };
+  if (!(await probe.ask('/api/generate', z.object({}), load))) return undefined;
+  const loaded = (await probe.ask('/api/ps', running))?.models ?? [];
+  const named = loaded.find(({ name }) => sameModel(name, model));
+  if (named) return named.context_length;
+  // Models with the same weights share one runner, listed under the name that came first.
+  const alike = loaded.filter((runner) => JSON.stringify(runner.details) === JSON.stringify(card.details));
+  return smallest(alike.map((runner) => runner.context_length));
+}
+
+export async function askOllama(probe: Probe, model: string): Promise<Facts> {
+  const card = await probe.ask('/api/show', shown, { body: { model } });
+  if (!card) return NO_FACTS;
+  // A cloud model is never loaded here, and runs at its full length.
+  const served = card.remote_host
+    ? trainedLength(card)
+    : ((await loadedWindow(probe, model, card)) ?? modelfileWindow(card));
+  return { served, supportsTools: card.capabilities?.includes('tools') ?? false };
+}

@@ -1,0 +1,79 @@
+import { z } from 'zod';
+import { ApiError } from '../openai/errors.js';
+import type { Address } from './address.js';
+import type { Connection } from './connection.js';
+import { type ClientHeaders, credentialsOf } from './headers.js';
+
+const PATIENCE_MS = 4000;
+
+/** A field that reads as absent when a server gives it another type. */
+export const lenient = <T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> =>
+  schema.optional().catch(undefined);
+
+export const tokens = lenient(z.int().positive());
+
+export interface ListedModel {
+  readonly id: string;
+  readonly [field: string]: unknown;
+}
+
+const entries = z.array(z.looseObject({ id: z.string() }));
+/** An Ollama with no models has `data: null`, and Together sends the bare list. */
+const listing = z.union([entries, z.object({ data: entries.nullable() }).transform(({ data }) => data ?? [])]);
+
+interface Question {
+  readonly query?: string;
+  /** Makes it a POST. */
+  readonly body?: object;
+  readonly patienceMs?: number;
+}
+
+/** Pleat's own short questions to a server, asked with one client's credentials. */
+export class Probe {
+  readonly address: Address;
+  readonly #connection: Connection;
+  readonly #headers: ClientHeaders;
+
+  constructor(connection: Connection, headers: ClientHeaders) {
+    this.address = connection.address;
+    this.#connection = connection;
+    this.#headers = credentialsOf(headers);
+  }
+
+  /** Throws an ApiError: the server's own status if it refused, else 502 or 504. */
+  async models(): Promise<ListedModel[]> {
+    const { status, json } = await this.#exchange(`${this.address.api}/models`, {});
+    const models = listing.safeParse(json);
+    if (status === 200 && models.success) return models.data;
+    const advice = status === 401 || status === 403 ? 'Check the API key.' : 'Check its base URL.';
+    const message = `The upstream at ${this.#connection.url} gave no list of models (status ${status}). ${advice}`;
+    throw new ApiError(status >= 400 ? status : 502, 'no_model_list', message);
+  }
+
+  /** What one of the server's own routes says, or undefined if it says something else. Throws if it is silent. */
+  async ask<T>(path: string, schema: z.ZodType<T>, question: Question = {}): Promise<T | undefined> {
+    const { status, json } = await this.#exchange(this.address.root + path, question);
+    return status === 200 ? schema.safeParse(json).data : undefined;
+  }
+
+  async #exchange(path: string, question: Question): Promise<{ status: number; json: unknown }> {
+    const { query, body, patienceMs = PATIENCE_MS } = question;
+    const signal = AbortSignal.timeout(patienceMs);
+    const request = body
+      ? {
+          method: 'POST',
+          headers: { ...this.#headers, 'content-type': 'application/json' },
+          body: JSON.stringify(body),
+        }
+      : { method: 'GET', headers: this.#headers };
+    try {
+      const response = await this.#connection.send({ ...request, path, query, signal, withKey: true });
+      const json = await response.body.json().catch(() => signal.throwIfAborted());
+      return { status: response.statusCode, json };
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      const message = `The upstream at ${this.#connection.url} did not answer ${path} in time. Check that it is well.`;
+      throw new ApiError(504, 'upstream_timeout', message);
+    }
+  }
+}

@@ -1,0 +1,76 @@
+export type ServerKind =
+  'ollama' | 'llama.cpp' | 'lm-studio' | 'vllm' | 'docker-model-runner' | 'openrouter' | 'groq' | 'openai' | 'unknown';
+
+export interface Server {
+  readonly label: string;
+  /** Its operator chooses the window, so a model's name says nothing about it. */
+  readonly local: boolean;
+  /** It often answers one request at a time. */
+  readonly oneSlot: boolean;
+  /** It may drop part of a long prompt and still answer 200. */
+  readonly cutsSilently: boolean;
+  /** The output limit that it honours. */
+  readonly limitField: 'max_tokens' | 'max_completion_tokens';
+  /** It enforces a `response_format` of `json_schema`, whatever the model. */
+  readonly jsonSchema: boolean;
+  /** It takes `stream_options.include_usage`. */
+  readonly streamUsage: boolean;
+  readonly raiseWindow: string;
+}
+
+const LOCAL = {
+  local: true,
+  oneSlot: true,
+  cutsSilently: false,
+  limitField: 'max_tokens',
+  jsonSchema: true,
+  streamUsage: true,
+} as const;
+
+const HOSTED = {
+  ...LOCAL,
+  local: false,
+  oneSlot: false,
+  jsonSchema: false,
+  raiseWindow: 'Choose a model with a larger window.',
+} as const;
+
+export const SERVERS: Record<ServerKind, Server> = {
+  ollama: {
+    ...LOCAL,
+    label: 'Ollama',
+    cutsSilently: true,
+    raiseWindow: "Start Ollama with OLLAMA_CONTEXT_LENGTH=16384 or more, or set num_ctx in the model's Modelfile.",
+  },
+  'llama.cpp': {
+    ...LOCAL,
+    label: 'llama.cpp',
+    raiseWindow: 'Start llama-server with --ctx-size 16384 or more; --parallel divides that among its slots.',
+  },
+  'lm-studio': {
+    ...LOCAL,
+    label: 'LM Studio',
+    cutsSilently: true,
+    raiseWindow: 'Load the model in LM Studio with a larger Context Length: lms load MODEL --context-length 16384.',
+  },
+  vllm: {
+    ...LOCAL,
+    label: 'vLLM',
+    oneSlot: false,
+    raiseWindow: 'Start vLLM with --max-model-len 16384 or more.',
+  },
+  'docker-model-runner': {
+    ...LOCAL,
+    label: 'Docker Model Runner',
+    raiseWindow: 'Run: docker model configure --context-size 16384 MODEL.',
+  },
+  openrouter: { ...HOSTED, label: 'OpenRouter' },
+  groq: { ...HOSTED, label: 'Groq', limitField: 'max_completion_tokens' },
+  openai: { ...HOSTED, label: 'OpenAI', limitField: 'max_completion_tokens', jsonSchema: true },
+  unknown: {
+    ...HOSTED,
+    label: 'an OpenAI-compatible server',
+    streamUsage: false,
+    raiseWindow: "Raise the context size in the server's settings, or choose a model with a larger window.",
+  },
+};

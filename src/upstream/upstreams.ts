@@ -1,0 +1,98 @@
+import type { Logger } from 'pino';
+import type { Settings } from '../config/schema.js';
+import { ApiError } from '../openai/errors.js';
+import { matchesPattern } from '../support/pattern.js';
+import { Catalogue } from './catalogue.js';
+import { Upstream } from './upstream.js';
+
+/** Ollama, LM Studio and llama.cpp. */
+const USUAL_PORTS = [11434, 1234, 8080];
+
+export interface UpstreamsOptions {
+  /** Where to look for a server when the settings name none, in order of preference. */
+  readonly candidates?: readonly string[];
+}
+
+/** The model servers behind Pleat, and which of them gets a model. */
+export class Upstreams {
+  readonly #log: Logger;
+  readonly #candidates: readonly Upstream[];
+  /** The default one comes first. */
+  #catalogues: readonly Catalogue[];
+  #search: Promise<void> | undefined;
+
+  constructor(settings: Settings, log: Logger, options: UpstreamsOptions = {}) {
+    const defaultAt = (url: string): Upstream =>
+      new Upstream(
+        { name: 'default', url, key: settings.upstreamKey, models: [], window: null, profile: null },
+        settings,
+        log,
+      );
+    const configured = [
+      ...(settings.upstream === null ? [] : [defaultAt(settings.upstream)]),
+      ...settings.upstreams.map((own) => new Upstream(own, settings, log)),
+    ];
+    const usual = USUAL_PORTS.filter((port) => port !== settings.port).map((port) => `http://127.0.0.1:${port}`);
+    this.#log = log;
+    this.#catalogues = configured.map((upstream) => new Catalogue(upstream));
+    this.#candidates = configured.length > 0 ? [] : (options.candidates ?? usual).map(defaultAt);
+  }
+
+  /** The default one comes first. Empty while none is named or found. */
+  async all(): Promise<Upstream[]> {
+    if (this.#catalogues.length === 0) {
+      this.#search ??= this.#findOne().finally(() => {
+        this.#search = undefined;
+      });
+      await this.#search;
+    }
+    return this.#known;
+  }
+
+  /** The upstream for a request that names no model. */
+  async first(): Promise<Upstream> {
+    const [first] = await this.all();
+    if (first) return first;
+    throw new ApiError(
+      502,
+      'no_upstream',
+      `Pleat found no model server at ${this.#candidates.map(({ url }) => url).join(', ')}. ` +
+        'Start Ollama, LM Studio or llama.cpp, or name a server with PLEAT_UPSTREAM=URL.',
+    );
+  }
+
+  async forModel(model: string): Promise<Upstream> {
+    const first = await this.first();
+    if (this.#catalogues.length === 1) return first;
+    const claiming = this.#known.find(({ models }) => models.some((pattern) => matchesPattern(pattern, model)));
+    return claiming ?? (await this.#listing(model)) ?? first;
+  }
+
+  named(name: string): Upstream | undefined {
+    return this.#known.find((upstream) => upstream.name === name);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...new Set([...this.#known, ...this.#candidates])].map((upstream) => upstream.close()));
+  }
+
+  get #known(): Upstream[] {
+    return this.#catalogues.map(({ upstream }) => upstream);
+  }
+
+  /** A name that is already known waits for no server. */
+  async #listing(model: string): Promise<Upstream | undefined> {
+    const find = (): Upstream | undefined => this.#catalogues.find((catalogue) => catalogue.has(model))?.upstream;
+    const refreshed = Promise.all(this.#catalogues.map((catalogue) => catalogue.refresh()));
+    return find() ?? refreshed.then(find);
+  }
+
+  async #findOne(): Promise<void> {
+    for (const upstream of this.#candidates) {
+      if (!(await upstream.listModels({}).catch(() => undefined))) continue;
+      this.#catalogues = [new Catalogue(upstream)];
+      this.#log.info({ url: upstream.url }, 'Found a model server');
+      return;
+    }
+  }
+}
