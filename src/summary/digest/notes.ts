@@ -1,0 +1,47 @@
+import type { Message } from '../../transcript/message.js';
+import { type Action, actionOf } from './action.js';
+import { gistOf } from './gist.js';
+import { identifiersIn } from './identifiers.js';
+import { type Instruction, instructionsIn } from './instructions.js';
+import { type Outcome, outcomeOf } from './outcome.js';
+import { clip, ends, proseLines } from './text.js';
+import { type Todo, todosIn } from './todos.js';
+
+/** All that the digest needs of one message. Every part has a bound, however long the message is. */
+export interface Notes {
+  readonly gist: string;
+  readonly instructions: readonly Instruction[];
+  readonly todos: readonly Todo[];
+  readonly identifiers: readonly string[];
+  readonly actions: readonly Action[];
+  readonly outcome: Outcome | undefined;
+}
+
+/** People write before and after what they paste, so the middle of a very long message is not read. */
+const READ_AT_EACH_END = 12_000;
+const NOTHING: Notes = { gist: '', instructions: [], todos: [], identifiers: [], actions: [], outcome: undefined };
+
+const taken = new WeakMap<Message, Notes>();
+
+function take({ role, text, calls }: Message): Notes {
+  if (role === 'tool') return { ...NOTHING, outcome: outcomeOf(text) };
+  const lines = proseLines(ends(text, READ_AT_EACH_END, READ_AT_EACH_END));
+  return {
+    gist: gistOf(lines) || clip(text, 60),
+    instructions: role === 'user' ? instructionsIn(lines) : NOTHING.instructions,
+    todos: todosIn(lines),
+    identifiers: identifiersIn(lines.join('\n')),
+    actions: calls.map(actionOf),
+    outcome: undefined,
+  };
+}
+
+export function notesOn(message: Message | undefined): Notes {
+  if (!message) return NOTHING;
+  let notes = taken.get(message);
+  if (!notes) {
+    notes = take(message);
+    taken.set(message, notes);
+  }
+  return notes;
+}
