@@ -1,0 +1,150 @@
+import { randomUUID } from 'node:crypto';
+import { chmodSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Logger } from 'pino';
+import { Tables } from './lmdb-tables.js';
+import { type Changes, type Lease, type Store, StoreError, type WriteOptions } from './store.js';
+
+/** A write waits for any other process's, and that process may be stopped. */
+const WRITE_TIMEOUT_MS = 5000;
+const SWEEP_EVERY_MS = 3_600_000;
+/** Keys in one transaction of a sweep: a few milliseconds of work. */
+const SWEEP_STEP = 2000;
+
+/** The embedded store. Any number of processes may have it open. */
+export class LmdbStore implements Store {
+  readonly description: string;
+  readonly #dataDir: string;
+  readonly #path: string;
+  readonly #idleMs: number;
+  readonly #log: Logger;
+  readonly #sweeper: NodeJS.Timeout;
+  readonly #running = new Set<Promise<unknown>>();
+  #tables: Tables | undefined;
+  #closed = false;
+
+  constructor(dataDir: string, idleMs: number, log: Logger) {
+    this.#dataDir = dataDir;
+    this.#path = join(dataDir, 'store');
+    this.#idleMs = idleMs;
+    this.#log = log;
+    this.description = `lmdb in ${this.#path}`;
+    this.#sweeper = setInterval(() => this.#sweep(), SWEEP_EVERY_MS).unref();
+    void this.#sweep();
+  }
+
+  read(folder: string, names: readonly string[]): Promise<(string | undefined)[]> {
+    return this.#view((tables) => tables.read(folder, names));
+  }
+
+  readAll(folder: string): Promise<Map<string, string>> {
+    return this.#view((tables) => this.#track(tables.readAll(folder)));
+  }
+
+  write(folder: string, changes: Changes, options: WriteOptions = {}): Promise<boolean> {
+    return this.#change((tables) => tables.write(folder, changes, options, this.#idleMs));
+  }
+
+  async remove(folder: string): Promise<void> {
+    await this.#change((tables) => tables.drop(folder));
+    await this.#emptyTrash();
+  }
+
+  recent(offset: number, limit: number): Promise<string[]> {
+    return this.#view((tables) => tables.recent(offset, limit));
+  }
+
+  async lease(name: string, ms: number): Promise<Lease | undefined> {
+    const token = randomUUID();
+    const pass = (from: string | undefined, time: number): Promise<boolean> =>
+      this.#change((tables) => tables.pass(name, from, token, time));
+    if (!(await pass(undefined, ms))) return undefined;
+    return { renew: () => pass(token, ms), release: async () => void (await pass(token, 0)) };
+  }
+
+  async check(): Promise<void> {
+    await this.#change((tables) => tables.db.putSync('check', String(Date.now())));
+  }
+
+  async close(): Promise<void> {
+    if (this.#closed) return;
+    this.#closed = true;
+    clearInterval(this.#sweeper);
+    await Promise.allSettled(this.#running);
+    if (this.#tables)
+      await inTime(this.#tables.db.close()).catch((error) => this.#log.warn(this.#fault(error).message));
+  }
+
+  /** Opens on first use, and tries again on each call for as long as that fails. */
+  #open(): Tables {
+    if (this.#closed) throw new Error('it is closed');
+    if (this.#tables) return this.#tables;
+    for (const folder of [this.#dataDir, this.#path]) {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      chmodSync(folder, 0o700);
+    }
+    this.#tables = new Tables(this.#path);
+    return this.#tables;
+  }
+
+  async #view<T>(look: (tables: Tables) => T | Promise<T>): Promise<T> {
+    try {
+      const tables = this.#open();
+      // lmdb keeps a snapshot for a moment, which would hide what another process has just written.
+      tables.db.resetReadTxn();
+      return await look(tables);
+    } catch (error) {
+      throw this.#fault(error);
+    }
+  }
+
+  async #change<T>(work: (tables: Tables) => T): Promise<T> {
+    try {
+      const tables = this.#open();
+      // Only a child transaction is rolled back when its work throws.
+      return await this.#track(inTime(tables.db.childTransaction(() => work(tables)).catch(throwCause)));
+    } catch (error) {
+      throw this.#fault(error);
+    }
+  }
+
+  #track<T>(call: Promise<T>): Promise<T> {
+    this.#running.add(call);
+    return call.finally(() => this.#running.delete(call));
+  }
+
+  #fault(error: unknown): StoreError {
+    return new StoreError(`The store (${this.description}) failed: ${error instanceof Error ? error.message : error}`);
+  }
+
+  async #sweep(): Promise<void> {
+    try {
+      for (const kind of ['folder', 'lease'] as const) {
+        let next: string | undefined;
+        do next = await this.#change((tables) => tables.expire(kind, next, SWEEP_STEP));
+        while (next !== undefined);
+      }
+      await this.#emptyTrash();
+    } catch (error) {
+      if (!this.#closed && error instanceof StoreError) this.#log.warn(error.message);
+    }
+  }
+
+  async #emptyTrash(): Promise<void> {
+    let empty = false;
+    while (!empty) empty = await this.#change((tables) => tables.emptyTrash(SWEEP_STEP));
+  }
+}
+
+/** lmdb gives the cause of a failed commit as a second promise, which ends the process unless it is awaited. */
+async function throwCause(error: Error & { commitError?: Promise<never> }): Promise<never> {
+  await error.commitError;
+  throw error;
+}
+
+function inTime<T>(call: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`a write took over ${WRITE_TIMEOUT_MS} ms`)), WRITE_TIMEOUT_MS);
+    call.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}

@@ -1,0 +1,22 @@
+import { resolve } from 'node:path';
+import envPaths from 'env-paths';
+import type { Logger } from 'pino';
+import type { Settings } from '../config/schema.js';
+import { LmdbStore } from './lmdb.js';
+import { RedisStore } from './redis.js';
+import { parseRedisUrl } from './redis-url.js';
+import type { Store } from './store.js';
+
+const DAY_MS = 86_400_000;
+
+export function dataDirOf(settings: Pick<Settings, 'dataDir'>): string {
+  return resolve(settings.dataDir ?? envPaths('pleat', { suffix: '' }).data);
+}
+
+/** Throws only for a malformed Redis URL. A store that is down fails its calls, until it is back. */
+export function openStore(settings: Pick<Settings, 'redis' | 'dataDir' | 'store'>, log: Logger): Store {
+  const { url, prefix } = settings.redis;
+  const idleMs = Math.ceil(settings.store.idleDays * DAY_MS);
+  if (url === null) return new LmdbStore(dataDirOf(settings), idleMs, log);
+  return new RedisStore(parseRedisUrl(url), prefix, idleMs, log);
+}
