@@ -5,6 +5,7 @@ import type { Logger } from 'pino';
 import { Tables } from './lmdb-tables.js';
 import { type Changes, type Lease, type Store, StoreError, type WriteOptions } from './store.js';
 
+const PRIVATE = 0o700;
 /** A write waits for any other process's, and that process may be stopped. */
 const WRITE_TIMEOUT_MS = 5000;
 const SWEEP_EVERY_MS = 3_600_000;
@@ -79,9 +80,13 @@ export class LmdbStore implements Store {
   #open(): Tables {
     if (this.#closed) throw new Error('it is closed');
     if (this.#tables) return this.#tables;
-    for (const folder of [this.#dataDir, this.#path]) {
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
-      chmodSync(folder, 0o700);
+    mkdirSync(this.#path, { recursive: true, mode: PRIVATE });
+    chmodSync(this.#path, PRIVATE);
+    try {
+      chmodSync(this.#dataDir, PRIVATE);
+    } catch {
+      // A mounted volume is often root's, and shared through a group. The store inside it is private all the same.
+      this.#log.warn(`The data folder ${this.#dataDir} is another user's, so Pleat cannot make it private`);
     }
     this.#tables = new Tables(this.#path);
     return this.#tables;

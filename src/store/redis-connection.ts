@@ -88,7 +88,7 @@ export class Connection {
 
   #drop(link: Link, error: unknown): void {
     if (link !== this.#link) return;
-    const cause = causeOf(error);
+    const cause = causeOf(error) + (link.readyAt === undefined ? hintFor(this.#target) : '');
     // Servers and load balancers close idle connections, and that is no outage.
     const wasSteady = link.readyAt !== undefined && performance.now() - link.readyAt > RETRY_MS;
     const isOutage = !wasSteady || link.client.status === 'ready';
@@ -111,6 +111,11 @@ export class Connection {
 /** Redis refused one command, and a new connection would not help. It does where a master has become a replica. */
 function isRefusal(error: unknown): boolean {
   return error instanceof Error && error.name === 'ReplyError' && !error.message.includes('READONLY');
+}
+
+/** While ioredis looks for nodes, it reports a refused certificate as a closed connection. */
+function hintFor({ kind, tls }: RedisTarget): string {
+  return tls && kind !== 'single' ? ' (a private CA must be named in NODE_EXTRA_CA_CERTS)' : '';
 }
 
 function causeOf(error: unknown): string {
