@@ -1,29 +1,32 @@
+import { ramp } from './ramp.js';
 import type { Scores } from './search.js';
 
 /** The cosine between a query and each document of an index; NaN for one that has no vector yet. */
 export type Similarity = Float32Array;
 
-/** In standard deviations above the mean: where a document begins to stand out, and where it plainly does. */
+/** In standard deviations above the mean: where a document begins to count, and where it counts in full. */
 const NOTABLE = 1;
 const PLAIN = 4;
+/** How far beyond the luckiest of unrelated documents a match is beyond doubt. */
+const BEYOND_CHANCE = 1;
 
-/**
- * From 0 to 1, how far each document stands out from the rest. Every embedding model has its own range
- * of cosines, so no fixed bar would serve.
- */
-export function prominence(similarity: Similarity): Scores {
+/** Every embedding model has its own range of cosines, so no fixed bar would serve. */
+function deviations(similarity: Similarity): Float32Array {
   const known = similarity.filter((cosine) => !Number.isNaN(cosine));
   const mean = known.reduce((total, cosine) => total + cosine, 0) / known.length;
   const deviation = Math.sqrt(known.reduce((total, cosine) => total + (cosine - mean) ** 2, 0) / known.length);
-  return similarity.map((cosine) => {
-    const above = ((cosine - mean) / deviation - NOTABLE) / (PLAIN - NOTABLE);
-    return above > 0 ? Math.min(1, above) : 0;
-  });
+  return similarity.map((cosine) => (cosine - mean) / deviation || 0);
+}
+
+/** From 0 to 1, how sure it is that a document is near the query in meaning, and not just the nearest by chance. */
+export function certainty(similarity: Similarity, document: number): number {
+  const luckiest = Math.sqrt(2 * Math.log(similarity.length));
+  return ramp(deviations(similarity)[document] ?? 0, luckiest - BEYOND_CHANCE / 2, luckiest + BEYOND_CHANCE);
 }
 
 /** Scores by words and by meaning as one. The best by words and a plain match in meaning weigh the same. */
 export function fuse(byWords: Scores, similarity: Similarity): Scores {
   const top = byWords.reduce((most, score) => Math.max(most, score), 0) || 1;
-  const byMeaning = prominence(similarity);
-  return byWords.map((score, document) => score + top * (byMeaning[document] ?? 0));
+  const byMeaning = deviations(similarity);
+  return byWords.map((score, document) => score + top * ramp(byMeaning[document] ?? 0, NOTABLE, PLAIN));
 }

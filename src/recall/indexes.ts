@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { type Message, spokenText } from '../transcript/message.js';
+import { speakerOf } from './dialogue.js';
 import type { Excerpt } from './excerpts.js';
 import { passagesOf } from './passages.js';
 import { type Term, termsOf } from './terms.js';
@@ -8,13 +9,18 @@ import { WordIndex } from './word-index.js';
 const CACHE_BYTES = 48 * 2 ** 20;
 const IDLE_MS = 30 * 60_000;
 const MESSAGE_BYTES = 100;
-const PASSAGE_BYTES = 64;
+const PASSAGE_BYTES = 88;
+
+export interface Passage extends Excerpt {
+  /** Who speaks, where a message names them, as in a group chat or a story. */
+  readonly speaker: Term | undefined;
+}
 
 /** One request's view of its conversation. Nothing that another request does can change it. */
 export interface ConversationIndex {
   readonly transcript: readonly Message[];
   /** In the order of the transcript. They are the documents of `words`. */
-  readonly passages: readonly Excerpt[];
+  readonly passages: readonly Passage[];
   readonly words: WordIndex;
 }
 
@@ -27,17 +33,28 @@ interface Indexed extends Omit<ConversationIndex, 'transcript'> {
 
 const NOTHING: Indexed = { hashes: [], lengths: [], passages: [], words: new WordIndex() };
 
+function passagesBefore(passages: readonly Passage[], message: number): Passage[] {
+  return passages.slice(0, passages.findLastIndex((passage) => passage.message < message) + 1);
+}
+
+/** The index as it stood before the message at `message` was written. */
+export function before(index: ConversationIndex, message: number): ConversationIndex {
+  const passages = passagesBefore(index.passages, message);
+  return { transcript: index.transcript, passages, words: index.words.upTo(passages.length) };
+}
+
 async function updated(old: Indexed, transcript: readonly Message[]): Promise<Indexed> {
   const changed = transcript.findIndex(
     ({ hash, text }, at) => hash !== old.hashes[at] || text.length !== old.lengths[at],
   );
   const kept = changed < 0 ? transcript.length : changed;
-  const passages = old.passages.slice(0, old.passages.findLastIndex(({ message }) => message < kept) + 1);
+  const passages = passagesBefore(old.passages, kept);
   function* newDocuments(): Generator<Term[]> {
     for (const [offset, message] of transcript.slice(kept).entries()) {
       const text = spokenText(message);
+      const speaker = speakerOf(text);
       for (const { from, to } of passagesOf(text)) {
-        passages.push({ message: kept + offset, from, to });
+        passages.push({ message: kept + offset, from, to, speaker });
         yield termsOf(text.slice(from, to));
       }
     }

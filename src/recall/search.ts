@@ -1,41 +1,82 @@
-import { type Term, wordsOf } from './terms.js';
+import { sum } from '../support/numbers.js';
+import { type Term, type Word, wordsOf } from './terms.js';
 import type { WordIndex } from './word-index.js';
 
-/** The weight of each term that is searched for. */
-export type Query = ReadonlyMap<Term, number>;
+/** Words to search for, and how much they count beside the others. */
+export interface Phrase {
+  readonly words: readonly Word[];
+  readonly weight: number;
+}
+
+export interface QueryTerm {
+  readonly term: Term;
+  /** How many documents hold it. */
+  readonly frequency: number;
+  /** About what it adds to the score of a document that holds it once. */
+  readonly worth: number;
+}
+
+/** Terms, weighed for one index. */
+export type Query = readonly QueryTerm[];
 
 /** A number for each document of an index; higher is better, and 0 is no match. */
 export type Scores = Float32Array;
 
 const SATURATION = 1.2;
-const LENGTH_PENALTY = 0.4;
+const LENGTH_PENALTY = 0.5;
+/** A word's first letters count for little beside the word, and for much where the word itself is nowhere. */
+const OPENING_BESIDE = 0.3;
+const OPENING_ALONE = 0.6;
+/** Bounds the time of a search. The terms that are worth the least are left out. */
+const MOST_TERMS = 64;
 
-/** A word weighs the same however many terms it has. A term that occurs twice keeps its greater weight. */
-export function queryFrom(parts: readonly { text: string; weight: number }[]): Query {
-  const query = new Map<Term, number>();
-  for (const { text, weight } of parts) {
-    for (const terms of wordsOf(text)) {
-      for (const term of terms) query.set(term, Math.max(query.get(term) ?? 0, weight / Math.sqrt(terms.length)));
-    }
-  }
-  return query;
+export function phraseOf(text: string, weight = 1): Phrase {
+  return { words: wordsOf(text), weight };
 }
 
-export function rarity(index: WordIndex, term: Term): number {
-  const frequency = index.frequency(term);
+function rarity(index: WordIndex, frequency: number): number {
   return Math.log(1 + (index.size - frequency + 0.5) / (frequency + 0.5));
+}
+
+export function queryFor(index: WordIndex, phrases: readonly Phrase[]): Query {
+  const query = new Map<Term, QueryTerm>();
+  const add = (term: Term, weight: number): QueryTerm => {
+    const known = query.get(term);
+    const frequency = known?.frequency ?? index.frequency(term);
+    const entry = { term, frequency, worth: Math.max(known?.worth ?? 0, weight * rarity(index, frequency)) };
+    query.set(term, entry);
+    return entry;
+  };
+  for (const { words, weight } of phrases) {
+    for (const { terms, opening } of words) {
+      const isFound = terms
+        .map((term) => add(term, weight / Math.sqrt(terms.length)))
+        .some(({ frequency }) => frequency);
+      if (opening !== undefined) add(opening, weight * (isFound ? OPENING_BESIDE : OPENING_ALONE));
+    }
+  }
+  return [...query.values()];
 }
 
 export function bm25(index: WordIndex, query: Query): Scores {
   const scores = new Float32Array(index.size);
-  for (const [term, weight] of query) {
-    const worth = weight * rarity(index, term) * (SATURATION + 1);
+  const found = query.filter(({ frequency }) => frequency > 0).sort((a, b) => b.worth - a.worth);
+  const base = SATURATION * (1 - LENGTH_PENALTY);
+  const slope = (SATURATION * LENGTH_PENALTY) / index.averageLength;
+  for (const { term, worth } of found.slice(0, MOST_TERMS)) {
     index.each(term, (document, count, length) => {
-      const damping = SATURATION * (1 - LENGTH_PENALTY + (LENGTH_PENALTY * length) / index.averageLength);
-      scores[document] = (scores[document] ?? 0) + (worth * count) / (count + damping);
+      scores[document] = (scores[document] ?? 0) + (worth * count * (SATURATION + 1)) / (count + base + slope * length);
     });
   }
   return scores;
+}
+
+/**
+ * How much of the query's rare words a score stands for: about 1 when a document holds them all. A query of
+ * common words stays low, whatever holds it.
+ */
+export function coverage(index: WordIndex, query: Query, score: number): number {
+  return score / (sum(query, ({ worth }) => worth) + rarity(index, 1) / 2);
 }
 
 /** The `limit` best documents that match and that `accept` takes, the best first. Of equals, the later wins. */

@@ -4,6 +4,13 @@ import { STOP_WORDS } from './stop-words.js';
 /** A 32-bit hash of a word's stem, or of a few letters of a script without spaces. An index holds no text. */
 export type Term = number;
 
+/** What a word is found by. */
+export interface Word {
+  readonly terms: readonly Term[];
+  /** Its first letters, which its other forms share in most languages. */
+  readonly opening?: Term;
+}
+
 const EAST_ASIAN = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}ー`;
 const SOUTHEAST_ASIAN = String.raw`\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
 const LETTER = String.raw`[[\p{L}\p{N}\p{M}_]--[${EAST_ASIAN}${SOUTHEAST_ASIAN}]]`;
@@ -15,9 +22,10 @@ const JOINTS = [/[/\\]/, /[-.]/, /_+|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\
 const ACCENTS = /[\u0300-\u036f]/g;
 /** Anything longer is a key or encoded data, which its start identifies. */
 const LONGEST_WORD = 120;
+const OPENING = /^\p{L}{4}(?=\p{L}*$)/u;
 const REMEMBERED_WORDS = 30_000;
 
-const remembered = new Map<string, readonly Term[]>();
+const remembered = new Map<string, Word>();
 const segmenter = new Intl.Segmenter('en', { granularity: 'word' });
 
 /** FNV-1a. */
@@ -35,16 +43,18 @@ function formsOf(word: string): string[] {
   return [stem(plain.replace(/[-_]/g, '').replaceAll('\\', '/')), ...word.split(joint).flatMap(formsOf)];
 }
 
-function wordTerms(run: string): readonly Term[] {
-  const word = run.slice(0, LONGEST_WORD);
-  let terms = remembered.get(word);
-  if (!terms) {
-    terms = formsOf(word).map((form) => termOf(form));
+function wordOf(run: string): Word {
+  const text = run.slice(0, LONGEST_WORD);
+  let word = remembered.get(text);
+  if (!word) {
+    const forms = formsOf(text);
+    const letters = forms.length === 1 ? OPENING.exec(forms[0] ?? '') : null;
+    word = { terms: forms.map((form) => termOf(form)), opening: letters ? termOf(`${letters[0]}*`) : undefined };
     if (remembered.size >= REMEMBERED_WORDS) remembered.clear();
     // A copy, because a slice would keep its whole message alive.
-    remembered.set(Buffer.from(word).toString(), terms);
+    remembered.set(Buffer.from(text).toString(), word);
   }
-  return terms;
+  return word;
 }
 
 function grams(run: string, size: number): Term[] {
@@ -68,24 +78,32 @@ function runsOf(text: string): string[] {
 
 /** Every term by which a passage can be found, with repeats. */
 export function termsOf(passage: string): Term[] {
-  const terms: Term[] = [];
+  const all: Term[] = [];
   for (const run of runsOf(passage)) {
-    if (isUnspaced(run)) terms.push(...grams(run, gramSize(run) - 1), ...grams(run, gramSize(run)));
-    else for (const term of wordTerms(run)) terms.push(term);
+    if (isUnspaced(run)) {
+      all.push(...grams(run, gramSize(run) - 1), ...grams(run, gramSize(run)));
+      continue;
+    }
+    const { terms, opening } = wordOf(run);
+    for (const term of terms) all.push(term);
+    if (opening !== undefined) all.push(opening);
   }
-  return terms;
+  return all;
 }
 
 /**
- * The terms of each telling word of a short text. Finding the words of an unspaced script is too slow for a
- * whole history, but in a query it keeps out the terms that straddle two words.
+ * The telling words of a short text. Finding the words of an unspaced script is too slow for a whole history,
+ * but in a query it keeps out the terms that straddle two words.
  */
-export function wordsOf(text: string): (readonly Term[])[] {
-  const words = runsOf(text).flatMap((run) => {
-    if (!isUnspaced(run)) return [wordTerms(run)];
-    return Array.from(segmenter.segment(run), ({ segment }) =>
-      STOP_WORDS.has(segment) ? [] : grams(segment, Math.min(segment.length, gramSize(run))),
-    );
-  });
-  return words.filter((terms) => terms.length > 0);
+export function wordsOf(text: string): Word[] {
+  const words: Word[] = [];
+  for (const run of runsOf(text)) {
+    if (!isUnspaced(run)) words.push(wordOf(run));
+    else {
+      for (const { segment } of segmenter.segment(run)) {
+        if (!STOP_WORDS.has(segment)) words.push({ terms: grams(segment, Math.min(segment.length, gramSize(run))) });
+      }
+    }
+  }
+  return words.filter(({ terms }) => terms.length > 0);
 }

@@ -10,7 +10,7 @@ import type { ConversationIndex } from './indexes.js';
 import { type Lookup, lookupOf } from './lookup.js';
 import { firstPage, type Layout } from './pages.js';
 import { rank } from './rank.js';
-import { best, queryFrom } from './search.js';
+import { best, phraseOf, queryFor } from './search.js';
 
 export const RECALL_TOOL = 'recall_history';
 
@@ -72,7 +72,7 @@ function excerptsFor(lookup: Lookup, { index, transcript, similarity }: RecallIn
   }
   // The question being answered would be its own best hit.
   const latest = outlineOf(transcript).turns.at(-1);
-  const scores = rank(index, queryFrom([{ text: lookup.query, weight: 1 }]), similarity);
+  const scores = rank(index, queryFor(index.words, [phraseOf(lookup.query)]), similarity);
   return best(scores, MOST_HITS, (at) => index.passages[at]?.message !== latest).flatMap(
     (at) => index.passages[at] ?? [],
   );

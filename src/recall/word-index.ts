@@ -106,6 +106,13 @@ export class WordIndex {
     );
   }
 
+  /** The documents that hold `term`, in order. */
+  holders(term: Term): number[] {
+    const documents: number[] = [];
+    this.each(term, (document) => documents.push(document));
+    return documents;
+  }
+
   /** Visits the documents that hold `term`, in order. */
   each(term: Term, visit: (document: number, count: number, length: number) => void): void {
     const start = term * TERM_UNIT;

@@ -1,0 +1,69 @@
+import { type Term, termsOf } from './terms.js';
+
+/** "Ann: ", "Ann Lee: " or "[10:42] Ann: ". */
+const SPEAKER = /^(?:\[[^\]\n]{1,60}\]\s{1,2})?(\p{L}{2,20})(?: \p{L}{1,20})?(?:: |：)/u;
+/** Not after an initial or a title. */
+const SENTENCE_END = /(?<=[.!?؟])(?<!\b(?:[A-Za-z]|Dr|Mrs?|Ms|St|vs)\.)\s|(?<=[。！？\n])/;
+/** The mark may be followed by a quote or a smile. */
+const QUESTION_MARK = /[?？؟][^\p{L}\p{N}]{0,8}$/u;
+
+/** How people ask without a question mark: in haste, or in a language that needs none. */
+const ASKING = [
+  /^(?:(?:and|but|so|ok|okay),? )?(?:what|which|who|whose|where|when|why|how|did|does|was|were|is|are)\b[^!.]{0,200}$/i,
+  /^(?:please )?(?:tell|show|give) me\b|^(?:please )?(?:list|repeat|quote)\b/i,
+  /[吗嗎呢]。?$|什么|什麼|哪|多少|(?:か|っけ|教えて|教えてください)。?$/,
+  /อะไร|ไหน|ไหม|ใคร|เมื่อไ|เท่าไ|อย่างไร|ยังไง|ทำไม|กี่|ล่ะ/,
+];
+
+/** How people say that they mean something from before. */
+const POINTING_BACK = [
+  /\b(?:remind me|(?:do|can|if) you (?:remember|recall)|i (?:forgot|forget)|(?:back|return) to (?:the|our|that))\b/i,
+  /\b(?:you|we|i)(?:['’]ve| have| had)? (?:said|told you|told me|mentioned|discussed|agreed|decided|suggested|recommended|listed|gave me|gave you|talked about)\b/i,
+  /\b(?:earlier|previous) (?:chat|conversation|discussion|message|answer)|\b(?:did|had) (?:i|we)\b|\b(?:earlier|again)\?/i,
+  /之前|刚才|剛才|前面|上次|[记記]得|来着|[说說]过|提到|さっき|先ほど|以前|前に|っけ|覚えて|ก่อนหน้า|เมื่อกี้|จำได้|เคยบอก|ที่บอก/,
+];
+
+/** What a question about someone's past or affairs has, and one about the world mostly lacks. */
+const PERSONAL = /\b(?:did|was|were|had|has|have (?:i|we|you)|my|our)\b|我的|我们|私の|でした|ました|ของ(?:ฉัน|ผม|เรา)/i;
+
+/** How a question leans on the one before it. */
+const FOLLOWING = [
+  /^¿?(?:and|but|so|then|what about|how about|y|et|und|e|и|а) |^why\W{0,3}$/i,
+  /\b(?:ones?|it|that|those|them|else|the (?:rest|others?|former|latter))\b[^.!]{0,20}$/i,
+  /^那|呢[?？]?$|^(?:では|じゃあ|それ)|は[?？]$|^แล้ว|ล่ะ/,
+];
+
+/** A name in code, a path or an error code. */
+const IDENTIFIER = /\w[_/\\]\w|[a-z]{2}[A-Z]|[A-Za-z]-?\d\d|\w\w\.[a-z]{2}/;
+
+export function speakerOf(text: string): Term | undefined {
+  const name = SPEAKER.exec(text)?.[1];
+  return name === undefined ? undefined : termsOf(name)[0];
+}
+
+export function sentencesOf(text: string): string[] {
+  return text
+    .split(SENTENCE_END)
+    .map((sentence) => sentence.trim())
+    .filter(Boolean);
+}
+
+export function asks(sentence: string): boolean {
+  return QUESTION_MARK.test(sentence) || ASKING.some((pattern) => pattern.test(sentence));
+}
+
+export function pointsBack(text: string): boolean {
+  return POINTING_BACK.some((pattern) => pattern.test(text));
+}
+
+export function isPersonal(text: string): boolean {
+  return PERSONAL.test(text);
+}
+
+export function follows(text: string): boolean {
+  return FOLLOWING.some((pattern) => pattern.test(text));
+}
+
+export function identifiersIn(text: string): string[] {
+  return (text.match(/[\w./\\-]+/g) ?? []).filter((word) => IDENTIFIER.test(word));
+}

@@ -1,0 +1,73 @@
+import { sum } from '../support/numbers.js';
+import type { Message } from '../transcript/message.js';
+import { asks, follows, identifiersIn, isPersonal, pointsBack, sentencesOf } from './dialogue.js';
+import { type Phrase, phraseOf } from './search.js';
+import { type Term, wordsOf } from './terms.js';
+
+/** What a user's message may need from the past. */
+export interface Need {
+  readonly phrases: readonly Phrase[];
+  /** From 0 for a remark to 1 for a message that is all question, or that says it means the past. */
+  readonly asking: number;
+  /** How plainly it leans on what came before: 1 if it says so, a half if its form suggests it, else 0. */
+  readonly leaning: number;
+  /** The names in code, paths and error codes in it. */
+  readonly identifiers: readonly Term[];
+}
+
+/** Of a long message, the request is at the start or the end, and what was pasted lies between. */
+const END_CHARACTERS = 600;
+/** The weights of what is said around a question, and of an identifier. */
+const REMARK = 0.6;
+const IDENTIFIER = 1.5;
+/** A question with more telling words than this stands alone, however it is put. */
+const FOLLOW_UP_WORDS = 3;
+const MOST_BORROWED_TURNS = 3;
+/** The weight of each word of the question before a follow-up, and of all the words of its answer together. */
+const BORROWED_QUESTION = 0.7;
+const BORROWED_ANSWER = 1;
+
+function endsOf(message: Message | undefined): string {
+  const text = message?.text.trim() ?? '';
+  return text.length <= 2 * END_CHARACTERS ? text : `${text.slice(0, END_CHARACTERS)}\n${text.slice(-END_CHARACTERS)}`;
+}
+
+function sizeOf(phrases: readonly Phrase[]): number {
+  return sum(phrases, ({ words }) => words.length);
+}
+
+function isFollowUp(text: string): boolean {
+  return sentencesOf(text).some(follows) && wordsOf(text).length <= FOLLOW_UP_WORDS;
+}
+
+/** The words that a follow-up leans on: the last answer, and the questions back to one that stands alone. */
+function borrowed(transcript: readonly Message[], latest: number): Phrase[] {
+  const answer = transcript[latest - 1]?.role === 'assistant' ? wordsOf(endsOf(transcript[latest - 1])) : [];
+  const questions: Phrase[] = [];
+  for (let at = latest - 1; at >= 0 && questions.length < MOST_BORROWED_TURNS; at--) {
+    if (transcript[at]?.role !== 'user') continue;
+    const text = endsOf(transcript[at]);
+    questions.push(phraseOf(text, BORROWED_QUESTION));
+    if (!isFollowUp(text)) break;
+  }
+  return [...questions, { words: answer, weight: BORROWED_ANSWER / (answer.length + 1) }];
+}
+
+export function needOf(transcript: readonly Message[], latest: number): Need {
+  const text = endsOf(transcript[latest]);
+  const sentences = sentencesOf(text);
+  const questions = sentences.filter(asks).map((sentence) => phraseOf(sentence));
+  const remarks = sentences
+    .filter((sentence) => !asks(sentence))
+    .map((sentence) => phraseOf(sentence, sizeOf(questions) > 0 ? REMARK : 1));
+  const own = [...questions, ...remarks];
+  const share = sizeOf(own) > 0 ? sizeOf(questions) / sizeOf(own) : Math.sign(questions.length);
+  const saysSo = pointsBack(text);
+  const asking = saysSo ? 1 : share;
+  const followsUp = asking > 0 && isFollowUp(text);
+  // The first term of a compound is the whole of it.
+  const identifiers = wordsOf(identifiersIn(text).join(' ')).flatMap(({ terms }) => terms.slice(0, 1));
+  const named = { words: identifiers.map((term) => ({ terms: [term] })), weight: IDENTIFIER };
+  const phrases = [...own, named, ...(followsUp ? borrowed(transcript, latest) : [])];
+  return { phrases, asking, leaning: saysSo ? 1 : Number(followsUp || isPersonal(text)) / 2, identifiers };
+}

@@ -1,0 +1,42 @@
+import type { Need } from './need.js';
+import { ramp } from './ramp.js';
+
+/** What a search tells of whether hidden passages will help. */
+export interface Signs {
+  /** How much of the message the best hidden passage covers. */
+  readonly covered: number;
+  /** The best score among what the model can see, as a multiple of the best hidden one. */
+  readonly seen: number;
+  /** The message names someone who speaks in the conversation. */
+  readonly namesSpeaker: boolean;
+  /** The message holds an identifier that only hidden passages explain. */
+  readonly namesHidden: boolean;
+}
+
+/** The coverage from which a remark, a question and a question about the past get a push. */
+const REMARK_BAR = 0.7;
+const QUESTION_BAR = 0.4;
+const PAST_BAR = 0.1;
+/** This much more earns a message all that it can get. */
+const FULL_BEYOND = 0.3;
+/** What a question gets that matches at all: the best passage or two. */
+const GLANCE = 0.1;
+/** The most that a remark gets, and what a question keeps when its subject is in sight. */
+const SMALL_SHARE = 0.25;
+/** Between these values of `seen`, a message turns from the past to the subject at hand. */
+const MOSTLY_HIDDEN = 0.8;
+const MOSTLY_SEEN = 1.4;
+
+function between(from: number, to: number, part: number): number {
+  return from + (to - from) * part;
+}
+
+/** The share of the allowance that is worth spending. Pushed text is new to the server's cache, so doubt costs. */
+export function shareFor({ asking, leaning }: Need, { covered, seen, namesSpeaker, namesHidden }: Signs): number {
+  const bar = between(REMARK_BAR, leaning > 0 || namesSpeaker ? PAST_BAR : QUESTION_BAR, asking);
+  const ifHidden = between(SMALL_SHARE, 1, asking);
+  const ifSeen = asking * between(SMALL_SHARE, 1, leaning);
+  const most = between(ifHidden, ifSeen, ramp(seen, MOSTLY_HIDDEN, MOSTLY_SEEN));
+  const glance = asking >= 1 / 2 && covered > PAST_BAR ? GLANCE : 0;
+  return Math.max(most * ramp(covered, bar, bar + FULL_BEYOND), glance, namesHidden ? SMALL_SHARE : 0);
+}
