@@ -6,7 +6,8 @@ const FRESH_MS = 10_000;
 /** The names that an upstream lists. They outlast an outage, so that a chat fails there and goes nowhere else. */
 export class Catalogue {
   readonly upstream: Upstream;
-  #names = new Set<string>();
+  /** Each name as it is listed, by its plain form. */
+  #names = new Map<string, string>();
   #refreshed: Promise<void> = Promise.resolve();
   #freshUntil = 0;
 
@@ -14,8 +15,8 @@ export class Catalogue {
     this.upstream = upstream;
   }
 
-  has(model: string): boolean {
-    return this.#names.has(plainName(model));
+  listedAs(model: string): string | undefined {
+    return this.#names.get(plainName(model));
   }
 
   /** Asks the server unless it was asked lately. Never rejects. */
@@ -24,7 +25,7 @@ export class Catalogue {
       this.#freshUntil = Date.now() + FRESH_MS;
       this.#refreshed = this.upstream.listModels({}).then(
         (models) => {
-          this.#names = new Set(models.map(({ id }) => plainName(id)));
+          this.#names = new Map(models.map(({ id }) => [plainName(id), id]));
         },
         () => undefined,
       );

@@ -6,8 +6,8 @@ type Headers = Record<string, string | string[] | undefined>;
 /** These belong to one connection (RFC 9110, section 7.6.1). The length is set again for the next. */
 const HOP_BY_HOP =
   /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings|expect|content-length)$/;
-/** Addressed to Pleat. Ollama would refuse a foreign Host or Origin. */
-const FOR_PLEAT = /^(host|origin|referer|cookie|x-context-.*)$/;
+/** Addressed to Pleat. Ollama would refuse a foreign Host or Origin, and an overridden method could misuse a key. */
+const FOR_PLEAT = /^(host|origin|referer|cookie|x-context-.*|x-(http-)?method(-override)?)$/;
 /** What the upstream says of its own origin does not hold for Pleat's. */
 const OF_UPSTREAM = /^(access-control-.*|set-cookie|alt-svc|strict-transport-security)$/;
 

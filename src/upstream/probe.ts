@@ -5,6 +5,8 @@ import type { Connection } from './connection.js';
 import { type ClientHeaders, credentialsOf } from './headers.js';
 
 const PATIENCE_MS = 4000;
+/** From a server that is starting, or a gateway before one that is down. */
+const OUTAGES = new Set([502, 503, 504]);
 
 /** A field that reads as absent when a server gives it another type. */
 export const lenient = <T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> =>
@@ -45,6 +47,10 @@ export class Probe {
     const { status, json } = await this.#exchange(`${this.address.api}/models`, {});
     const models = listing.safeParse(json);
     if (status === 200 && models.success) return models.data;
+    if (OUTAGES.has(status)) {
+      const message = `The upstream at ${this.#connection.url} is not ready (status ${status}). Try again shortly.`;
+      throw new ApiError(status, 'upstream_unavailable', message);
+    }
     const advice = status === 401 || status === 403 ? 'Check the API key.' : 'Check its base URL.';
     const message = `The upstream at ${this.#connection.url} gave no list of models (status ${status}). ${advice}`;
     throw new ApiError(status >= 400 ? status : 502, 'no_model_list', message);

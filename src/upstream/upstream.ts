@@ -86,7 +86,7 @@ export class Upstream {
   /** Never throws. On Ollama it loads the model, which may take minutes. */
   async describe(model: string, headers: ClientHeaders): Promise<ModelInfo> {
     const account = this.#accountOf(headers);
-    const finding = await this.#findings.get(model, account, () => this.#lookUp(model, headers));
+    const finding = await this.#findings.get(model, account, (last) => this.#lookUp(model, headers, last));
     const { kind, served, supportsTools } = finding;
     const refusesTools = this.#toolRefusals.has(shortHash(model));
     return {
@@ -131,8 +131,8 @@ export class Upstream {
     return !SERVERS[kind].local && (complete || this.address.kind !== undefined);
   }
 
-  async #lookUp(model: string, headers: ClientHeaders): Promise<Finding> {
-    const finding = await discover(new Probe(this.#connection, headers), model);
+  async #lookUp(model: string, headers: ClientHeaders, last?: Finding): Promise<Finding> {
+    const finding = await discover(new Probe(this.#connection, headers), model, last);
     const warning = warningFor(finding, this.#window);
     if (warning) this.#warnOnce(model, warning);
     return finding;
@@ -152,7 +152,7 @@ function warningFor({ kind, served }: Finding, configured: number | undefined): 
   }
   const window = served ?? configured;
   if (window === undefined && cutsSilently) {
-    return `${label} names no window for this model, and may cut long chats silently. If that lasts, set PLEAT_CONTEXT_WINDOW.`;
+    return `${label} names no window for this model. If it has the model and this lasts, set PLEAT_CONTEXT_WINDOW, or long chats may be cut silently.`;
   }
   if (window === undefined || window > SMALL_WINDOW) return undefined;
   return `The window is only ${grouped(window)} tokens, so little of a chat stays word for word. ${raiseWindow}`;

@@ -82,7 +82,10 @@ export class Upstreams {
 
   /** A name that is already known waits for no server. */
   async #listing(model: string): Promise<Upstream | undefined> {
-    const find = (): Upstream | undefined => this.#catalogues.find((catalogue) => catalogue.has(model))?.upstream;
+    const find = (): Upstream | undefined => {
+      const listing = this.#catalogues.filter((catalogue) => catalogue.listedAs(model) !== undefined);
+      return (listing.find((catalogue) => catalogue.listedAs(model) === model) ?? listing[0])?.upstream;
+    };
     const refreshed = Promise.all(this.#catalogues.map((catalogue) => catalogue.refresh()));
     return find() ?? refreshed.then(find);
   }

@@ -5,11 +5,11 @@ import { type ListedModel, lenient, type Probe, tokens } from '../probe.js';
 import type { ServerKind } from '../servers.js';
 import { type Facts, smallest } from './facts.js';
 import { askLmStudio, isLmStudio } from './lm-studio.js';
-import { askOllama, isOllama } from './ollama.js';
+import { askOllama, isLoadedWith, isOllama } from './ollama.js';
 
 export interface Finding extends Facts {
   readonly kind: ServerKind;
-  /** False if the server withheld its list of models, as it does from a wrong key or while it starts. */
+  /** False if the server withheld its list of models from this key. */
   readonly complete: boolean;
 }
 
@@ -31,6 +31,8 @@ const props = z.object({
 });
 
 const configured = z.array(z.object({ Model: z.string(), Config: z.object({ 'context-size': tokens }) }));
+
+const WITHHELD = new Set([401, 403, 429]);
 
 const OWNERS = new Map<unknown, ServerKind>([
   ['llamacpp', 'llama.cpp'],
@@ -67,7 +69,7 @@ async function askLlama(probe: Probe, models: readonly ListedModel[], model: str
   const caps = said?.chat_template_caps;
   return {
     served: said?.default_generation_settings.n_ctx ?? entryFor(models, model).meta?.n_ctx,
-    supportsTools: caps !== undefined && caps.supports_tools && caps.supports_tool_calls,
+    supportsTools: Boolean(caps?.supports_tools && caps.supports_tool_calls),
   };
 }
 
@@ -102,11 +104,12 @@ function factsOf(kind: ServerKind, probe: Probe, models: ListedModel[], model: s
 }
 
 /** Asks a server what it is and what it knows of a model. Throws an ApiError if it does not answer. */
-export async function discover(probe: Probe, model: string): Promise<Finding> {
+export async function discover(probe: Probe, model: string, last?: Finding): Promise<Finding> {
+  if (last?.kind === 'ollama' && last.served && (await isLoadedWith(probe, model, last.served))) return last;
   let complete = true;
   const models = await probe.models().catch((error: unknown) => {
     if (!(error instanceof ApiError) || error.code !== 'no_model_list') throw error;
-    complete = error.status === 404;
+    complete = !WITHHELD.has(error.status);
     return [];
   });
   const kind = await identify(probe, models);

@@ -5,17 +5,42 @@ import { SERVERS, type ServerKind } from '../servers.js';
 import type { Finding } from './discover.js';
 import { NO_FACTS } from './facts.js';
 
-const FRESH_MS = { local: 30_000, hosted: 600_000, failed: 1000, hanging: 10_000 } as const;
+const FRESH_MS = { local: 30_000, hosted: 600_000, refused: 30_000, hanging: 10_000, failed: 1000 } as const;
+
+interface Verdict {
+  readonly finding: Finding;
+  readonly freshMs: number;
+  /** Whether a chat may go ahead on this finding while the server is asked again. */
+  readonly usableStale: boolean;
+  /** The account that the server would not tell. Another may have better luck. */
+  readonly refused?: string;
+}
 
 interface Entry {
-  finding: Finding;
-  freshUntil: number;
-  /** Whether a chat may go ahead on the old finding while the server is asked again. */
-  usableStale: boolean;
-  /** The account whose lookup was refused. Another may have better luck. */
-  refused?: string | undefined;
+  verdict: Verdict;
+  since: number;
   pending?: Promise<void> | undefined;
 }
+
+/** A lookup that brings no window leaves the last one standing: it is the best guess there is. */
+function afterAnswer(last: Finding, found: Finding, account: string): Verdict {
+  const { local, cutsSilently } = SERVERS[found.kind];
+  if (found.served !== undefined || (found.complete && !local)) {
+    // Where too large a window gets a refusal, nothing is lost by trusting it once more.
+    return { finding: found, freshMs: local ? FRESH_MS.local : FRESH_MS.hosted, usableStale: !cutsSilently };
+  }
+  const finding = last.served === undefined ? found : last;
+  // A local server that names no window is about to load the model.
+  if (found.complete) return { finding, freshMs: FRESH_MS.failed, usableStale: false };
+  return { finding, freshMs: FRESH_MS.refused, usableStale: true, refused: account };
+}
+
+function afterFailure(last: Finding, error: unknown): Verdict {
+  const hanging = error instanceof ApiError && error.status === 504;
+  return { finding: last, freshMs: hanging ? FRESH_MS.hanging : FRESH_MS.failed, usableStale: hanging };
+}
+
+const expired = (finding: Finding): Entry => ({ verdict: { finding, freshMs: 0, usableStale: false }, since: 0 });
 
 /** What one server said of each model, and when to ask it again. */
 export class Findings {
@@ -27,42 +52,28 @@ export class Findings {
     this.#nothing = { ...NO_FACTS, kind, complete: false };
   }
 
-  async get(model: string, account: string, lookUp: () => Promise<Finding>): Promise<Finding> {
+  /** `lookUp` gets the last finding, which it may confirm, unless that was expired on purpose. */
+  async get(model: string, account: string, lookUp: (last?: Finding) => Promise<Finding>): Promise<Finding> {
     const key = shortHash(model);
-    const entry = this.#entries.get(key) ?? { finding: this.#nothing, freshUntil: 0, usableStale: false };
+    const entry = this.#entries.get(key) ?? expired(this.#nothing);
     this.#entries.set(key, entry);
-    if (Date.now() < entry.freshUntil && (entry.refused ?? account) === account) return entry.finding;
-    entry.pending ??= this.#refresh(entry, account, lookUp);
-    if (!entry.usableStale) await entry.pending;
-    return entry.finding;
+    const { finding, freshMs, usableStale, refused = account } = entry.verdict;
+    const applies = refused === account;
+    if (applies && Date.now() < entry.since + freshMs) return finding;
+    entry.pending ??= lookUp(freshMs > 0 ? finding : undefined)
+      .then(
+        (found) => afterAnswer(finding, found, account),
+        (error: unknown) => afterFailure(finding, error),
+      )
+      .then((verdict) => void Object.assign(entry, { verdict, since: Date.now(), pending: undefined }));
+    if (!(applies && usableStale)) await entry.pending;
+    return entry.verdict.finding;
   }
 
-  /** The next `get` waits for a new lookup. The old finding stays, in case that fails. */
+  /** The next `get` waits for a new lookup, even if an older one is under way. */
   expire(model: string): void {
     const key = shortHash(model);
-    const finding = this.#entries.get(key)?.finding;
-    if (finding) this.#entries.set(key, { finding, freshUntil: 0, usableStale: false });
-  }
-
-  async #refresh(entry: Entry, account: string, lookUp: () => Promise<Finding>): Promise<void> {
-    let freshMs: number = FRESH_MS.failed;
-    try {
-      const found = await lookUp();
-      const { local, cutsSilently } = SERVERS[found.kind];
-      // A local server that names no window has yet to load the model.
-      const settled = found.served !== undefined || (found.complete && !local);
-      if (settled || entry.finding.served === undefined || found.complete) entry.finding = found;
-      if (settled) freshMs = local ? FRESH_MS.local : FRESH_MS.hosted;
-      // Where too large a window gets a refusal, nothing is lost by trusting it once more.
-      entry.usableStale = entry.finding.served === undefined ? settled : !cutsSilently;
-      entry.refused = settled || found.complete ? undefined : account;
-    } catch (error) {
-      const hanging = error instanceof ApiError && error.status === 504;
-      if (hanging) freshMs = FRESH_MS.hanging;
-      entry.usableStale = hanging;
-      entry.refused = undefined;
-    }
-    entry.freshUntil = Date.now() + freshMs;
-    entry.pending = undefined;
+    const entry = this.#entries.get(key);
+    if (entry) this.#entries.set(key, expired(entry.verdict.finding));
   }
 }

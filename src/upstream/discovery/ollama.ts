@@ -21,6 +21,12 @@ export async function isOllama(probe: Probe): Promise<boolean> {
   return (await probe.ask('/api/ps', running)) !== undefined;
 }
 
+/** Whether the model is loaded with this window. That takes a moment, where `askOllama` has model files read. */
+export async function isLoadedWith(probe: Probe, model: string, window: number): Promise<boolean> {
+  const loaded = (await probe.ask('/api/ps', running))?.models ?? [];
+  return loaded.some(({ name, context_length }) => sameModel(name, model) && context_length === window);
+}
+
 function trainedLength({ model_info: info = {} }: Shown): number | undefined {
   return tokens.parse(info[`${info['general.architecture']}.context_length`]);
 }
