@@ -1,0 +1,115 @@
+import type { IncomingMessage } from 'node:http';
+import { PassThrough, type Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { Settings } from '../config/schema.js';
+import { ApiError } from '../openai/errors.js';
+import { grouped } from '../support/numbers.js';
+import { relayedHeaders } from '../upstream/headers.js';
+import { modelInPath, otherChatFormat, pathOn, takesKey } from '../upstream/routes.js';
+import type { Upstream } from '../upstream/upstream.js';
+import type { Upstreams } from '../upstream/upstreams.js';
+
+/** A body this small is read whole, so that it can go over a kept-alive socket. */
+const SMALL_BODY_BYTES = 256 * 1024;
+
+type Body = Buffer | Readable | undefined;
+
+/** The path with `..` resolved, so that Pleat judges the very path that it sends. */
+function targetOf({ url }: FastifyRequest): { path: string; query: string } {
+  if (!url.startsWith('/')) throw new ApiError(400, 'invalid_path', 'The request must name a path that starts with /.');
+  const { pathname, search } = new URL(`http://pleat${url}`);
+  return { path: pathname, query: search };
+}
+
+async function readWhole(raw: IncomingMessage, limit: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of raw.iterator({ destroyOnReturn: false })) {
+    size += chunk.length;
+    if (size > limit) {
+      throw new ApiError(413, 'body_too_large', `The body is over ${grouped(limit)} bytes. Raise limits.bodyBytes.`);
+    }
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+async function bodyOf(raw: IncomingMessage, wholeUpTo: number | undefined): Promise<Body> {
+  const length = raw.headers['transfer-encoding'] ? Infinity : Number(raw.headers['content-length'] ?? 0);
+  if (length === 0) return undefined;
+  if (wholeUpTo !== undefined || length <= SMALL_BODY_BYTES) return readWhole(raw, wholeUpTo ?? length);
+  // undici destroys the stream of a request that failed, and the client has yet to hear why.
+  return raw.pipe(new PassThrough());
+}
+
+/** The model that a JSON body or a form names. A body that is neither is the upstream's to refuse. */
+async function modelIn(body: Body, type = ''): Promise<string | undefined> {
+  if (!Buffer.isBuffer(body)) return undefined;
+  const content = new Response(body, { headers: { 'content-type': type } });
+  const fields = /^multipart\//i.test(type) ? content.formData().then(Object.fromEntries) : content.json();
+  const model: unknown = (await fields.catch(() => undefined))?.model;
+  return typeof model === 'string' ? model : undefined;
+}
+
+/** Sends a request on as it is, and relays the answer as it comes. */
+export async function relay(upstream: Upstream, reply: FastifyReply, path: string, body?: Body): Promise<void> {
+  const { request, raw } = reply;
+  const hangUp = new AbortController();
+  if (raw.destroyed) hangUp.abort();
+  raw.once('close', () => hangUp.abort());
+  const response = await upstream
+    .send({
+      method: request.method,
+      path: pathOn(upstream.address, path),
+      query: targetOf(request).query,
+      headers: request.client.headers,
+      body,
+      signal: hangUp.signal,
+      withKey: takesKey(request.method, path),
+    })
+    .catch((error: unknown) => {
+      if (!hangUp.signal.aborted) throw error;
+    });
+  reply.hijack();
+  if (!response) return;
+  for (const [name, value] of Object.entries({ ...relayedHeaders(response.headers), ...reply.getHeaders() })) {
+    if (value !== undefined) raw.setHeader(name, value);
+  }
+  raw.writeHead(response.statusCode).flushHeaders();
+  // A failure destroys the client's socket too, so a reply that broke never looks complete.
+  await pipeline(response.body, raw).catch((error: NodeJS.ErrnoException) => {
+    request.log.debug({ upstream: upstream.name, code: error.code }, 'A relayed reply ended early');
+  });
+}
+
+/** Every route that Pleat does not serve itself goes to an upstream unchanged. */
+export function registerPassthrough(app: FastifyInstance, upstreams: Upstreams, settings: Settings): void {
+  const mentioned = new Set<string>();
+
+  async function passThrough(request: FastifyRequest, reply: FastifyReply): Promise<void> {
+    const { path } = targetOf(request);
+    const format = otherChatFormat(request.method, path);
+    if (format && !mentioned.has(format)) {
+      mentioned.add(format);
+      app.log.warn(`Chats through ${format} (${path}) pass uncompacted. Pleat compacts /v1/chat/completions.`);
+    }
+    // Ollama's blobs are gigabytes of weights, and name no model.
+    const choosing = (await upstreams.all()).length > 1 && !path.startsWith('/api/blobs/');
+    const body = await bodyOf(request.raw, choosing ? settings.limits.bodyBytes : undefined);
+    const model = choosing ? (modelInPath(path) ?? (await modelIn(body, request.headers['content-type']))) : undefined;
+    await relay(await (model === undefined ? upstreams.first() : upstreams.forModel(model)), reply, path, body);
+  }
+
+  app.register(async (scope) => {
+    scope.removeAllContentTypeParsers();
+    scope.addContentTypeParser('*', (_request, _payload, done) => done(null));
+    // An answer may come before the upload ends, and some clients read nothing until they have sent it all.
+    scope.addHook('onResponse', async ({ raw }) => void raw.unpipe().resume());
+    scope.route({
+      method: ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'],
+      url: '/*',
+      handler: passThrough,
+    });
+  });
+}
