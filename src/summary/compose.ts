@@ -35,6 +35,8 @@ export interface Composed extends Range {
 
 /** The most of the allowance that fences may take when there are many folds. */
 const FENCES_SHARE = 0.4;
+/** The part of the allowance that each try spends. */
+const TRIES = [1, 0.97, 0.9, 0.75, 0.5, 0.25];
 
 function fenced(fold: Range, body: string, wording: Wording): string {
   return fence(fill(wording.summaryOpen, { range: label(fold) }), body, wording.summaryClose);
@@ -81,19 +83,16 @@ function composeIn(room: Room, digest: Digest, input: ComposeInput): Composed[] 
 
 /** One text for each fold, from the chapters that are ready and a digest of the rest, together within `tokens`. */
 export function composeSummaries(input: ComposeInput): Composed[] {
-  const { transcript, folds, chapters, counter, settings } = input;
-  const tokens = Math.max(0, input.tokens);
+  const { transcript, folds, chapters, tokens, counter, settings } = input;
   const characters = (chapters.length === 0 ? settings.digestCharacters : null) ?? Number.POSITIVE_INFINITY;
-  const characterPrice = tokens / characters;
   const digest = digestOf(transcript, folds);
   // Parts are priced one by one, and can cost a little more once joined. Then they are chosen again in less room.
-  for (let held = 0; ; ) {
-    const composed = composeIn(new Room(tokens - held, counter, characterPrice), digest, input);
-    const excess = Math.max(
-      sum(composed, ({ text }) => counter.text(text)) - tokens,
-      sum(composed, ({ text }) => text.length) * characterPrice - tokens,
-    );
-    if (excess <= 0) return composed;
-    held = 2 * held + Math.ceil(excess);
+  for (const part of tokens >= 1 ? TRIES : []) {
+    const room = new Room({ tokens: tokens * part, characters: characters * part }, counter);
+    const composed = composeIn(room, digest, input);
+    const texts = composed.map(({ text }) => text);
+    if (sum(texts, (text) => counter.text(text)) <= tokens && sum(texts, ({ length }) => length) <= characters)
+      return composed;
   }
+  return folds.map(({ from, to }) => ({ from, to, text: '', covers: [{ from, to, chapter: null }] }));
 }

@@ -31,7 +31,7 @@ export interface Contents {
 }
 
 /** The most that a part takes of the room that is left when its turn comes. */
-const SHARES = { chapters: 0.5, besideStories: 0.3, state: 0.5, filesRead: 0.25, identifiers: 0.3 } as const;
+const SHARES = { chapters: 0.5, besideStories: 0.3, state: 0.5, filesRead: 0.35, identifiers: 0.4 } as const;
 
 /** Texts that come oldest first, as entries that get room newest first. */
 function newestFirst(texts: readonly string[]): Entry[] {
@@ -98,15 +98,15 @@ export function chooseContents(room: Room, material: Material): Contents {
   share(room, room.left, [facts]);
   share(room, room.left, [topics, changed, errors, todos, commits]);
 
-  const lists = [facts, topics, changed, read, commits, errors, todos].map((list) => list.text());
-  const said = [...opening, ...stories.map(({ text }) => text), ...lists, state].join('\n');
-  const unsaid = digest.identifiers.filter(({ text }) => !said.includes(text));
-  const identifiers = new List(wording.identifiers, ', ', unsaid);
+  const lists = [facts, topics, changed, read, commits, errors, todos];
+  const said = [...opening, ...stories.map(({ text }) => text), ...lists.map((list) => list.text()), state].join('\n');
+  const unsaid = digest.identifiers.filter(({ name }) => !said.includes(name));
+  const identifiers = new List(wording.identifiers, '; ', unsaid);
   share(room, room.left * SHARES.identifiers, [identifiers]);
 
   const told = stories.map(({ chapter }) => chapter);
   const goalAt = opening[0] === '' ? [] : digest.opening.map(({ at }) => at);
   const lines = takeLines(room, digest.lines(subtract(folds, told), goalAt));
-  share(room, room.left, [identifiers]);
-  return { opening, stories, lines, closing: [identifiers.text(), ...lists, state] };
+  share(room, room.left, [identifiers, read]);
+  return { opening, stories, lines, closing: [...[identifiers, ...lists].map((list) => list.text()), state] };
 }

@@ -3,6 +3,7 @@ import { clamp } from '../../support/numbers.js';
 import { essenceOf } from '../digest/goal.js';
 import type { Digest } from '../digest/index.js';
 import type { Certainty } from '../digest/instructions.js';
+import { fromBothEnds } from '../digest/order.js';
 import { oneLine } from '../digest/text.js';
 import type { Entry } from '../digest/work.js';
 import { List, share } from './list.js';
@@ -10,7 +11,7 @@ import type { Room } from './room.js';
 
 /** The opening request gets this many tokens, as the room allows. */
 const GOAL_TOKENS = { least: 36, most: 800 } as const;
-const GREETING_TOKENS = 16;
+const GREETING_TOKENS = 32;
 /** The most of the room that sentences which may not be instructions at all can take. */
 const DOUBTFUL_SHARE = 0.12;
 
@@ -31,15 +32,10 @@ function takeGoal(room: Room, opening: readonly Entry[], heading: string, price:
   if (!request) return '';
   const greetings = opening
     .slice(0, -1)
-    .map(({ text, at }) => ({ text: room.shorten(oneLine(text), GREETING_TOKENS), at }));
+    .map(({ text, at }) => ({ text: room.shorten(oneLine(text), Math.min(GREETING_TOKENS, price / 3)), at }));
   const start = `${heading} ${[...greetings, { ...request, text: '' }].map((entry) => cited(entry).text).join(' ')}`;
   const words = abridged(room, request.text, Math.min(price, room.left - room.price(start) - 3));
   return words !== '' && room.take(`${start}${words}\n`) ? start + words : '';
-}
-
-/** First, last, second, and so on: a flood of instructions pushes out neither the earliest nor the latest. */
-function fromBothEnds<T>(items: readonly T[]): T[] {
-  return items.flatMap((_, turn) => items.at(turn % 2 === 0 ? turn / 2 : -(turn + 1) / 2) ?? []);
 }
 
 /** Pays for the goal and the standing instructions. Only sure instructions and a short goal may eat into `reserved`. */

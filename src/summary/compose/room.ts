@@ -1,17 +1,29 @@
 import type { Counter } from '../../tokens/counter.js';
 import { shorten } from '../../tokens/cut.js';
 
-/** The part of an allowance that is not yet spent. */
+/** The most that some texts may hold together. */
+export interface Allowance {
+  readonly tokens: number;
+  readonly characters: number;
+}
+
+const CHARACTERS_A_TOKEN = 4;
+
+/**
+ * The part of an allowance that is not yet spent. It has one currency, worth about a token: a text costs
+ * its share of the tokens or of the characters, whichever is larger.
+ */
 export class Room {
   #left: number;
   readonly #counter: Counter;
+  readonly #tokenPrice: number;
   readonly #characterPrice: number;
 
-  /** A cap on characters is kept by charging each at least `characterPrice` tokens, so that there is one currency. */
-  constructor(tokens: number, counter: Counter, characterPrice: number) {
-    this.#left = tokens;
+  constructor({ tokens, characters }: Allowance, counter: Counter) {
+    this.#left = Math.min(tokens, characters / CHARACTERS_A_TOKEN);
     this.#counter = counter;
-    this.#characterPrice = characterPrice;
+    this.#tokenPrice = this.#left / tokens;
+    this.#characterPrice = this.#left / characters;
   }
 
   get left(): number {
@@ -19,7 +31,7 @@ export class Room {
   }
 
   price(text: string): number {
-    return Math.max(this.#counter.text(text), text.length * this.#characterPrice);
+    return Math.max(this.#counter.text(text) * this.#tokenPrice, text.length * this.#characterPrice);
   }
 
   /** The price of all `texts`, or `most` if it is more. What lies beyond is not counted. */
@@ -43,7 +55,7 @@ export class Room {
   /** `text`, or as much of its start as `price` buys. Nothing is paid. */
   shorten(text: string, price: number): string {
     if (price < 2) return '';
-    const start = shorten(text, Math.floor(price), this.#counter);
+    const start = shorten(text, Math.floor(price / this.#tokenPrice), this.#counter);
     const characters = Math.floor(price / this.#characterPrice);
     if (start.length <= characters) return start;
     return `${start.slice(0, Math.max(0, characters - 1)).replace(/\s\S{0,20}$|[\ud800-\udbff]$/, '')}…`;

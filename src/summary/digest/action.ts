@@ -1,5 +1,5 @@
 import type { Call } from '../../transcript/message.js';
-import { identifiersIn } from './identifiers.js';
+import { type Identifier, identifiersIn } from './identifiers.js';
 import { commandOf, looksLikeFile } from './shell.js';
 import { anyOf, clip } from './text.js';
 import { planIn, type Todo } from './todos.js';
@@ -16,7 +16,7 @@ export interface Action {
   readonly changes: readonly string[];
   readonly removes: readonly string[];
   readonly plan?: readonly Todo[] | undefined;
-  readonly identifiers: readonly string[];
+  readonly identifiers: readonly Identifier[];
 }
 
 type Arguments = Readonly<Record<string, unknown>>;
@@ -25,7 +25,7 @@ type Effect = Pick<Action, 'kind' | 'title' | 'attempt'> & Partial<Action>;
 const TITLE_CHARACTERS = 70;
 const ATTEMPT_CHARACTERS = 240;
 const MOST_FILES = 20;
-const NONE: readonly string[] = [];
+const NONE: readonly never[] = [];
 
 const verbs = (words: string): RegExp => new RegExp(`\\b${anyOf(words)}\\b`);
 const REMOVES = verbs('delete remove rm unlink');
@@ -104,9 +104,9 @@ function effectOf(name: string, args: Arguments): Effect {
 
   const short = texts.filter((text) => text.length <= TITLE_CHARACTERS).slice(0, 3);
   const title = clip([name, ...short].join(' '), TITLE_CHARACTERS);
-  const identifiers = identifiersIn(short.join(' '));
+  const identifiers = identifiersIn(short.join('\n'));
   if (LOOKS.test(wordsOf(name))) return { kind: 'look', title, attempt: name, identifiers };
-  return { kind: 'other', title, attempt: `${name} ${identifiers[0] ?? ''}`, identifiers };
+  return { kind: 'other', title, attempt: `${name} ${identifiers[0]?.name ?? ''}`, identifiers };
 }
 
 export function actionOf(call: Call): Action {

@@ -5,6 +5,7 @@ import type { Entry } from './work.js';
 const GREETING_CHARACTERS = 160;
 /** After this many greetings, nothing that follows is the opening request. */
 const MOST_GREETINGS = 4;
+const CLOSING_SENTENCES = 20;
 const PLEASANTRY = new RegExp(
   `(?<!\\p{L})${anyOf(`hi hello hey hiya yo howdy greetings good_(?:morning|afternoon|evening|day) there again thanks
   thank_you please ok okay test(?:ing)? ping how_(?:are|have)_you(?:_been|_doing)?(?:_today)? how['’]?s_it_going
@@ -37,7 +38,7 @@ export function essenceOf(request: string): { body: string; close: string } {
   const lines = proseLines(read).filter((line) => !/^<\/?[\w-]+>$/.test(line));
   const sentences = lines.flatMap(sentencesOf);
   const question = sentences.findLastIndex((sentence) => /[?？]$/.test(sentence));
-  const closing = question > 0 && question >= sentences.length - 4 ? question : sentences.length - 1;
+  const closing = question > 0 && question >= sentences.length - CLOSING_SENTENCES ? question : sentences.length - 1;
   if (closing < 1) return { body: oneLine(lines[0] ?? read), close: '' };
   return { body: oneLine(sentences.slice(0, closing).join(' ')), close: oneLine(sentences[closing] ?? '') };
 }

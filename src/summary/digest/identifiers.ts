@@ -1,3 +1,10 @@
+/** Something that must be repeated exactly to be of any use. */
+export interface Identifier {
+  readonly name: string;
+  /** With the words before it, which often say what it is: "gate code is 4471". */
+  readonly phrase: string;
+}
+
 const MOST = 8;
 const LONGEST = 100;
 /** A run of the characters that identifiers are made of. */
@@ -17,14 +24,23 @@ const SHAPES = [
 ];
 const SHAPE = new RegExp(SHAPES.map(({ source }) => source).join('|'));
 
-/** The first few things in `text` that must be repeated exactly to be of any use. */
-export function identifiersIn(text: string): string[] {
-  const found = new Set<string>();
-  for (const word of text.match(WORD) ?? []) {
+const LEAD_IN = /(?<![\w'’])(?:[A-Za-z][A-Za-z'’-]*:? ){1,3}[`"(#]?$/;
+const LEAD_CHARACTERS = 40;
+const FILLERS = /^(?:(?:the|an?|my|our|and|but|so|is|it['’]s|to|of|in|on|at|with|for) )+/i;
+
+function leadIn(text: string, index: number): string {
+  const [words = ''] = LEAD_IN.exec(text.slice(Math.max(0, index - LEAD_CHARACTERS), index)) ?? [];
+  return words.replace(FILLERS, '').replace(/[`"(]$/, '');
+}
+
+/** The first few identifiers in `text`. */
+export function identifiersIn(text: string): Identifier[] {
+  const found: Identifier[] = [];
+  for (const { 0: word, index } of text.matchAll(WORD)) {
     if (word.length > LONGEST || !/[\d_/@]|\../.test(word)) continue;
-    const bare = word.replace(/[.:?-]+$/, '');
-    if (bare.length >= 4 && SHAPE.test(bare)) found.add(bare);
-    if (found.size === MOST) break;
+    const name = word.replace(/[.:?-]+$/, '');
+    if (name.length < 4 || !SHAPE.test(name) || found.some((known) => known.name === name)) continue;
+    if (found.push({ name, phrase: leadIn(text, index) + name }) === MOST) break;
   }
-  return [...found];
+  return found;
 }

@@ -1,20 +1,24 @@
 import { eachPaced } from '../../support/pace.js';
-import type { Message } from '../../transcript/message.js';
+import type { Message, Role } from '../../transcript/message.js';
 import { atOrBefore, outlineOf } from '../../transcript/outline.js';
 import { includes, type Range } from '../../transcript/range.js';
 import type { Action } from './action.js';
 import { openingOf } from './goal.js';
+import type { Identifier } from './identifiers.js';
 import type { Instruction } from './instructions.js';
 import { linesOf } from './lines.js';
-import { notesOn } from './notes.js';
+import { type Notes, notesOn } from './notes.js';
+import { fromBothEnds } from './order.js';
 import { type Entry, Work } from './work.js';
+
+type Named = Entry & Pick<Identifier, 'name'>;
 
 /** What code alone can tell of the folded messages. Each list comes in the order in which it deserves room. */
 export interface Digest extends Readonly<ReturnType<Work['lists']>> {
   readonly opening: readonly Entry[];
   /** Oldest first. */
   readonly instructions: readonly (Entry & Instruction)[];
-  readonly identifiers: readonly Entry[];
+  readonly identifiers: readonly Named[];
   /** The lines of `ranges`, without the words of the user messages at the indexes `shown`. */
   lines(ranges: readonly Range[], shown: readonly number[]): Iterable<Entry>;
 }
@@ -54,19 +58,23 @@ function instructionsAt(transcript: readonly Message[], indexes: readonly number
   return [...given.values()];
 }
 
-/** The user's own come first, then those of the assistant and its calls; the newest first within each. */
-function identifiersAt(transcript: readonly Message[], indexes: readonly number[]): Entry[] {
-  const found = new Map<string, Entry>();
-  for (const role of ['user', 'assistant']) {
-    for (const at of indexes.toReversed()) {
-      if (found.size >= MOST_IDENTIFIERS) break;
+/** The user's come first, with the words that introduce them. Then those used in calls, then the assistant's. */
+function identifiersAt(transcript: readonly Message[], indexes: readonly number[]): Named[] {
+  const found = new Map<string, Named>();
+  const collect = (role: Role, order: readonly number[], source: (notes: Notes) => readonly Identifier[]): void => {
+    for (const at of order) {
+      if (found.size >= MOST_IDENTIFIERS) return;
       if (transcript[at]?.role !== role) continue;
-      const { identifiers, actions } = notesOn(transcript[at]);
-      for (const source of [{ identifiers }, ...actions]) {
-        for (const text of source.identifiers) if (!found.has(text)) found.set(text, { text, at });
+      for (const { name, phrase } of source(notesOn(transcript[at]))) {
+        if (!found.has(name)) found.set(name, { name, text: role === 'user' ? phrase : name, at });
       }
     }
-  }
+  };
+  const newest = indexes.toReversed();
+  collect('user', fromBothEnds(indexes), ({ identifiers }) => identifiers);
+  collect('assistant', newest, ({ actions }) => actions.flatMap(({ identifiers }) => identifiers));
+  // The prices that an assistant quotes are many, and mean nothing apart from what they buy.
+  collect('assistant', newest, ({ identifiers }) => identifiers.filter(({ name }) => !/^[$€£]/.test(name)));
   return [...found.values()];
 }
 

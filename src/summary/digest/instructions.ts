@@ -39,7 +39,8 @@ const EVER_REMARKED = english(
   give_up give_in stop forget remember lose let quit believe underestimate know good great nice fun happy glad
   cool awesome ready something more enough easy`)})\\b`,
 );
-const EVER_ANYTHING = english(`${EVER}[a-z]`);
+/** A verb that is not in the table may still be an order, unless it is "never misses" or "always full of". */
+const EVER_ANYTHING = english(`^(?:${SOFTENER},? ){0,4}(?:always|never) (?![a-z]*[^s]s\\b|[a-z]+ (?:of|to)\\b)[a-z]`);
 const PREFERENCE = english(
   `${CLAUSE}(?:(?:call me|address me as|refer to me as) (?!when|if|back|at|on|later|any|crazy|tomorrow)` +
     `|(?:only )?(?:answer|reply|respond|speak|talk)(?: to me)? (?:only|in [a-z]+(?: only)?[.!]?$)` +

@@ -1,7 +1,7 @@
 import type { Message } from '../../transcript/message.js';
 import { type Action, actionOf } from './action.js';
 import { gistOf } from './gist.js';
-import { identifiersIn } from './identifiers.js';
+import { type Identifier, identifiersIn } from './identifiers.js';
 import { type Instruction, instructionsIn } from './instructions.js';
 import { type Outcome, outcomeOf } from './outcome.js';
 import { clip, ends, proseLines } from './text.js';
@@ -12,7 +12,7 @@ export interface Notes {
   readonly gist: string;
   readonly instructions: readonly Instruction[];
   readonly todos: readonly Todo[];
-  readonly identifiers: readonly string[];
+  readonly identifiers: readonly Identifier[];
   readonly actions: readonly Action[];
   readonly outcome: Outcome | undefined;
 }

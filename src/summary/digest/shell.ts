@@ -18,6 +18,11 @@ const BYSTANDER = new RegExp(
   `^${anyOf(`cd pwd ls dir tree find fd grep egrep rg ag awk wc sort uniq cut tr xargs diff echo printf which file stat
   export source tee touch rm mv cp mkdir chmod sleep true git_(?:diff|log|show|status|blame|grep|add|rm|mv)`)}(?: |$)`,
 );
+const ONLY_ASKS = /^--(?:version|help|collect-only|dry-run)$/;
+/** Code given on the command line is never run twice alike, so all such runs count as tries at one thing. */
+const INLINE_CODE = /^(?:python[\d.]*|node|ruby|perl) -[ce]?(?: |$)/;
+/** Programs that, given less to narrow them down, do more. */
+const CHECKER = /test|spec|jest|check|lint|tsc|mypy/;
 const WRAPPER = /^(?:\w+=.*|sudo|time|env|npx)$/;
 
 export function looksLikeFile(word: string): boolean {
@@ -32,7 +37,7 @@ function stepsOf(line: string): string[][] {
   const steps: string[][] = [[]];
   for (const word of withoutHeredocs(line.slice(0, READ_CHARACTERS)).match(WORD) ?? []) {
     if (SEPARATOR.test(word)) steps.push([]);
-    else steps.at(-1)?.push(word.replace(/^["']|["']$/g, ''));
+    else steps.at(-1)?.push(word.replace(/^["']?(?:\.\/)?|["']$/g, ''));
   }
   return steps;
 }
@@ -58,8 +63,34 @@ export function commandOf(line: string): Command {
     else if (program === 'tee' || program === 'touch') changes.push(...files);
     else if (inPlace || program === 'mv' || program === 'cp') changes.push(...files.slice(-1));
     else if (READER.test(program)) reads.push(...files);
+    else if (INLINE_CODE.test(words.join(' '))) runs.push(`${program} -`);
     // A commit that is tried again seldom has the same message.
-    else if (!BYSTANDER.test(run)) runs.push(run.startsWith('git commit') ? 'git commit' : run);
+    else if (program === 'git' && operands.slice(0, 3).includes('commit')) runs.push('git commit');
+    else if (!BYSTANDER.test(run) && !words.some((word) => ONLY_ASKS.test(word))) runs.push(run);
   }
   return { runs: runs.join('; '), reads, changes, removes };
+}
+
+/** One file may be named from the root in one call and from the working folder in the next. */
+export function isSamePath(a: string, b: string): boolean {
+  return a === b || (a.startsWith('/') && a.endsWith(`/${b}`)) || (b.startsWith('/') && b.endsWith(`/${a}`));
+}
+
+function holds(operand: string, part: string): boolean {
+  return isSamePath(operand, part) || part.startsWith(`${operand}::`) || part.startsWith(operand.replace(/\/?$/, '/'));
+}
+
+function stepRedoes(later: string, earlier: string): boolean {
+  const [program, ...operands] = later.split(' ');
+  const [earlierProgram, ...parts] = earlier.split(' ');
+  if (program !== earlierProgram) return false;
+  if (parts.length === 0) return operands.length === 0;
+  if (earlier.startsWith(`${later} `)) return CHECKER.test(later);
+  return parts.every((part) => operands.some((operand) => holds(operand, part)));
+}
+
+/** Whether `later` runs all that `earlier` did, as `pytest tests` runs `pytest tests/a.py::b`. Both are a command's `runs`. */
+export function redoes(later: string, earlier: string): boolean {
+  const steps = later.split('; ');
+  return earlier.split('; ').every((step) => steps.some((again) => stepRedoes(again, step)));
 }

@@ -1,5 +1,6 @@
 import type { Action } from './action.js';
 import { errorOf, type Outcome } from './outcome.js';
+import { isSamePath, redoes } from './shell.js';
 import type { Todo } from './todos.js';
 
 /** Something to show, and the index of the message that it comes from. */
@@ -10,20 +11,42 @@ export interface Entry {
 
 /** More than any summary has room for. It bounds the search for errors that a success clears. */
 const MOST_ERRORS = 16;
+const MOST_NAMESAKES = 32;
+const COMMITTING = /commit|git (?:cherry-pick|revert|merge|rebase)/i;
 
 const newestFirst = (entries: Iterable<Entry>): Entry[] => [...entries].sort((a, b) => b.at - a.at);
-const entriesOf = (seen: ReadonlyMap<string, number>): Entry[] =>
-  newestFirst(Array.from(seen, ([text, at]) => ({ text, at })));
+const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 
-/** `pytest tests` includes `pytest tests/a.py`, and `pytest tests/a.py` includes `pytest tests/a.py::b`. */
-function isPartOf(narrow: string, broad: string): boolean {
-  return narrow.startsWith(broad) && (broad.endsWith('/') || /[ /:]/.test(narrow.charAt(broad.length)));
+/** Files by their last use, each once, however its path was written. */
+class Files {
+  readonly #byName = new Map<string, Entry[]>();
+
+  find(path: string): Entry | undefined {
+    return this.#byName.get(nameOf(path))?.find(({ text }) => isSamePath(text, path));
+  }
+
+  add(path: string, at: number): void {
+    const text = this.find(path)?.text ?? path;
+    this.#byName.set(nameOf(path), [{ text, at }, ...this.#namesakes(path)].slice(0, MOST_NAMESAKES));
+  }
+
+  delete(path: string): void {
+    this.#byName.set(nameOf(path), this.#namesakes(path));
+  }
+
+  entries(): Entry[] {
+    return newestFirst([...this.#byName.values()].flat());
+  }
+
+  #namesakes(path: string): Entry[] {
+    return this.#byName.get(nameOf(path))?.filter(({ text }) => !isSamePath(text, path)) ?? [];
+  }
 }
 
 /** The state of the work, kept up call by call. Its lists come newest first. */
 export class Work {
-  readonly #read = new Map<string, number>();
-  readonly #changed = new Map<string, number>();
+  readonly #read = new Files();
+  readonly #changed = new Files();
   readonly #errors = new Map<string, Entry>();
   readonly #todos = new Map<string, Entry>();
   readonly #commits: Entry[] = [];
@@ -39,11 +62,12 @@ export class Work {
   record(action: Action, outcome: Outcome, at: number): void {
     const error = errorOf(action, outcome);
     this.#settle(action, error, at);
-    if (action.kind === 'run') for (const text of outcome.commits) this.#commits.push({ text, at });
+    // A test may print the commits that it makes in a repository of its own.
+    for (const text of outcome.commits) if (COMMITTING.test(action.attempt)) this.#commits.push({ text, at });
     // A program that fails may follow an edit that worked, on the same command line.
     if (error && action.kind !== 'run') return;
-    for (const path of action.reads) this.#read.set(path, at);
-    for (const path of action.changes) this.#changed.set(path, at);
+    for (const path of action.reads) this.#read.add(path, at);
+    for (const path of action.changes) this.#changed.add(path, at);
     for (const path of action.removes) this.#remove(path, at);
     if (action.plan) this.#plan = action.plan.filter(({ done }) => !done).map(({ text }) => ({ text, at }));
   }
@@ -52,31 +76,27 @@ export class Work {
     return {
       errors: newestFirst(this.#errors.values()),
       todos: [...this.#plan, ...newestFirst(this.#todos.values())],
-      filesChanged: entriesOf(this.#changed),
+      filesChanged: this.#changed.entries(),
       commits: this.#commits.toReversed(),
-      filesRead: entriesOf(this.#read).filter(({ text }) => !this.#changed.has(text)),
+      filesRead: this.#read.entries().filter(({ text }) => !this.#changed.find(text)),
     };
   }
 
   #settle({ kind, attempt, title }: Action, error: string, at: number): void {
-    if (this.#errors.size > 0) this.#errors.delete(attempt);
-    if (error) {
-      this.#errors.set(attempt, { text: `${title} → ${error}`, at });
-      const [oldest = ''] = this.#errors.keys();
-      if (this.#errors.size > MOST_ERRORS) this.#errors.delete(oldest);
-    } else if (kind === 'run') {
-      for (const open of this.#errors.keys()) if (isPartOf(open, attempt)) this.#errors.delete(open);
-    }
+    this.#errors.delete(attempt);
+    if (kind === 'run') for (const open of this.#errors.keys()) if (redoes(attempt, open)) this.#errors.delete(open);
+    if (!error) return;
+    this.#errors.set(attempt, { text: `${title} → ${error}`, at });
+    const [oldest = ''] = this.#errors.keys();
+    if (this.#errors.size > MOST_ERRORS) this.#errors.delete(oldest);
   }
 
   /** A script that was written, never read and then removed was scratch: it and its errors are of no more interest. */
   #remove(path: string, at: number): void {
-    const name = path.slice(path.lastIndexOf('/') + 1);
     for (const open of this.#errors.keys()) {
-      if (open.endsWith(` ${name}`) || open.endsWith(`/${name}`)) this.#errors.delete(open);
+      if (open.split(' ').some((word) => isSamePath(word, path))) this.#errors.delete(open);
     }
-    const known = this.#changed.has(path) ? path : [...this.#changed.keys()].find((file) => file.endsWith(`/${path}`));
-    if (known !== undefined && !this.#read.has(known)) this.#changed.delete(known);
-    else this.#changed.set(known ?? path, at);
+    if (this.#changed.find(path) && !this.#read.find(path)) this.#changed.delete(path);
+    else this.#changed.add(path, at);
   }
 }
