@@ -29,8 +29,6 @@ const SCRIPTS = {
   holdLease: `
     if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
     return redis.call('PEXPIRE', KEYS[1], ARGV[2])`,
-  // As a flat list: ioredis would build an object from it in one long step.
-  readFolder: `return redis.call('HGETALL', KEYS[1])`,
 };
 
 declare module 'ioredis' {
@@ -38,7 +36,6 @@ declare module 'ioredis' {
     writeFolder(key: string, args: string[]): Result<[time: number, isNew: number] | null, Context>;
     unlistFolder(key: string, folder: string, time: number | string): Result<null, Context>;
     holdLease(key: string, token: string, ms: number): Result<number, Context>;
-    readFolderBuffer(key: string): Result<Buffer[], Context>;
   }
 }
 

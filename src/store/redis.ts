@@ -47,7 +47,8 @@ export class RedisStore implements Store {
   }
 
   async readAll(folder: string): Promise<Map<string, string>> {
-    const flat = await this.#redis.run((client) => client.readFolderBuffer(this.#key(folder)));
+    // In capitals it answers with a flat list. From 'hgetall', ioredis builds an object in one long step.
+    const flat = (await this.#redis.run((client) => client.callBuffer('HGETALL', this.#key(folder)))) as Buffer[];
     const records = new Map<string, string>();
     await eachPaced(flat.keys(), (index) => {
       if (index % 2 === 0) records.set(String(flat[index]), String(flat[index + 1]));
