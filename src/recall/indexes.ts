@@ -43,6 +43,13 @@ export function before(index: ConversationIndex, message: number): ConversationI
   return { transcript: index.transcript, passages, words: index.words.upTo(passages.length) };
 }
 
+/** Calls and many results are JSON, where an escape would cling to the next word or hide a letter. */
+function unescaped(json: string): string {
+  return json.replace(/\\(?:u([\da-fA-F]{4})|([\\/])|[nrt])/g, (_, code?: string, slash?: string) =>
+    code ? String.fromCharCode(Number.parseInt(code, 16)) : (slash ?? ' '),
+  );
+}
+
 async function updated(old: Indexed, transcript: readonly Message[]): Promise<Indexed> {
   const changed = transcript.findIndex(
     ({ hash, text }, at) => hash !== old.hashes[at] || text.length !== old.lengths[at],
@@ -53,9 +60,10 @@ async function updated(old: Indexed, transcript: readonly Message[]): Promise<In
     for (const [offset, message] of transcript.slice(kept).entries()) {
       const text = spokenText(message);
       const speaker = speakerOf(text);
+      const isJson = message.calls.length > 0 || (message.role === 'tool' && /^[[{]/.test(text));
       for (const { from, to } of passagesOf(text)) {
         passages.push({ message: kept + offset, from, to, speaker });
-        yield termsOf(text.slice(from, to));
+        yield termsOf(isJson ? unescaped(text.slice(from, to)) : text.slice(from, to));
       }
     }
   }

@@ -23,9 +23,8 @@ const IDENTIFIER = 1.5;
 /** A question with more telling words than this stands alone, however it is put. */
 const FOLLOW_UP_WORDS = 3;
 const MOST_BORROWED_TURNS = 3;
-/** The weight of each word of the question before a follow-up, and of all the words of its answer together. */
-const BORROWED_QUESTION = 0.7;
-const BORROWED_ANSWER = 1;
+/** The most that a borrowed word weighs, and all those of a question or an answer together. */
+const BORROWED = { word: 0.7, question: 2.5, answer: 1 } as const;
 
 function endsOf(message: Message | undefined): string {
   const text = message?.text.trim() ?? '';
@@ -40,17 +39,23 @@ function isFollowUp(text: string): boolean {
   return sentencesOf(text).some(follows) && wordsOf(text).length <= FOLLOW_UP_WORDS;
 }
 
+/** However long the text, it does not drown the follow-up's own words. */
+function loan(text: string, total: number): Phrase {
+  const words = wordsOf(text);
+  return { words, weight: Math.min(BORROWED.word, total / words.length) };
+}
+
 /** The words that a follow-up leans on: the last answer, and the questions back to one that stands alone. */
 function borrowed(transcript: readonly Message[], latest: number): Phrase[] {
-  const answer = transcript[latest - 1]?.role === 'assistant' ? wordsOf(endsOf(transcript[latest - 1])) : [];
+  const answer = transcript[latest - 1]?.role === 'assistant' ? endsOf(transcript[latest - 1]) : '';
   const questions: Phrase[] = [];
   for (let at = latest - 1; at >= 0 && questions.length < MOST_BORROWED_TURNS; at--) {
     if (transcript[at]?.role !== 'user') continue;
     const text = endsOf(transcript[at]);
-    questions.push(phraseOf(text, BORROWED_QUESTION));
+    questions.push(loan(text, BORROWED.question));
     if (!isFollowUp(text)) break;
   }
-  return [...questions, { words: answer, weight: BORROWED_ANSWER / (answer.length + 1) }];
+  return [...questions, loan(answer, BORROWED.answer)];
 }
 
 export function needOf(transcript: readonly Message[], latest: number): Need {

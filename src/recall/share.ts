@@ -23,9 +23,10 @@ const FULL_BEYOND = 0.3;
 const GLANCE = 0.1;
 /** The most that a remark gets, and what a question keeps when its subject is in sight. */
 const SMALL_SHARE = 0.25;
-/** Between these values of `seen`, a message turns from the past to the subject at hand. */
-const MOSTLY_HIDDEN = 0.8;
-const MOSTLY_SEEN = 1.4;
+/** The `seen` at which a remark and a question are on the subject at hand, and the share of it where doubt begins. */
+const REMARK_SEEN = 0.8;
+const QUESTION_SEEN = 1.4;
+const DOUBT = 0.6;
 
 function between(from: number, to: number, part: number): number {
   return from + (to - from) * part;
@@ -36,7 +37,8 @@ export function shareFor({ asking, leaning }: Need, { covered, seen, namesSpeake
   const bar = between(REMARK_BAR, leaning > 0 || namesSpeaker ? PAST_BAR : QUESTION_BAR, asking);
   const ifHidden = between(SMALL_SHARE, 1, asking);
   const ifSeen = asking * between(SMALL_SHARE, 1, leaning);
-  const most = between(ifHidden, ifSeen, ramp(seen, MOSTLY_HIDDEN, MOSTLY_SEEN));
+  const atHand = between(REMARK_SEEN, QUESTION_SEEN, asking);
+  const most = between(ifHidden, ifSeen, ramp(seen, DOUBT * atHand, atHand));
   const glance = asking >= 1 / 2 && covered > PAST_BAR ? GLANCE : 0;
   return Math.max(most * ramp(covered, bar, bar + FULL_BEYOND), glance, namesHidden ? SMALL_SHARE : 0);
 }

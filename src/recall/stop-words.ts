@@ -1,12 +1,12 @@
 const ENGLISH = `a about above after again all also am an and any anything are aren as at be because been before being both
-but by can could couldn d did didn do does doesn doing don done during each else ever for from get gets getting go goes
-going gone got gotten had hadn has hasn have haven having he her here hers herself him himself his how i if in into is isn
+but by can could couldn d did didn do does doesn doing don done during each else ever for from get gets getting
+going got gotten had hadn has hasn have haven having he her here hers herself him himself his how i if in into is isn
 it its itself just let ll m many me might more most much must my myself no nor not now of off on once one ones only onto or
 other our ours out over own re s same shall she should shouldn so some something such t than that the their theirs them
-themselves then there these they this those through to too under until up us ve very was wasn we went were weren what when
+themselves then there these they this those through to too under until up us ve very was wasn we were weren what when
 where which while who whom whose why will with would wouldn you your yours yourself
 hello hey hi oh ok okay please sure thank thanks wow yeah yep yes
-earlier kind mention mentioned recall remember remind said say says sort tell told type`;
+earlier kind mention mentioned remember remind said say says tell told`;
 
 const CHINESE = `的 了 是 在 我 你 您 他 她 它 们 我们 你们 他们 我的 你的 吗 呢 吧 啊 和 与 就 都 也 还 有 个 把 被 给 这 那 这个 那个 哪 哪里
 哪儿 哪个 在哪 什么 怎么 为什么 多少 几 谁 请 说 过 来着 之前 刚才 记得 告诉 一下 时候 谢谢 好 好的 嗎 們 這 這個 那個 哪裡 什麼 怎麼`;
@@ -18,6 +18,4 @@ const THAI = `ที่ ของ และ ใน เป็น มี ได้
 เท่าไร เท่าไหร่ อย่างไร ครับ ค่ะ คะ นะ ล่ะ ขอบคุณ`;
 
 /** Words that say nothing of what a text is about. In other languages, being common marks them down. */
-export const STOP_WORDS: ReadonlySet<string> = new Set(
-  [ENGLISH, CHINESE, JAPANESE, THAI].join(' ').normalize('NFKC').split(/\s+/),
-);
+export const STOP_WORDS: ReadonlySet<string> = new Set([ENGLISH, CHINESE, JAPANESE, THAI].join(' ').split(/\s+/));

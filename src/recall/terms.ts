@@ -19,11 +19,12 @@ const UNSPACED = new RegExp(`^[${EAST_ASIAN}${SOUTHEAST_ASIAN}]`, 'u');
 const ALPHABETIC = new RegExp(`^[${SOUTHEAST_ASIAN}]`, 'u');
 /** From the coarsest to the finest: a path, a file's name, a name in code. */
 const JOINTS = [/[/\\]/, /[-.]/, /_+|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u];
+const PLAIN = /^[a-z]+$/;
 const ACCENTS = /[\u0300-\u036f]/g;
 /** Anything longer is a key or encoded data, which its start identifies. */
 const LONGEST_WORD = 120;
 const OPENING = /^\p{L}{4}(?=\p{L}*$)/u;
-const REMEMBERED_WORDS = 30_000;
+const REMEMBERED_WORDS = 50_000;
 
 const remembered = new Map<string, Word>();
 const segmenter = new Intl.Segmenter('en', { granularity: 'word' });
@@ -37,10 +38,12 @@ function termOf(text: string, from = 0, to = text.length): Term {
 
 /** A compound counts whole and by its parts, so `parseLedgerRow` is found by its name and by "ledger". */
 function formsOf(word: string): string[] {
+  if (PLAIN.test(word)) return STOP_WORDS.has(word) ? [] : [stem(word)];
   const plain = word.toLowerCase().normalize('NFD').replace(ACCENTS, '');
   const joint = JOINTS.find((pattern) => pattern.test(word));
-  if (!joint) return plain === '' || STOP_WORDS.has(plain) ? [] : [stem(plain)];
-  return [stem(plain.replace(/[-_]/g, '').replaceAll('\\', '/')), ...word.split(joint).flatMap(formsOf)];
+  const whole = plain.replace(/[-_]/g, '').replaceAll('\\', '/');
+  if (whole === '' || STOP_WORDS.has(plain)) return [];
+  return joint ? [stem(whole), ...word.split(joint).flatMap(formsOf)] : [stem(whole)];
 }
 
 function wordOf(run: string): Word {
@@ -73,7 +76,8 @@ function isUnspaced(run: string): boolean {
 }
 
 function runsOf(text: string): string[] {
-  return text.normalize('NFKC').match(RUNS) ?? [];
+  // NFKC takes one Thai vowel apart, and the segmenter knows it only whole.
+  return text.normalize('NFKC').replaceAll('\u0e4d\u0e32', '\u0e33').match(RUNS) ?? [];
 }
 
 /** Every term by which a passage can be found, with repeats. */

@@ -15,8 +15,9 @@ import { best, phraseOf, queryFor } from './search.js';
 export const RECALL_TOOL = 'recall_history';
 
 const MOST_HITS = 30;
-/** Reaching a page means laying out those before it. This bounds the time that a wild number can take. */
-const MOST_SKIPPED_TOKENS = 50_000;
+/** Reaching a page means laying out those before it. These bound the time that a wild number can take. */
+const MOST_SKIPPED_PAGES = 40;
+const MOST_SKIPPED_TOKENS = 100_000;
 /** In less room than this many fences, the text matters more than its fence. */
 const FENCED_ROOM = 4;
 
@@ -101,10 +102,10 @@ export function answerRecall(input: RecallInput): string {
   const marks = bookmarksFor(lookup, input);
   if (marks[0]?.length === 0) return note('range' in lookup ? NOTES.noMessage(input.transcript.length) : NOTES.noMatch);
 
-  for (let number = Math.min(lookup.page, marks.length), skipped = 0; ; number++, skipped += input.tokens) {
+  for (let number = Math.min(lookup.page, marks.length), skipped = 0; ; number++, skipped++) {
     const unread = marks[number - 1] ?? [];
     if (unread.length === 0) return note(NOTES.noPage(number - 1));
-    if (skipped > MOST_SKIPPED_TOKENS + input.tokens) return note(NOTES.tooFar);
+    if (skipped > Math.min(MOST_SKIPPED_PAGES, 1 + MOST_SKIPPED_TOKENS / input.tokens)) return note(NOTES.tooFar);
     const page = firstPage(unread, layoutOf(number, input));
     if (!page) return note(NOTES.noRoom);
     marks.splice(number, marks.length, page.rest);

@@ -1,13 +1,9 @@
-import { LRUCache } from 'lru-cache';
 import { shortHash } from '../support/hash.js';
 
 export type Embed = (texts: string[], signal: AbortSignal) => Promise<number[][]>;
 
 /** A direction, at one byte a dimension: a quarter of the size, for an error in the third decimal of a cosine. */
 export type Vector = Int8Array;
-
-const CACHE_BYTES = 64 * 2 ** 20;
-const ENTRY_BYTES = 350;
 
 /** The name of the record that holds the vector of `text`. */
 export function vectorName(model: string, text: string): string {
@@ -52,8 +48,4 @@ export function cosine(a: Vector, b: Vector | undefined): number {
     bSquared += y * y;
   }
   return product / Math.sqrt(aSquared * bSquared);
-}
-
-export function vectorCache(): LRUCache<string, Vector> {
-  return new LRUCache({ maxSize: CACHE_BYTES, sizeCalculation: (vector) => vector.length + ENTRY_BYTES });
 }

@@ -37,10 +37,14 @@ function extended(block: Block, documents: readonly (readonly Term[])[]): Block 
 }
 
 function shortened({ postings, lengths }: Block, size: number): Block {
-  return {
-    postings: postings.filter((posting) => (posting & (TERM_UNIT - 1)) < size * COUNTS),
-    lengths: lengths.slice(0, size),
-  };
+  // By hand, since a typed array's `filter` is slow and this runs for every push.
+  const kept = new Float64Array(postings.length);
+  let count = 0;
+  for (let at = 0; at < postings.length; at++) {
+    const posting = postings[at] ?? 0;
+    if (posting - Math.floor(posting / TERM_UNIT) * TERM_UNIT < size * COUNTS) kept[count++] = posting;
+  }
+  return { postings: kept.slice(0, count), lengths: lengths.slice(0, size) };
 }
 
 function firstAtLeast(sorted: Float64Array, value: number): number {

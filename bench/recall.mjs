@@ -1,0 +1,92 @@
+// Times recall on made-up conversations. Run `npm run build`, then `node bench/recall.mjs`.
+import { monitorEventLoopDelay } from 'node:perf_hooks';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WORDINGS } from '../dist/config/wording.js';
+import { RecallIndexes } from '../dist/recall/indexes.js';
+import { pushRecall } from '../dist/recall/push.js';
+import { answerRecall } from '../dist/recall/tool.js';
+import { counterFor } from '../dist/tokens/counter.js';
+import { createMessage } from '../dist/transcript/message.js';
+
+const RUNS = 300;
+const VISIBLE_MESSAGES = 20;
+const shared = { counter: counterFor('any'), wording: WORDINGS.lite, tokens: 1638 };
+
+let state = 1;
+function random() {
+  state = (state * 48_271) % 2_147_483_647;
+  return state / 2_147_483_647;
+}
+
+const repeated = (length, make) => Array.from({ length }, make);
+const letter = (first, count) => String.fromCharCode(first + Math.floor(random() * count));
+
+/** Makes texts in which a few words are common and most are rare, as in a real language. */
+function language(size, makeWord, space) {
+  const words = repeated(size, makeWord);
+  return (length) => repeated(length, () => words[Math.floor(size ** random()) - 1]).join(space);
+}
+
+const latinWord = () => repeated(2 + random() * 6, () => letter(97, 26)).join('');
+const rich = language(40_000, latinWord, ' ');
+const tiny = language(20, latinWord, ' ');
+const chinese = language(40_000, () => letter(0x4e00, 3000) + letter(0x4e00, 3000), '');
+
+const message = (role, text) => createMessage({ json: '', role, text, calls: [], media: [], aside: '' });
+
+function chatOf(bytes, write) {
+  const transcript = [];
+  for (let size = 0; size < bytes; size += Buffer.byteLength(transcript.at(-1).text)) {
+    transcript.push(message(transcript.length % 2 ? 'assistant' : 'user', write(60)));
+  }
+  return transcript;
+}
+
+async function timed(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+async function median(work) {
+  const times = [];
+  for (let run = 0; run < RUNS; run++) times.push(await timed(work));
+  return times.sort((a, b) => a - b)[RUNS / 2];
+}
+
+async function measure(transcript, write) {
+  const indexes = new RecallIndexes();
+  const delays = monitorEventLoopDelay({ resolution: 1 });
+  delays.enable();
+  await sleep(5);
+  const indexing = await timed(() => indexes.of('key', transcript));
+  await sleep(5);
+  delays.disable();
+
+  const index = await indexes.of('key', transcript);
+  const search = await median(() =>
+    answerRecall({ ...shared, index, transcript, arguments: JSON.stringify({ query: write(8) }) }),
+  );
+  const request = await median(async () => {
+    const next = [...transcript, message('assistant', write(60)), message('user', `Did we ${write(8)}?`)];
+    const isHidden = (at) => at < Math.max(1, next.length - VISIBLE_MESSAGES);
+    pushRecall({
+      ...shared,
+      index: await indexes.of('key', next),
+      transcript: next,
+      latest: next.length - 1,
+      isHidden,
+    });
+  });
+  const figures = { indexing, 'longest block': delays.max / 1e6, search, 'request with a push': request };
+  return Object.fromEntries(Object.entries(figures).map(([name, ms]) => [`${name}, ms`, Number(ms.toFixed(1))]));
+}
+
+console.table({
+  '4.5 MB, about 1M tokens': await measure(chatOf(4_500_000, rich), rich),
+  '4.5 MB of 20 words': await measure(chatOf(4_500_000, tiny), tiny),
+  '500 KB': await measure(chatOf(500_000, rich), rich),
+  '500 KB of 20 words': await measure(chatOf(500_000, tiny), tiny),
+  'a message of 500,000 equal letters': await measure([message('user', 'a'.repeat(500_000))], rich),
+  'a message of 1M Chinese characters': await measure([message('user', chinese(500_000))], chinese),
+});

@@ -1,0 +1,30 @@
+import { WORDINGS } from '../../src/config/wording.js';
+import { RecallIndexes } from '../../src/recall/indexes.js';
+import { pushRecall } from '../../src/recall/push.js';
+import { counterFor } from '../../src/tokens/counter.js';
+import { assistant, filler, read, user } from '../support/chats.js';
+
+export const counter = counterFor('any');
+
+/** Turns that say nothing in particular. */
+export const idle = (turns, seed = 0) =>
+  Array.from({ length: turns }, (_, n) => [
+    user(filler(30, seed + 2 * n)),
+    assistant(filler(30, seed + 2 * n + 1)),
+  ]).flat();
+
+/** `messages` from #21 on, deep in a long chat. */
+export const buried = (...messages) => [...idle(10), ...messages, ...idle(30, 100)];
+
+/** What pushing and the tool both take. */
+export async function opened(messages) {
+  const transcript = read(messages);
+  return { transcript, index: await new RecallIndexes().of('key', transcript), counter, wording: WORDINGS.lite };
+}
+
+/** What is pushed for `text` when all but the last six messages of `history` are folded. */
+export async function pushed(history, text, options = {}) {
+  const latest = history.length;
+  const isHidden = (at) => at < latest - 6;
+  return pushRecall({ ...(await opened([...history, user(text)])), latest, isHidden, tokens: 800, ...options });
+}
