@@ -61,7 +61,9 @@ describe('the digest', () => {
     const messages = turns(200).with(6, user(RULE));
     expect(textOf(messages)).toMatch(/\n#397-398 /);
     expect(textOf(messages)).not.toMatch(/\n#101-102 /);
-    expect(textOf(messages, { tokens: 80 })).toMatch(new RegExp(`Goal: #1 ${tag(0)}.*${RULE}\n</past>`, 's'));
+    const tight = textOf(messages, { tokens: 80 });
+    expect(tight).toMatch(new RegExp(`Goal: #1 ${tag(0)}.*${RULE}`, 's'));
+    expect(tight).not.toContain('→');
   });
 
   test.each(["Don't use berth N.", 'Always use berth N.', 'From now on, use berth N.'])(

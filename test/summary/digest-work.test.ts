@@ -83,6 +83,7 @@ describe('errors', () => {
     ['read_file', { path: 'a.py' }, 'try:\n    go()\nexcept KeyError:\n    raise ValueError("error: no")'],
     ['read_file', { path: 'run.log' }, 'started\nKeyError: 7\n1 failed'],
     sh('grep -rn Error . | tail', 'a.py:3: error: old\nexit code 1'),
+    sh('docker logs web', 'started\nKeyError: 7'),
     sh('python a.py', 'ValueError: expected and caught\nExit code: 0'),
     sh('pytest', 'test_error.py ..\n2 passed, 0 failed'),
     ['get_order', { id: 7 }, '{"error":null,"status":"failed delivery"}'],

@@ -27,7 +27,7 @@ const ORDER = `${ENGLISH.order}\\b`;
 
 const SCOPE = english(`\\b${ENGLISH.scope}`);
 const ORDERED = english(
-  `(?:${CLAUSE}|${ENGLISH.scope} )(?:(?:always|never|only|no|${NEGATION})\\b|${ORDER})|\\byou(?: must| should| are| will|'re)\\b`,
+  `(?:${CLAUSE}|${ENGLISH.scope} (?:${SOFTENER} )?)(?:(?:always|never|only|no|${NEGATION})\\b|${ORDER})|\\byou(?: must| should| are| will|'re)\\b`,
 );
 const OWN_RESOLVE = english(`\\b(?:I|we)(?:'ll|'m|'re| will| am| are| plan| hope)\\b`);
 const EVER = `${CLAUSE}(?:always|never(?: ever)?|${NEGATION} ever) `;

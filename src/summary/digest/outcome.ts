@@ -74,28 +74,34 @@ function errorLine(lines: readonly string[]): string | undefined {
   return undefined;
 }
 
+/** The line, at either end of the output, on which the client gives the exit code. */
+function exitLine(lines: readonly string[]): string | undefined {
+  return [...lines.slice(-2).reverse(), ...lines.slice(0, 1)].find((line) => /exit/i.test(line) && EXIT.test(line));
+}
+
 /** Tests' totals have the last word, since a pipe hides the exit code; then the exit code; then the output. */
 function failureIn(lines: readonly string[], totals: string | undefined): string {
-  if (totals !== undefined && SOME_FAILED.test(totals)) {
-    return [totals, errorLine(lines)].filter(Boolean).join(': ');
-  }
-  const exit = [...lines.slice(-2).reverse(), ...lines.slice(0, 1)].find(
-    (line) => /exit/i.test(line) && EXIT.test(line),
-  );
-  if (exit === undefined) return totals === undefined ? (errorLine(lines) ?? '') : '';
-  return EXIT.exec(exit)?.[1] === '0' ? '' : (errorLine(lines) ?? exit);
+  if (totals !== undefined && SOME_FAILED.test(totals)) return [totals, errorLine(lines)].filter(Boolean).join(': ');
+  const exit = exitLine(lines);
+  if (exit !== undefined) return EXIT.exec(exit)?.[1] === '0' ? '' : (errorLine(lines) ?? refusalIn(lines) ?? exit);
+  return totals === undefined ? (errorLine(lines) ?? refusalIn(lines) ?? '') : '';
+}
+
+function refusalIn([first = '', second = '']: readonly string[]): string | undefined {
+  if (!REFUSAL.test(first)) return undefined;
+  return /^\w+:?$/.test(first) ? `${first} ${second}` : first;
 }
 
 export function outcomeOf(text: string): Outcome {
   const lines = linesOf(text);
-  const [first = '', second = ''] = lines;
+  const [first = ''] = lines;
   const totals = TOTALS.exec(lines.findLast((line) => TOTALS.test(line)) ?? '')?.[1]
     ?.replace(/ in [\d.]+s.*/, '')
     .trim();
-  const reason = /^\w+:?$/.test(first) ? `${first} ${second}` : first;
+
   const commits = lines.filter((line) => COMMIT.test(line)).map((line) => line.replace(COMMIT, '$1 $2'));
   return {
-    refusal: REFUSAL.test(first) ? clip(reason, ERROR_CHARACTERS) : '',
+    refusal: clip(refusalIn(lines) ?? '', ERROR_CHARACTERS),
     failure: clip(failureIn(lines, totals), ERROR_CHARACTERS),
     upshot: clip(totals ?? (lines.length === 1 && first.length <= UPSHOT_CHARACTERS ? first : ''), UPSHOT_CHARACTERS),
     commits: commits.slice(0, 5).map((commit) => clip(commit, 80)),
@@ -104,5 +110,5 @@ export function outcomeOf(text: string): Outcome {
 
 /** The error of a call, or ''. A file that was read may well hold the text of errors, which are not the call's. */
 export function errorOf({ kind }: Action, { refusal, failure }: Outcome): string {
-  return (kind === 'run' && failure) || refusal;
+  return kind === 'run' ? failure : refusal;
 }

@@ -13,10 +13,11 @@ const READ_CHARACTERS = 2000;
 const WORD = /"[^"]*"|'[^']*'|&&|\|\||[;|\n]|\d?>>?(?:&\d)?|[^\s;|&>"']+/g;
 const SEPARATOR = /^(?:&&|\|\||[;|\n])$/;
 const READER = /^(?:cat|head|tail|less|more|nl|bat|sed|type|Get-Content)$/;
-/** Programs whose output quotes files, or says nothing about whether the work succeeds. */
+/** Programs whose output quotes files or logs, or says nothing about whether the work succeeds. */
 const BYSTANDER = new RegExp(
   `^${anyOf(`cd pwd ls dir tree find fd grep egrep rg ag awk wc sort uniq cut tr xargs diff echo printf which file stat
-  export source tee touch rm mv cp mkdir chmod sleep true git_(?:diff|log|show|status|blame|grep|add|rm|mv)`)}(?: |$)`,
+  export source tee touch rm mv cp mkdir chmod sleep true journalctl dmesg
+  (?:docker|docker_compose|podman|kubectl)_logs git_(?:diff|log|show|status|blame|grep|add|rm|mv)`)}(?: |$)`,
 );
 const ONLY_ASKS = /^--(?:version|help|collect-only|dry-run)$/;
 /** Code given on the command line is never run twice alike, so all such runs count as tries at one thing. */
