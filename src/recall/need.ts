@@ -73,6 +73,6 @@ export function needOf(transcript: readonly Message[], latest: number): Need {
   // The first term of a compound is the whole of it.
   const identifiers = wordsOf(identifiersIn(text).join(' ')).flatMap(({ terms }) => terms.slice(0, 1));
   const named = { words: identifiers.map((term) => ({ terms: [term] })), weight: IDENTIFIER };
-  const phrases = [...own, named, ...(followsUp ? borrowed(transcript, latest) : [])];
+  const phrases = [...questions, named, ...remarks, ...(followsUp ? borrowed(transcript, latest) : [])];
   return { phrases, asking, leaning: saysSo ? 1 : Number(followsUp || isPersonal(text)) / 2, identifiers };
 }

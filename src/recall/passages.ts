@@ -1,7 +1,9 @@
 import type { Range } from '../transcript/range.js';
 
-/** About 150 tokens of English. Bytes follow tokens more closely than characters do, whatever the script. */
-const PASSAGE_BYTES = 640;
+/** About 100 tokens of English. Bytes follow tokens more closely than characters do, whatever the script. */
+const PASSAGE_BYTES = 400;
+/** A text that is only a little longer says one thing, and stays whole. */
+const WHOLE_BYTES = 640;
 /** Where to end a passage, the best first: a paragraph, a line, a sentence, a clause, a word. */
 const BREAKS = [['\n\n', '\n\r\n'], ['\n'], ['. ', '? ', '! ', '。', '？', '！'], [', ', '; ', '，', '、'], [' ']];
 
@@ -21,8 +23,9 @@ function lengthOfFirst(text: string): number {
 
 /** Ranges of characters that cover `text` with no gap, and never part a surrogate pair. */
 export function* passagesOf(text: string): Generator<Range> {
+  const isShort = text.length <= WHOLE_BYTES && Buffer.byteLength(text) <= WHOLE_BYTES;
   for (let from = 0; from < text.length; ) {
-    const to = from + lengthOfFirst(text.slice(from, from + PASSAGE_BYTES + 1));
+    const to = isShort ? text.length : from + lengthOfFirst(text.slice(from, from + PASSAGE_BYTES + 1));
     yield { from, to };
     from = to;
   }

@@ -1,6 +1,6 @@
 import { fuse, type Similarity } from './fusion.js';
 import type { ConversationIndex, Passage } from './indexes.js';
-import { bm25, type Query, type Scores } from './search.js';
+import { bm25, type Query, type Scores, strongest } from './search.js';
 import type { Term } from './terms.js';
 import type { WordIndex } from './word-index.js';
 
@@ -12,6 +12,7 @@ const SUBJECT = 0.25;
 /** A rare word, such as a place or a date, colours this many passages on each side, by at most this share. */
 const SCENE_PASSAGES = 10;
 const SCENE = 0.5;
+const SCENE_TERMS = 16;
 /** What is left of the score of one speaker's words when the query names another. */
 const OTHER_SPEAKER = 0.4;
 /** A label on fewer of the passages than this is a heading, such as "Error:", and no speaker. */
@@ -39,8 +40,8 @@ function addLongMessages(scores: Scores, own: Scores, passages: readonly Passage
 
 /** Only what matches already gains: being in the right scene is no match by itself. */
 function addScenes(scores: Scores, words: WordIndex, query: Query): void {
-  for (const { term, frequency, worth } of query) {
-    if (frequency === 0 || frequency * SCENE_PASSAGES > words.size) continue;
+  for (const { term, frequency, worth } of strongest(query, SCENE_TERMS)) {
+    if (frequency * SCENE_PASSAGES > words.size) continue;
     const places = words.holders(term);
     places.forEach((place, nth) => {
       // Each passage is coloured by the nearest place alone.

@@ -27,8 +27,9 @@ const LENGTH_PENALTY = 0.5;
 /** A word's first letters count for little beside the word, and for much where the word itself is nowhere. */
 const OPENING_BESIDE = 0.3;
 const OPENING_ALONE = 0.6;
-/** Bounds the time of a search. The terms that are worth the least are left out. */
-const MOST_TERMS = 64;
+/** These bound the time of a search: the first terms are looked up, and those that are worth the most are scored. */
+const MOST_LOOKED_UP = 160;
+const MOST_SCORED = 48;
 
 export function phraseOf(text: string, weight = 1): Phrase {
   return { words: wordsOf(text), weight };
@@ -38,6 +39,7 @@ function rarity(index: WordIndex, frequency: number): number {
   return Math.log(1 + (index.size - frequency + 0.5) / (frequency + 0.5));
 }
 
+/** `phrases` come in the order of their importance. */
 export function queryFor(index: WordIndex, phrases: readonly Phrase[]): Query {
   const query = new Map<Term, QueryTerm>();
   const add = (term: Term, weight: number): QueryTerm => {
@@ -49,6 +51,7 @@ export function queryFor(index: WordIndex, phrases: readonly Phrase[]): Query {
   };
   for (const { words, weight } of phrases) {
     for (const { terms, opening } of words) {
+      if (query.size >= MOST_LOOKED_UP) break;
       const isFound = terms
         .map((term) => add(term, weight / Math.sqrt(terms.length)))
         .some(({ frequency }) => frequency);
@@ -58,12 +61,17 @@ export function queryFor(index: WordIndex, phrases: readonly Phrase[]): Query {
   return [...query.values()];
 }
 
+/** Of the terms that some document holds, the `limit` that are worth the most. */
+export function strongest(query: Query, limit: number): Query {
+  const found = query.filter(({ frequency }) => frequency > 0);
+  return found.sort((a, b) => b.worth - a.worth).slice(0, limit);
+}
+
 export function bm25(index: WordIndex, query: Query): Scores {
   const scores = new Float32Array(index.size);
-  const found = query.filter(({ frequency }) => frequency > 0).sort((a, b) => b.worth - a.worth);
   const base = SATURATION * (1 - LENGTH_PENALTY);
   const slope = (SATURATION * LENGTH_PENALTY) / index.averageLength;
-  for (const { term, worth } of found.slice(0, MOST_TERMS)) {
+  for (const { term, worth } of strongest(query, MOST_SCORED)) {
     index.each(term, (document, count, length) => {
       scores[document] = (scores[document] ?? 0) + (worth * count * (SATURATION + 1)) / (count + base + slope * length);
     });

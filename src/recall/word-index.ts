@@ -104,10 +104,12 @@ export class WordIndex {
 
   /** How many documents hold `term`. */
   frequency(term: Term): number {
-    return sum(
-      this.#blocks,
-      ({ postings }) => firstAtLeast(postings, (term + 1) * TERM_UNIT) - firstAtLeast(postings, term * TERM_UNIT),
-    );
+    let documents = 0;
+    const end = (term + 1) * TERM_UNIT;
+    for (const { postings } of this.#blocks) {
+      for (let at = firstAtLeast(postings, term * TERM_UNIT); (postings[at] ?? end) < end; at++) documents++;
+    }
+    return documents;
   }
 
   /** The documents that hold `term`, in order. */

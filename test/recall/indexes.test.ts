@@ -92,7 +92,7 @@ test('passages cover a text, are short, and hold whole characters', () => {
 });
 
 test.each(['\n\n', '\r\n\r\n'])('a passage ends with its paragraph, at %j', (gap) => {
-  const first = filler(50) + gap;
-  const [{ to }] = passagesOf(`${first}${filler(20)}\n${filler(50)}`);
+  const first = filler(30) + gap;
+  const [{ to }] = passagesOf(`${first}${filler(10)}\n${filler(80)}`);
   expect(to).toBe(first.length);
 });
