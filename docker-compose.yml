@@ -33,7 +33,7 @@ services:
   redis:
     image: redis:8-alpine
     restart: unless-stopped
-    command: [redis-server, --appendonly, 'yes']
+    command: [redis-server, --appendonly, "yes"]
     # It holds the chats and has no password, so containers that join the default network cannot reach it.
     networks: [store]
     volumes:

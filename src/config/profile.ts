@@ -123,4 +123,6 @@ export type Hook = z.output<typeof hook>;
 
 export interface Profile extends ProfileSettings {
   readonly name: string;
+  /** Changes with any of its settings. */
+  readonly hash: string;
 }

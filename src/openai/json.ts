@@ -105,10 +105,14 @@ export function membersOf(bytes: Buffer, slice: Slice = whole(bytes), maxDepth =
   return members;
 }
 
-export function itemsOf(bytes: Buffer, slice: Slice = whole(bytes)): Slice[] {
+/** An array's first `most` items. */
+export function itemsOf(bytes: Buffer, slice: Slice = whole(bytes), most = Infinity): Slice[] {
   const scanner = new Scanner(bytes, slice, Infinity);
   const items: Slice[] = [];
-  scanner.list(OPEN_ARRAY, CLOSE_ARRAY, () => items.push(scanner.value()));
+  scanner.list(OPEN_ARRAY, CLOSE_ARRAY, () => {
+    const item = scanner.value();
+    if (items.length < most) items.push(item);
+  });
   return items;
 }
 

@@ -39,8 +39,10 @@ type WireMessage = z.output<typeof messageSchema>;
 
 const isAside = (part: Part): boolean => /thinking|reasoning|refusal/.test(String(part.type));
 
-export function isTextPart(part: Part): boolean {
-  return typeof part.text === 'string' && !isAside(part);
+const isText = (part: Part): boolean => typeof part.text === 'string' && !isAside(part);
+
+export function isMediaPart(part: Part): boolean {
+  return !isText(part) && !isAside(part);
 }
 
 function callsOf({ tool_calls, function_call }: WireMessage): Call[] {
@@ -54,21 +56,20 @@ function callsOf({ tool_calls, function_call }: WireMessage): Call[] {
 }
 
 /** Reads one message from its JSON. Throws a SyntaxError or a ZodError. */
-export function readMessage(json: string): Message {
+export function readMessage(json: string, id: string = shortHash(json)): Message {
   const wire = messageSchema.parse(JSON.parse(json));
   const parts = typeof wire.content === 'string' ? [{ text: wire.content }] : (wire.content ?? []);
   const asides = [wire.name, wire.reasoning_content ?? wire.reasoning, ...parts.filter(isAside).flatMap(Object.values)];
   return createMessage({
     json,
+    id,
     role: ROLES[wire.role],
     text: parts
-      .filter(isTextPart)
+      .filter(isText)
       .map((part) => part.text)
       .join('\n'),
     calls: callsOf(wire),
-    media: parts
-      .filter((part) => !isTextPart(part) && !isAside(part))
-      .map((part) => shortHash(JSON.stringify({ ...part, cache_control: undefined }))),
+    media: parts.filter(isMediaPart).map((part) => shortHash(JSON.stringify({ ...part, cache_control: undefined }))),
     aside: asides.filter((aside) => typeof aside === 'string').join('\n'),
   });
 }

@@ -5,10 +5,11 @@ import { eachPaced } from '../support/pace.js';
 import type { Message } from '../transcript/message.js';
 import { Encoding } from './encoding.js';
 
-/** What chat templates put around things, on the high side. */
-export const OVERHEAD = { prompt: 3, message: 5, call: 18, result: 8, tools: 24 } as const;
-/** An image costs the same however it is encoded: about what GPT-4o charges for a large one. */
-const MEDIA_TOKENS = 1100;
+/**
+ * What chat templates put around things, on the high side. An image costs the same however it is
+ * encoded: about what GPT-4o charges for a large one.
+ */
+export const OVERHEAD = { prompt: 3, message: 5, call: 18, result: 8, tools: 24, joint: 2, media: 1100 } as const;
 /** Templates print tool schemas with spaces that a client's JSON leaves out. */
 const SCHEMA_FACTOR = 1.2;
 const CHUNK_CHARACTERS = 8192;
@@ -49,7 +50,7 @@ export class Counter {
 
   *#countInSteps(message: Message): Generator<number> {
     const { role, text, aside, calls, media } = message;
-    let total = OVERHEAD.message + calls.length * OVERHEAD.call + media.length * MEDIA_TOKENS;
+    let total = OVERHEAD.message + calls.length * OVERHEAD.call + media.length * OVERHEAD.media;
     if (role === 'tool') total += OVERHEAD.result;
     yield total;
     for (const part of [text, aside, ...calls.flatMap((call) => [call.name, call.arguments])]) {

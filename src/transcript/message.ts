@@ -11,6 +11,8 @@ export interface Call {
 export interface MessageSource {
   /** The message exactly as the client wrote it. */
   readonly json: string;
+  /** A hash of `json`. */
+  readonly id: string;
   readonly role: Role;
   readonly text: string;
   readonly calls: readonly Call[];
@@ -51,11 +53,11 @@ function splitReminders(whole: string): { text: string; reminders: string; lead:
 }
 
 export function createMessage(source: MessageSource): Message {
-  const { json, role, calls, media } = source;
+  const { json, id, role, calls, media } = source;
   const { text, reminders, lead } =
     role === 'user' ? splitReminders(source.text) : { text: source.text, reminders: '', lead: '' };
   const hash = shortHash(JSON.stringify([role, text.trim(), calls.map((call) => [call.name, call.arguments]), media]));
-  return { json, role, text, calls, media, aside: source.aside + reminders, lead, hash };
+  return { json, id, role, text, calls, media, aside: source.aside + reminders, lead, hash };
 }
 
 /** All that a message says, with its calls, as a reader or a search should see it. */

@@ -1,0 +1,52 @@
+import type { Tree } from './validate.js';
+import { merge } from './validate.js';
+
+type Reader = (text: string) => unknown;
+
+const text: Reader = (value) => value;
+/** What is no number stays text, so that the schema can name it. */
+const number: Reader = (value) => (Number.isNaN(Number(value)) ? value : Number(value));
+const list: Reader = (value) => value.split(',').flatMap((item) => item.trim() || []);
+const flag: Reader = (value) => ({ true: true, 1: true, false: false, 0: false })[value.toLowerCase()] ?? value;
+
+/** Each variable, with the setting that it gives. */
+export const VARIABLES: Readonly<Record<string, readonly [path: string, read: Reader]>> = {
+  PLEAT_HOST: ['host', text],
+  PLEAT_PORT: ['port', number],
+  PLEAT_UPSTREAM: ['upstream', text],
+  PLEAT_UPSTREAM_KEY: ['upstreamKey', text],
+  PLEAT_CONTEXT_WINDOW: ['contextWindow', number],
+  PLEAT_POLICY: ['policy', text],
+  PLEAT_MODE: ['mode', text],
+  PLEAT_SUMMARY_MODEL: ['summary.model', text],
+  PLEAT_SUMMARY_IDLE_MS: ['summary.idleMs', number],
+  PLEAT_SUMMARY_WAIT_MS: ['summary.waitMs', number],
+  PLEAT_RECALL: ['recall.mode', text],
+  PLEAT_EMBEDDING_MODEL: ['embeddingModel', text],
+  PLEAT_DATA_DIR: ['dataDir', text],
+  PLEAT_REDIS_URL: ['redis.url', text],
+  PLEAT_REDIS_PREFIX: ['redis.prefix', text],
+  PLEAT_STORE_TRANSCRIPTS: ['store.transcripts', flag],
+  PLEAT_ADMIN_TOKEN: ['adminToken', text],
+  PLEAT_ALLOWED_HOSTS: ['allowedHosts', list],
+  PLEAT_ALLOWED_ORIGINS: ['allowedOrigins', list],
+  PLEAT_LOG_LEVEL: ['logLevel', text],
+};
+
+/** Values given as text by flags or the environment, and the name under which each setting was given. */
+export interface Layer {
+  readonly values: Tree;
+  readonly names: Readonly<Record<string, string>>;
+}
+
+export function layerOf(given: NodeJS.ProcessEnv, nameOf: (variable: string) => string = String): Layer {
+  let values: Tree = {};
+  const names: Record<string, string> = {};
+  for (const [variable, [path, read]] of Object.entries(VARIABLES)) {
+    const value = given[variable]?.trim();
+    if (!value) continue;
+    values = merge(values, path.split('.').reduceRight((inner, key) => ({ [key]: inner }), read(value)) as Tree);
+    names[path] = nameOf(variable);
+  }
+  return { values, names };
+}

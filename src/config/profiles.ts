@@ -1,0 +1,56 @@
+import { shortHash } from '../support/hash.js';
+import { MODES } from './modes.js';
+import { POLICIES, type Profile, type ProfileSettings, profileSchema } from './profile.js';
+import type { Settings } from './schema.js';
+import { ConfigError, merge, respell, type Tree, validate } from './validate.js';
+
+/** The modes and the user's profiles, by name in any letter case. */
+export class Profiles {
+  readonly #byName = new Map<string, Profile>();
+  readonly default: Profile;
+
+  constructor(settings: Settings) {
+    const base = Object.fromEntries(Object.entries(settings).filter(([key]) => key in profileSchema.shape));
+    for (const [name, changes] of Object.entries(MODES)) this.#add(name, merge(base, changes));
+    for (const name of Object.keys(settings.profiles)) {
+      if ([...Object.keys(MODES), ...POLICIES].includes(name.toLowerCase())) {
+        throw new ConfigError(`profiles.${name}: that name is taken by a mode or a policy. Extend it under another`);
+      }
+      this.#define(name, settings.profiles, []);
+    }
+    this.default = this.require(settings.mode, 'mode');
+  }
+
+  get names(): string[] {
+    return [...this.#byName.values()].map((profile) => profile.name);
+  }
+
+  find(name: string): Profile | undefined {
+    return this.#byName.get(name.trim().toLowerCase());
+  }
+
+  /** The profile that the setting `where` names. */
+  require(name: string, where: string): Profile {
+    const profile = this.find(name);
+    if (!profile) throw new ConfigError(`${where}: there is no profile "${name}". Allowed: ${this.names.join(', ')}`);
+    return profile;
+  }
+
+  #define(name: string, all: Settings['profiles'], children: readonly string[]): void {
+    const { extends: parentName, ...changes } = all[name] ?? { extends: 'auto' };
+    if (children.includes(name)) throw new ConfigError(`profiles.${name}.extends: it ends up extending itself`);
+    const userParent = Object.keys(all).find((other) => other.toLowerCase() === parentName.toLowerCase());
+    if (userParent) this.#define(userParent, all, [...children, name]);
+    const parent = settingsOf(this.require(parentName, `profiles.${name}.extends`));
+    this.#add(name, merge(parent, respell(profileSchema, changes) as Tree));
+  }
+
+  #add(name: string, values: Tree): void {
+    const settings = validate(profileSchema, values, (path) => ['profiles', name, path].filter(Boolean).join('.'));
+    this.#byName.set(name.toLowerCase(), { ...settings, name, hash: shortHash(JSON.stringify([name, settings])) });
+  }
+}
+
+function settingsOf({ name, hash, ...settings }: Profile): ProfileSettings {
+  return settings;
+}

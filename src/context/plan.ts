@@ -1,0 +1,164 @@
+import type { Profile } from '../config/profile.js';
+import type { Wording } from '../config/wording.js';
+import type { Chapter } from '../summary/chapter.js';
+import { shortHash } from '../support/hash.js';
+import { sum } from '../support/numbers.js';
+import { type Correction, continues, creditOf, type Measurement } from '../tokens/correction.js';
+import { type Counter, OVERHEAD } from '../tokens/counter.js';
+import type { Conversation } from '../transcript/conversation.js';
+import { fingerprint } from '../transcript/fingerprint.js';
+import { outlineOf, widen } from '../transcript/outline.js';
+import type { Range } from '../transcript/range.js';
+import type { Shown } from '../transcript/shown.js';
+import { BOUNDLESS, type Budget, budgetFor } from './budget.js';
+import { applies, type Checkpoint, endOf, type Layout, UNTOUCHED } from './checkpoint.js';
+import { foldEarly } from './early.js';
+import { composed, foldEnds, foldTo, foldUntil } from './fold.js';
+import { load, type Marks, NO_MARKS, NO_RESERVE, type Reserve, type Situation, size } from './gauge.js';
+import { showHistory, showInstructions, tokensOf } from './render.js';
+import { type Growth, NO_GROWTH, shrink, tolerance } from './shrink.js';
+import { squeeze } from './squeeze.js';
+import { WindowTooSmall } from './too-small.js';
+
+export interface PlanInput {
+  readonly conversation: Conversation;
+  /** The cost of the client's tool schemas. */
+  readonly tools: number;
+  readonly window: number | undefined;
+  readonly outputLimit: number | undefined;
+  readonly profile: Profile;
+  readonly counter: Counter;
+  readonly wording: Wording;
+  readonly correction?: Correction;
+  /** The server's count of an earlier prompt whose transcript this one continues. */
+  readonly measured?: Measurement | undefined;
+  /** The session's, oldest first. */
+  readonly checkpoints?: readonly Checkpoint[];
+  readonly chapters?: () => readonly Chapter[];
+  readonly marks?: Marks;
+  readonly rules?: string;
+  readonly reserve?: Reserve;
+}
+
+export interface Plan {
+  readonly prompt: readonly Shown[];
+  /** The prompt with the client's tools. */
+  readonly tokens: number;
+  /** How much of that the server is known not to count. */
+  readonly credit: number;
+  /** Instructions and tools. */
+  readonly fixed: number;
+  readonly budget: Budget;
+  readonly layout: Layout;
+  /** Names the layout, for comparing counts. Empty while nothing is hidden. */
+  readonly layoutId: string;
+  /** Set when this request made a fold, which is to be stored. */
+  readonly checkpoint: Checkpoint | undefined;
+  /** What is folded now, or will be at the next request: the ranges that need chapters. */
+  readonly wanted: readonly Range[];
+}
+
+const EXACT: Correction = { scale: 1, offset: 0 };
+
+function situationOf(input: PlanInput): Situation {
+  const { conversation, profile, counter, outputLimit, correction = EXACT, marks = NO_MARKS } = input;
+  const outline = outlineOf(conversation.transcript);
+  const scene = { ...conversation, outline, profile, counter, wording: input.wording, rules: input.rules ?? '' };
+  const base = OVERHEAD.prompt + input.tools + tokensOf(showInstructions(scene));
+  const fixed = base + counter.text(conversation.transcript[outline.turns[0] ?? 0]?.lead ?? '');
+  const compacts = profile.policy === 'compact';
+  return {
+    ...scene,
+    base,
+    budget: budgetFor({ window: input.window ?? BOUNDLESS, outputLimit, fixed, correction, profile }),
+    reserve: input.reserve ?? NO_RESERVE,
+    marks: compacts ? marks : { ...marks, holds: [], filed: [] },
+    chapters: (compacts && input.chapters) || ((): Chapter[] => []),
+  };
+}
+
+/** The layout with a person's latest decisions applied. */
+function revised(situation: Situation, layout: Layout): Layout {
+  const { marks, outline, transcript } = situation;
+  const holds = marks.holds.map((hold) => widen(hold, outline.cuts, transcript.length));
+  return foldTo(situation, { ...layout, holds, pins: [...marks.pins] }, layout.frontier);
+}
+
+/** `compact` and `slide`: the last checkpoint stands until a trigger moves it, in one large step. */
+function stepwise(situation: Situation, last: Checkpoint | undefined, credit: number): Layout {
+  const { budget, marks, transcript } = situation;
+  const current = last?.edition === marks.edition ? last : revised(situation, last ?? UNTOUCHED);
+  // The same request again, as when a reply is regenerated, must not fold twice.
+  const early = last?.length === transcript.length ? current : foldEarly(situation, current, NO_GROWTH);
+  const known = early === current ? credit : 0;
+  if (load(situation, early, budget.upper + known) - known <= budget.upper) return composed(situation, early);
+
+  const next = composed(situation, shrink(situation, early, NO_GROWTH));
+  const staying = size(situation, early) - known;
+  const freed = size(situation, early) - size(situation, next);
+  const isWorthIt = staying > budget.brim || freed > (staying > budget.ceiling ? 0 : tolerance(situation));
+  return isWorthIt ? squeeze(situation, next) : composed(situation, early);
+}
+
+function truncated(situation: Situation, credit: number): Layout {
+  const { ceiling } = situation.budget;
+  if (size(situation, UNTOUCHED, ceiling + credit) - credit <= ceiling) return UNTOUCHED;
+  const fits = (layout: Layout): boolean => size(situation, layout, ceiling) <= ceiling;
+  return squeeze(situation, foldUntil(situation, UNTOUCHED, foldEnds(situation.outline), fits));
+}
+
+/** What the next request is likely to add: half again as much as the last few did. */
+function growthOf({ transcript, outline, counter }: Situation): Growth {
+  const rounds = outline.rounds.slice(-4);
+  const recent = sum(transcript.slice(rounds[0] ?? transcript.length), (message) => counter.message(message));
+  return { tokens: (1.5 * recent) / Math.max(1, rounds.length), turns: Number(transcript.at(-1)?.role === 'user') };
+}
+
+function foreseen(situation: Situation, layout: Layout, credit: number): Layout {
+  const growth = growthOf(situation);
+  const early = foldEarly(situation, layout, growth);
+  const isDue = load(situation, early) - credit + growth.tokens > situation.budget.upper;
+  return isDue ? shrink(situation, early, growth) : early;
+}
+
+/** Decides what to send. The proxy, `pleat fit` and the inspector all come through here. */
+export function plan(input: PlanInput): Plan {
+  const situation = situationOf(input);
+  const { transcript, profile, budget, base, marks } = situation;
+  const key = shortHash(`${profile.policy} ${profile.hash} ${input.window}`);
+  const last = input.checkpoints?.findLast((checkpoint) => checkpoint.key === key && applies(checkpoint, transcript));
+  const { measured } = input;
+  const creditFor = (layout: string): number =>
+    measured && continues(measured, { fixed: base, layout }) ? creditOf(measured) : 0;
+
+  const isStill = last ? last.edition === marks.edition : marks.filed.length === 0;
+  const layout =
+    profile.policy === 'truncate'
+      ? truncated(situation, creditFor(''))
+      : stepwise(situation, last, isStill ? creditFor(last?.id ?? '') : 0);
+  const prompt = [...showInstructions(situation), ...showHistory(situation, layout)];
+  const tokens = OVERHEAD.prompt + input.tools + tokensOf(prompt);
+
+  const end = endOf(layout);
+  const history = fingerprint(transcript, { from: 0, to: layout === last ? 0 : end });
+  const layoutId = layout === last ? last.id : end === 0 ? '' : shortHash(JSON.stringify([key, history, layout]));
+  const credit = creditFor(layoutId);
+  if (tokens - credit >= budget.window) throw new WindowTooSmall(prompt, input.tools, input.window ?? BOUNDLESS);
+
+  const isNew = layout !== last && end > 0 && profile.policy !== 'truncate';
+  const checkpoint = isNew
+    ? {
+        ...layout,
+        id: layoutId,
+        key,
+        end,
+        fingerprint: history,
+        length: transcript.length,
+        edition: marks.edition,
+        tokensBefore: base + tokensOf(showHistory(situation, last ?? UNTOUCHED)),
+        tokensAfter: tokens,
+      }
+    : undefined;
+  const wanted = profile.policy === 'compact' ? foreseen(situation, layout, credit).folds : [];
+  return { prompt, tokens, credit, fixed: base, budget, layout, layoutId, checkpoint, wanted };
+}

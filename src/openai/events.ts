@@ -1,0 +1,41 @@
+import { createParser } from 'eventsource-parser';
+
+export interface ServerEvent {
+  readonly data: string;
+  readonly event?: string | undefined;
+}
+
+/** A line that starts with a colon, which servers send to keep a silent connection open. */
+export interface Comment {
+  readonly comment: string;
+}
+
+export const DONE = '[DONE]';
+
+export function isEventStream(contentType: string | string[] | undefined): boolean {
+  return /^text\/event-stream/i.test(String(contentType));
+}
+
+/** The whole events in each piece of a body, as they come. Half an event is never given. */
+export async function* readEvents(body: AsyncIterable<Uint8Array>): AsyncGenerator<(ServerEvent | Comment)[]> {
+  const decoder = new TextDecoder();
+  const ready: (ServerEvent | Comment)[] = [];
+  const parser = createParser({
+    onEvent: (event) => ready.push(event),
+    onComment: (comment) => ready.push({ comment }),
+  });
+  for await (const bytes of body) {
+    parser.feed(decoder.decode(bytes, { stream: true }));
+    if (ready.length > 0) yield ready.splice(0);
+  }
+  // Some servers leave out the blank line after the last event.
+  parser.feed('\n\n');
+  const last = ready.filter((event) => 'data' in event && event.data === DONE);
+  if (last.length > 0) yield last;
+}
+
+export function writeEvent(event: ServerEvent | Comment): string {
+  if ('comment' in event) return `: ${event.comment}\n\n`;
+  const name = event.event ? `event: ${event.event}\n` : '';
+  return `${name}data: ${event.data.replaceAll('\n', '\ndata: ')}\n\n`;
+}

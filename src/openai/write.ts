@@ -1,0 +1,62 @@
+import type { Call } from '../transcript/message.js';
+import { isUnchanged, type Shortened, type Shown } from '../transcript/shown.js';
+import { joinArray, joinObject, type RawObject, splitArray, splitObject } from './json.js';
+import { isMediaPart } from './message.js';
+
+const textPart = (text: string): string => JSON.stringify({ type: 'text', text });
+const isList = (json: string | undefined): json is string => json?.startsWith('[') === true;
+
+function shortenContent(content: string | undefined, { text, keepsMedia }: Shortened): string {
+  const media =
+    keepsMedia && isList(content) ? splitArray(content).filter((part) => isMediaPart(JSON.parse(part))) : [];
+  return media.length > 0 ? joinArray([textPart(text), ...media]) : JSON.stringify(text);
+}
+
+function withField(json: string | undefined, field: string, value: string): string {
+  return joinObject({ ...splitObject(json ?? '{}'), [field]: value });
+}
+
+function withArguments(call: string, value: string): string {
+  const { custom, function: made } = splitObject(call);
+  if (custom && !made) return withField(call, 'custom', withField(custom, 'input', JSON.stringify(value)));
+  return withField(call, 'function', withField(made, 'arguments', JSON.stringify(value)));
+}
+
+function shortenCalls(fields: RawObject, calls: readonly Call[], shortened: Shortened): void {
+  const written = isList(fields.tool_calls) ? splitArray(fields.tool_calls) : [];
+  shortened.arguments.forEach((value, index) => {
+    if (value === calls[index]?.arguments) return;
+    const call = written[index];
+    if (call) written[index] = withArguments(call, value);
+    else fields.function_call = withField(fields.function_call, 'arguments', JSON.stringify(value));
+  });
+  if (written.length > 0) fields.tool_calls = joinArray(written);
+}
+
+function surround(content: string | undefined, before: readonly string[], after: readonly string[]): string {
+  if (isList(content)) return joinArray([...before.map(textPart), ...splitArray(content), ...after.map(textPart)]);
+  const text: string | null = JSON.parse(content ?? 'null');
+  return JSON.stringify([...before, ...(text ? [text] : []), ...after].join('\n\n'));
+}
+
+/** The JSON of a message of the prompt. Every field that is not changed stays as the client wrote it. */
+export function writeShown(shown: Shown): string {
+  const { role, message, shortened, before = [], after = [] } = shown;
+  if (message && isUnchanged(shown)) return message.json;
+  const fields = message ? splitObject(message.json) : { role: JSON.stringify(role) };
+  if (message && shortened) {
+    const sameContent = shortened.text === message.text && shortened.keepsMedia && shortened.keepsReasoning;
+    if (!sameContent) fields.content = shortenContent(fields.content, shortened);
+    shortenCalls(fields, message.calls, shortened);
+    // Emptied and not removed: DeepSeek insists on the field.
+    for (const name of ['reasoning_content', 'reasoning']) {
+      if (!shortened.keepsReasoning && fields[name]) fields[name] = '""';
+    }
+  }
+  if (before.length + after.length > 0) fields.content = surround(fields.content, before, after);
+  return joinObject(fields);
+}
+
+export function writeBody(fields: Readonly<RawObject>, messages: readonly string[]): string {
+  return joinObject({ ...fields, messages: joinArray(messages) });
+}

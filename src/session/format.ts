@@ -1,0 +1,29 @@
+import { z } from 'zod';
+import { StoreError } from '../store/store.js';
+
+/** Raise it only together with a migration in `decode`: what a release stored must open in every later one. */
+export const FORMAT = 1;
+
+const envelope = z.object({ format: z.int(), data: z.unknown() });
+
+/** A later release wrote this. Pleat leaves it alone, so that going back a version loses nothing. */
+export class NewerFormat extends StoreError {}
+
+export function encode(data: unknown): string {
+  return JSON.stringify({ format: FORMAT, data });
+}
+
+/** Undefined for a record that is missing or damaged. */
+export function decode<T>(schema: z.ZodType<T>, text: string | undefined): T | undefined {
+  if (text === undefined) return undefined;
+  let record: z.output<typeof envelope>;
+  try {
+    record = envelope.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+  if (record.format > FORMAT) {
+    throw new NewerFormat(`a record has format ${record.format}, and this version of Pleat reads up to ${FORMAT}`);
+  }
+  return schema.safeParse(record.data).data;
+}

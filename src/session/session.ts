@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import { type Checkpoint, checkpointSchema } from '../context/checkpoint.js';
+import type { Marks } from '../context/gauge.js';
+import { type Chapter, chapterSchema, spanSchema } from '../summary/chapter.js';
+import { shortHash } from '../support/hash.js';
+import { locate, type Span } from '../transcript/fingerprint.js';
+import type { Message } from '../transcript/message.js';
+
+const markSchema = spanSchema.extend({ kind: z.enum(['pin', 'hold', 'file']) });
+
+/** What decides a session's prompts. What merely happened in it is its Usage. */
+export const sessionSchema = z.object({
+  tenant: z.string(),
+  id: z.string(),
+  createdAt: z.number(),
+  /** For a chat without an id: the history by which it is known again. */
+  origin: spanSchema.nullable(),
+  /** A profile that a person chose for it. */
+  profile: z.string().nullable(),
+  /** Counts a person's changes, each of which applies from the next request. */
+  edition: z.int(),
+  marks: z.array(markSchema),
+  /** The transcript's length when a chapter was last written again because the client had changed its messages. */
+  repairedAt: z.int().nullable(),
+  checkpoints: z.array(checkpointSchema),
+  chapters: z.array(chapterSchema),
+});
+
+export type Mark = z.output<typeof markSchema>;
+export type Session = Readonly<z.output<typeof sessionSchema>>;
+
+/** Enough to go back over several folds, or between models. */
+const KEPT_CHECKPOINTS = 24;
+/** Of other branches of the chat, which it may return to. */
+const KEPT_STRAYS = 64;
+
+/** Names a session in the store and the admin API. */
+export function keyOf({ tenant, id }: Pick<Session, 'tenant' | 'id'>): string {
+  return shortHash(JSON.stringify([tenant, id]));
+}
+
+export function folderOf(key: string): string {
+  return `session:${key}`;
+}
+
+export function newSession(tenant: string, id: string, origin: Span | null = null): Session {
+  const nothingYet = { profile: null, edition: 0, marks: [], repairedAt: null, checkpoints: [], chapters: [] };
+  return { tenant, id, createdAt: Date.now(), origin, ...nothingYet };
+}
+
+export function withCheckpoint(session: Session, checkpoint: Checkpoint): Session {
+  const others = session.checkpoints.filter(({ id }) => id !== checkpoint.id);
+  return { ...session, checkpoints: [...others, checkpoint].slice(-KEPT_CHECKPOINTS) };
+}
+
+/** Adds what the model wrote for this transcript, unless a person has written that very summary meanwhile. */
+export function withChapter(session: Session, chapter: Chapter, transcript: readonly Message[]): Session {
+  if (session.chapters.some(({ id, origin }) => id === chapter.id && origin === 'person')) return session;
+  const held = new Set(locate(transcript, session.chapters).map(({ id }) => id));
+  const strays = session.chapters.filter(({ id, origin }) => origin === 'model' && !held.has(id));
+  const gone = new Set([chapter.id, ...strays.slice(0, -KEPT_STRAYS).map(({ id }) => id)]);
+  return { ...session, chapters: [...session.chapters.filter(({ id }) => !gone.has(id)), chapter] };
+}
+
+export function marksIn(session: Session, transcript: readonly Message[]): Marks {
+  const marks = locate(transcript, session.marks).toSorted((a, b) => a.from - b.from);
+  const of = (kind: Mark['kind']): Mark[] => marks.filter((mark) => mark.kind === kind);
+  return { edition: session.edition, pins: of('pin').map(({ from }) => from), holds: of('hold'), filed: of('file') };
+}
+
+/** The summaries that may stand for messages of this transcript. */
+export function usableChapters(session: Session, transcript: readonly Message[]): Chapter[] {
+  return locate(transcript, session.chapters).filter(({ draft }) => !draft);
+}

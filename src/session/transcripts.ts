@@ -1,0 +1,98 @@
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
+import { readMessage, writeMessage } from '../openai/message.js';
+import type { Changes, Store } from '../store/store.js';
+import { shortHash } from '../support/hash.js';
+import { sum } from '../support/numbers.js';
+import { eachPaced } from '../support/pace.js';
+import type { Message } from '../transcript/message.js';
+import { isMainLine } from './align.js';
+import { decode, encode } from './format.js';
+import { folderOf } from './session.js';
+import type { Shelf } from './usage.js';
+
+const READ_AT_ONCE = 1000;
+const jsonSchema = z.string();
+const LOST = writeMessage({ role: 'user', content: '[This message was damaged in the store.]' });
+
+export const messageName = (index: number): string => `message:${index}`;
+
+function exactOf(messages: readonly Message[]): string {
+  return shortHash(messages.map(({ id }) => id).join(''));
+}
+
+function restore(text: string | undefined): Message {
+  const json = decode(jsonSchema, text);
+  try {
+    return json === undefined ? LOST : readMessage(json);
+  } catch {
+    return LOST;
+  }
+}
+
+export interface Shelving {
+  readonly shelf: Shelf;
+  readonly records: Changes;
+}
+
+/** The stored messages of sessions, a record each, so that a turn writes only what is new in it. */
+export class Transcripts {
+  readonly #store: Store;
+  /** Filled only for clients that drop or rewrite messages, whose every request must be compared. */
+  readonly #known = new LRUCache<string, { shelf: Shelf; messages: readonly Message[] }>({
+    maxSize: 32 * 1024 * 1024,
+    sizeCalculation: ({ messages }) => 1 + sum(messages, ({ json }) => 2 * json.length + 500),
+  });
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  async load(key: string, shelf: Shelf | null): Promise<readonly Message[]> {
+    if (!shelf) return [];
+    const known = this.#known.get(key);
+    if (known?.shelf.exact === shelf.exact && known.shelf.reply === shelf.reply) return known.messages;
+    const messages: Message[] = [];
+    for (let from = 0; from < shelf.length; from += READ_AT_ONCE) {
+      const names = Array.from({ length: Math.min(READ_AT_ONCE, shelf.length - from) }, (_, at) =>
+        messageName(from + at),
+      );
+      await eachPaced(await this.#store.read(folderOf(key), names), (text) => messages.push(restore(text)));
+    }
+    this.#known.set(key, { shelf, messages });
+    return messages;
+  }
+
+  /** What to write so that the store holds `sent` and its reply. Undefined for a side request. */
+  async shelve(
+    key: string,
+    before: Shelf | null,
+    sent: readonly Message[],
+    reply: Message | undefined,
+  ): Promise<Shelving | undefined> {
+    const messages = reply ? [...sent, reply] : sent;
+    const prefix = sent.slice(0, before?.received ?? 0);
+    const stored = !before || exactOf(prefix) === before.exact ? prefix : await this.load(key, before);
+    if (!isMainLine(stored, sent)) return undefined;
+
+    const records: Record<string, string | null> = {};
+    const fresh = [...messages.keys()].filter((index) => stored[index]?.id !== messages[index]?.id);
+    await eachPaced(fresh, (index) => {
+      records[messageName(index)] = encode(messages[index]?.json);
+    });
+    for (let index = messages.length; index < (before?.length ?? 0); index++) records[messageName(index)] = null;
+    const shelf = {
+      length: messages.length,
+      received: sent.length,
+      exact: exactOf(sent),
+      reply: reply?.id ?? null,
+      opening: sent[0]?.hash ?? '',
+    };
+    if (this.#known.has(key)) this.#known.set(key, { shelf, messages });
+    return { shelf, records };
+  }
+
+  forget(key: string): void {
+    this.#known.delete(key);
+  }
+}

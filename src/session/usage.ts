@@ -1,0 +1,101 @@
+import { z } from 'zod';
+import { breakdownSchema } from '../context/breakdown.js';
+import { measurementSchema } from '../tokens/correction.js';
+
+const totalsSchema = z.object({
+  requests: z.number(),
+  /** By Pleat's count: what clients sent, and what was forwarded. */
+  tokensIn: z.number(),
+  tokensSent: z.number(),
+  /** As the server reported them, over every round. */
+  promptTokens: z.number(),
+  completionTokens: z.number(),
+  cachedTokens: z.number(),
+  toolRounds: z.number(),
+  summaries: z.number(),
+  summaryTokens: z.number(),
+});
+
+/** The session's latest request. A client's side request, such as one for a title, does not count. */
+const latestSchema = z.object({
+  model: z.string(),
+  policy: z.string(),
+  profile: z.string(),
+  window: z.number().nullable(),
+  outputLimit: z.number().nullable(),
+  /** The id of the checkpoint that it used. */
+  checkpoint: z.string().nullable(),
+  breakdown: breakdownSchema,
+  promptTokens: z.number(),
+  completionTokens: z.number(),
+});
+
+/** Enough about the stored messages to append to them without reading them. */
+const shelfSchema = z.object({
+  length: z.int(),
+  /** How many came from the client, which is all but the latest reply, and a hash of their exact text. */
+  received: z.int(),
+  exact: z.string(),
+  /** The same for the reply. */
+  reply: z.string().nullable(),
+  /** The hash of the first. */
+  opening: z.string(),
+});
+
+/** What was added to the latest user message, which must stay the same through the rounds of its turn. */
+const additionsSchema = z.object({ turn: z.string(), recalled: z.string(), memories: z.string() });
+
+export const usageSchema = z.object({
+  title: z.string(),
+  lastUsedAt: z.number(),
+  totals: totalsSchema,
+  latest: latestSchema.nullable(),
+  shelf: shelfSchema.nullable(),
+  measured: measurementSchema.nullable(),
+  additions: additionsSchema.nullable(),
+});
+
+/** One request, for the chart. */
+export const pointSchema = z.object({
+  at: z.number(),
+  tokensIn: z.number(),
+  tokensSent: z.number(),
+  folded: z.boolean(),
+});
+
+/** The last forwarded body: its other fields, and each message as JSON or as its place in the transcript. */
+export const promptSchema = z.object({ fields: z.string(), messages: z.array(z.union([z.string(), z.int()])) });
+
+export type Totals = z.output<typeof totalsSchema>;
+export type Latest = z.output<typeof latestSchema>;
+export type Shelf = z.output<typeof shelfSchema>;
+export type Additions = z.output<typeof additionsSchema>;
+export type Usage = Readonly<z.output<typeof usageSchema>>;
+export type Point = z.output<typeof pointSchema>;
+export type StoredPrompt = z.output<typeof promptSchema>;
+
+export const UNUSED: Usage = {
+  title: '',
+  lastUsedAt: 0,
+  totals: {
+    requests: 0,
+    tokensIn: 0,
+    tokensSent: 0,
+    promptTokens: 0,
+    completionTokens: 0,
+    cachedTokens: 0,
+    toolRounds: 0,
+    summaries: 0,
+    summaryTokens: 0,
+  },
+  latest: null,
+  shelf: null,
+  measured: null,
+  additions: null,
+};
+
+export function added(totals: Totals, more: Partial<Totals>): Totals {
+  const sums = { ...totals };
+  for (const name of totalsSchema.keyof().options) sums[name] += more[name] ?? 0;
+  return sums;
+}

@@ -1,0 +1,125 @@
+import type { Profile } from '../config/profile.js';
+import { shortHash } from '../support/hash.js';
+import { clamp, sum } from '../support/numbers.js';
+import { eachPaced } from '../support/pace.js';
+import { counterFor } from '../tokens/counter.js';
+import { shorten } from '../tokens/cut.js';
+import { SERVERS } from '../upstream/servers.js';
+import { readAnswer, SummaryError } from './answer.js';
+import { type Author, ask } from './author.js';
+import type { ChapterContent } from './chapter.js';
+import { mergeFacts, mergeTopics } from './facts.js';
+import { type Brief, RESPONSE_FORMAT, summaryPrompt } from './prompt.js';
+import { applyHooks, piecesOf } from './source.js';
+
+/** For a model that thinks before it writes, and for facts and topics beside the story. */
+const REASONING_TOKENS = 2048;
+const LEAST_STORY_TOKENS = 48;
+const NOTE_TOKENS = 200;
+/** An aborted prompt is still read to its end on Ollama, and the chat waits for that. */
+const ONE_SLOT_PIECE = 4096;
+const USABLE_SHARE = 0.94;
+
+export interface Commission {
+  readonly author: Author;
+  readonly kind: Brief['kind'];
+  readonly entries: readonly string[];
+  readonly note: string;
+  readonly profile: Profile;
+  /** The room for all summaries in the chat's prompt. */
+  readonly allowance: number;
+  /** Pieces that are done, by hash, so that work interrupted by a chat goes on where it stopped. */
+  readonly progress?: Map<string, ChapterContent>;
+  readonly onSpent: (tokens: number) => void;
+}
+
+/** How much text one request can hold, leaving a third of the window for the answer. */
+export function pieceTokens({ window, kind }: Author, { maxInputTokens, maxOutputTokens }: Profile['summary']): number {
+  const fitting = window * USABLE_SHARE - Math.min(maxOutputTokens, window / 3);
+  return Math.floor(Math.min(fitting, maxInputTokens, SERVERS[kind].oneSlot ? ONE_SLOT_PIECE : fitting));
+}
+
+function storyTokens({ kind, profile, allowance }: Commission, source: number): number {
+  const { ratio, tokens } = kind === 'arc' ? profile.arcs : profile.chapters;
+  // A story that took more than a third of the allowance would leave no room for the others.
+  return Math.min(
+    source / 2,
+    tokens ?? clamp(ratio * source, LEAST_STORY_TOKENS, Math.max(LEAST_STORY_TOKENS, allowance / 3)),
+  );
+}
+
+async function summarisePiece(
+  commission: Commission,
+  brief: Brief,
+  piece: string,
+  target: number,
+  signal: AbortSignal,
+): Promise<ChapterContent> {
+  const { author, profile, onSpent } = commission;
+  const { temperature, sampler, maxOutputTokens } = profile.summary;
+  const counter = counterFor(author.model);
+  const prompt = summaryPrompt(brief, piece, target);
+  const input = counter.text(prompt);
+  const outputLimit = Math.floor(
+    Math.min(maxOutputTokens, 2 * target + REASONING_TOKENS, author.window * USABLE_SHARE - input),
+  );
+  const fields = {
+    temperature,
+    ...(SERVERS[author.kind].jsonSchema && { response_format: RESPONSE_FORMAT }),
+    ...sampler,
+  };
+  const reply = await ask(author, { prompt, outputLimit, fields }, signal);
+  onSpent(reply.usage ? reply.usage.prompt + reply.usage.completion : input + counter.text(reply.text));
+  return readAnswer(reply.text, reply.finish);
+}
+
+function joined(parts: readonly ChapterContent[], { maxFacts, maxTopics, hooks }: Profile['summary']): ChapterContent {
+  const clean = (text: string): string => applyHooks(text, hooks.output).trim().toWellFormed();
+  const facts = parts.map((part) =>
+    part.facts.map(({ subject, value }) => ({ subject: clean(subject), value: clean(value) })),
+  );
+  return {
+    title: clean(parts[0]?.title ?? ''),
+    story: clean(parts.map(({ story }) => story).join('\n')),
+    facts: mergeFacts(
+      facts.map((list) => list.filter(({ value }) => value !== '')),
+      maxFacts,
+    ),
+    topics: mergeTopics(
+      parts.map(({ topics }) => topics.map(clean).filter(Boolean)),
+      maxTopics,
+    ),
+    state: clean(parts.at(-1)?.state ?? ''),
+  };
+}
+
+/** Has the model read all of `entries`, in pieces that fit its window. Throws a SummaryError, or the abort. */
+export async function summarise(commission: Commission, signal: AbortSignal): Promise<ChapterContent> {
+  const { author, kind, profile, progress } = commission;
+  const settings = profile.summary;
+  const counter = counterFor(author.model);
+  const most = pieceTokens(author, settings);
+  const brief = { kind, settings, note: shorten(commission.note, Math.min(NOTE_TOKENS, most / 4), counter) };
+  const room = most - counter.text(summaryPrompt(brief, '', most));
+  if (room < 2 * LEAST_STORY_TOKENS) throw new SummaryError("the summary model's window is too small for its prompt");
+
+  const entries = commission.entries.map((entry) => applyHooks(entry, settings.hooks.input));
+  const pieces: { text: string; tokens: number }[] = [];
+  await eachPaced(piecesOf(entries, room, counter), (text) => pieces.push({ text, tokens: counter.text(text) }));
+  const source = sum(pieces, ({ tokens }) => tokens);
+  const target = storyTokens(commission, source);
+
+  const parts: ChapterContent[] = [];
+  for (const { text, tokens } of pieces) {
+    const key = shortHash(text);
+    const share = Math.max((target * tokens) / source, LEAST_STORY_TOKENS / 2);
+    const part = progress?.get(key) ?? (await summarisePiece(commission, brief, text, share, signal));
+    progress?.set(key, part);
+    parts.push(part);
+  }
+  progress?.clear();
+  const content = joined(parts, settings);
+  if (content.story === '') throw new SummaryError('nothing is left of the summary');
+  if (counter.text(content.story) >= source) throw new SummaryError('the summary is no shorter than its source');
+  return content;
+}
