@@ -110,6 +110,21 @@ export const profileSchema = z.strictObject({
       maxRounds: size.default(4),
     })
     .prefault({}),
+  memory: z
+    .strictObject({
+      enabled: z.boolean().default(false),
+      share: share.default(0.1),
+      maxHits: size.default(12),
+      excerptCharacters: size.default(500),
+      maxCharacters: size.default(8000),
+      /** Offer `save_memory` to the model. */
+      tool: z.boolean().default(true),
+      /** The model's saves wait as proposals. */
+      review: z.boolean().default(false),
+      /** The summariser's facts become proposals. */
+      propose: z.boolean().default(false),
+    })
+    .prefault({}),
   prompts: z
     .strictObject({
       style: choice(['auto', 'full', 'lite']).default('auto'),

@@ -45,6 +45,15 @@ export const serverSchema = z.strictObject({
   allowedOrigins: z.array(text).default([]),
   sessionHeaders: z.array(text).default(['X-OpenWebUI-Chat-Id', 'X-Session-Affinity', 'Session-Id']),
   dataDir: text.nullable().default(null),
+  rulesFile: text.nullable().default(null),
+  /** Null for `memory` in the data folder. */
+  memoryDir: text.nullable().default(null),
+  /** Names the user, and so the folder, where several people share one key. */
+  memoryUserHeader: z
+    .string()
+    .regex(/^[\w-]+$/, 'must be the name of a header, such as X-OpenWebUI-User-Id')
+    .nullable()
+    .default(null),
   redis: z
     .strictObject({
       url: z
