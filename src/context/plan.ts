@@ -107,6 +107,12 @@ function truncated(situation: Situation, credit: number): Layout {
   return squeeze(situation, foldUntil(situation, UNTOUCHED, foldEnds(situation.outline), fits));
 }
 
+function layoutFor(situation: Situation, last: Checkpoint | undefined, credit: number): Layout {
+  const { policy } = situation.profile;
+  if (policy === 'off') return UNTOUCHED;
+  return policy === 'truncate' ? truncated(situation, credit) : stepwise(situation, last, credit);
+}
+
 /** What the next request is likely to add: half again as much as the last few did. */
 function growthOf({ transcript, outline, counter }: Situation): Growth {
   const rounds = outline.rounds.slice(-4);
@@ -132,10 +138,7 @@ export function plan(input: PlanInput): Plan {
     measured && continues(measured, { fixed: base, layout }) ? creditOf(measured) : 0;
 
   const isStill = last ? last.edition === marks.edition : marks.filed.length === 0;
-  const layout =
-    profile.policy === 'truncate'
-      ? truncated(situation, creditFor(''))
-      : stepwise(situation, last, isStill ? creditFor(last?.id ?? '') : 0);
+  const layout = layoutFor(situation, last, isStill ? creditFor(last?.id ?? '') : 0);
   const prompt = [...showInstructions(situation), ...showHistory(situation, layout)];
   const tokens = OVERHEAD.prompt + input.tools + tokensOf(prompt);
 
@@ -143,7 +146,9 @@ export function plan(input: PlanInput): Plan {
   const history = fingerprint(transcript, { from: 0, to: layout === last ? 0 : end });
   const layoutId = layout === last ? last.id : end === 0 ? '' : shortHash(JSON.stringify([key, history, layout]));
   const credit = creditFor(layoutId);
-  if (tokens - credit >= budget.window) throw new WindowTooSmall(prompt, input.tools, input.window ?? BOUNDLESS);
+  if (profile.policy !== 'off' && tokens - credit >= budget.window) {
+    throw new WindowTooSmall(prompt, input.tools, input.window ?? BOUNDLESS);
+  }
 
   const isNew = layout !== last && end > 0 && profile.policy !== 'truncate';
   const checkpoint = isNew

@@ -61,9 +61,13 @@ function showMessage(scene: Scene, layout: Layout, message: Message, index: numb
     if (stub.tokens < tokens) return stub;
   }
   const cut = layout.cuts.find((cut) => cut.index === index)?.tokens;
-  const most = Math.min(cut ?? tokens, (mayShrink && maxTokens) || tokens);
+  const most = Math.min(cut ?? tokens, (mayShrink && profile.policy !== 'off' && maxTokens) || tokens);
   if (most >= tokens) return { role: message.role, message, index, tokens };
-  return shortenOnce(message, index, `${wording.cut} ${most}`, counter, () => cutToSize(message, index, most, scene));
+  const lead = index === scene.outline.turns[0] ? message.lead : '';
+  const how = `${wording.cut} ${most} ${lead.length}`;
+  const shown = shortenOnce(message, index, how, counter, () => cutToSize(message, index, most, scene, lead));
+  // Markers can cost more than the little that they replace.
+  return shown.tokens < tokens ? shown : { role: message.role, message, index, tokens };
 }
 
 /** The newest of the notes that stood among folded messages, as far as they fit. */
@@ -76,11 +80,13 @@ function rescuedNotes(notes: readonly Note[], tokens: number, counter: Counter):
   return notes.toReversed().filter(fits).reverse();
 }
 
-const summaryCounts = new WeakMap<Fold, number>();
+/** A checkpoint serves every model with its window, and they may count differently. */
+const summaryCounts = new WeakMap<Fold, { counter: Counter; tokens: number }>();
 
 export function summaryTokens(fold: Fold, counter: Counter): number {
-  const tokens = summaryCounts.get(fold) ?? counter.text(fold.text);
-  summaryCounts.set(fold, tokens);
+  const known = summaryCounts.get(fold);
+  const tokens = known?.counter === counter ? known.tokens : counter.text(fold.text);
+  summaryCounts.set(fold, { counter, tokens });
   return tokens;
 }
 

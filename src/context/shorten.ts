@@ -11,6 +11,7 @@ export interface Writer {
 }
 
 const STUB_LINE_TOKENS = 24;
+const MEDIA_GONE = '[attachment left out]';
 const STRING_LITERAL = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
 
 export function stubOf(transcript: readonly Message[], index: number, { counter, wording }: Writer): Shortened {
@@ -85,19 +86,26 @@ export function levelFor(sizes: readonly number[], total: number): number {
   return Number.POSITIVE_INFINITY;
 }
 
-/** The message within `tokens`, or as near as its calls allow. The largest parts give way first. */
-export function cutToSize(message: Message, index: number, tokens: number, writer: Writer): Shortened {
+/**
+ * The message within `tokens`, or as near as its calls and `lead` allow. The largest parts give way first.
+ * `lead` is given where the reminders that open the message are instructions.
+ */
+export function cutToSize(message: Message, index: number, tokens: number, writer: Writer, lead = ''): Shortened {
   const { counter } = writer;
   const number = `#${index + 1}`;
-  const [aside, media] = [counter.text(message.aside), message.media.length * OVERHEAD.media];
-  const keepsReasoning = aside <= tokens / 3;
-  const keepsMedia = media <= tokens / 2;
-  const frame = shortenedTokens(message, { text: '', arguments: [], keepsMedia, keepsReasoning }, counter);
-  const parts = [message.text, ...message.calls.map((call) => call.arguments)];
-  const sizes = parts.map((part) => counter.text(part.slice(0, tokens * 16)));
+  const sizeOf = (text: string): number =>
+    head(text, tokens, counter) === text ? counter.text(text) : Number.POSITIVE_INFINITY;
+  const keepsAside = sizeOf(message.aside) <= Math.max(0, tokens / 3);
+  const keepsMedia = message.media.length * OVERHEAD.media <= Math.max(0, tokens / 2);
+  // Reminders are part of the content, so they are written anew with its text.
+  const keepsReasoning = keepsAside && message.reminders === '';
+  const textWith = (middle: string): string =>
+    [keepsAside ? message.reminders : lead, middle, keepsMedia ? '' : MEDIA_GONE].filter(Boolean).join('\n');
+  const frame = shortenedTokens(message, { text: textWith(' '), arguments: [], keepsMedia, keepsReasoning }, counter);
+  const sizes = [message.text, ...message.calls.map((call) => call.arguments)].map(sizeOf);
   const level = Math.min(tokens, levelFor(sizes, tokens - frame));
   return {
-    text: cutMiddle(message.text, level, number, writer),
+    text: textWith(cutMiddle(message.text, level, number, writer)),
     arguments: message.calls.map((call) => cutArguments(call.arguments, level, number, writer)),
     keepsMedia,
     keepsReasoning,
@@ -111,7 +119,7 @@ export function shortenedTokens(message: Message, shortened: Shortened, counter:
     (message.role === 'tool' ? OVERHEAD.result : 0) +
     message.calls.length * OVERHEAD.call +
     (shortened.keepsMedia ? message.media.length * OVERHEAD.media : 0) +
-    (shortened.keepsReasoning ? counter.text(message.aside) : 0) +
+    (shortened.keepsReasoning && message.aside !== '' ? counter.text(message.aside) + OVERHEAD.joint : 0) +
     sum(texts, (text) => counter.text(text))
   );
 }

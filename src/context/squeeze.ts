@@ -56,7 +56,8 @@ function* measures(situation: Situation, layout: Layout): Generator<Layout> {
   const bare = { ...sketch, pins: [], noteTokens: 0 };
   const cutsUser = profile.policy === 'truncate';
   const share = Math.min(budget.summary, (budget.brim - situation.base) / 8);
-  yield withSummary(cut(situation, bare, bareSize(situation, bare) + share - budget.brim, LEAST_TOKENS, cutsUser));
+  const limit = cutsUser ? budget.ceiling : budget.brim - share;
+  yield withSummary(cut(situation, bare, bareSize(situation, bare) - limit, LEAST_TOKENS, cutsUser));
 
   const endsInRound = outline.cuts.at(-1) !== outline.turns.at(-1) && outline.turns.length > 0;
   const last = endsInRound ? { ...foldTo(situation, bare, transcript.length), noteTokens: 0 } : bare;

@@ -100,6 +100,9 @@ export function membersOf(bytes: Buffer, slice: Slice = whole(bytes), maxDepth =
     const key: unknown = JSON.parse(textAt(bytes, at));
     if (typeof key !== 'string') throw new SyntaxError(`expected a key at byte ${at.start}`);
     scanner.expect(COLON);
+    // Nobody will read the value that is replaced, so it is checked here.
+    const replaced = members.get(key);
+    if (replaced) JSON.parse(textAt(bytes, replaced));
     members.set(key, scanner.value());
   });
   return members;

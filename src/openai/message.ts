@@ -37,12 +37,14 @@ const messageSchema = z.object({
 type Part = z.output<typeof part>;
 type WireMessage = z.output<typeof messageSchema>;
 
-const isAside = (part: Part): boolean => /thinking|reasoning|refusal/.test(String(part.type));
+export function isAsidePart({ type }: Part): boolean {
+  return typeof type === 'string' && /thinking|reasoning|refusal/.test(type);
+}
 
-const isText = (part: Part): boolean => typeof part.text === 'string' && !isAside(part);
+const isText = (part: Part): boolean => typeof part.text === 'string' && !isAsidePart(part);
 
 export function isMediaPart(part: Part): boolean {
-  return !isText(part) && !isAside(part);
+  return !isText(part) && !isAsidePart(part);
 }
 
 function callsOf({ tool_calls, function_call }: WireMessage): Call[] {
@@ -55,11 +57,18 @@ function callsOf({ tool_calls, function_call }: WireMessage): Call[] {
   }));
 }
 
+/** Every string in a value, since vendors nest their reasoning in different ways. */
+function stringsIn(value: unknown): string[] {
+  if (typeof value === 'string') return value === '' ? [] : [value];
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
+}
+
 /** Reads one message from its JSON. Throws a SyntaxError or a ZodError. */
 export function readMessage(json: string, id: string = shortHash(json)): Message {
   const wire = messageSchema.parse(JSON.parse(json));
   const parts = typeof wire.content === 'string' ? [{ text: wire.content }] : (wire.content ?? []);
-  const asides = [wire.name, wire.reasoning_content ?? wire.reasoning, ...parts.filter(isAside).flatMap(Object.values)];
+  // Some clients echo the same reasoning under both names, and a template prints one.
+  const reasoning = [...new Set([wire.reasoning_content, wire.reasoning])];
   return createMessage({
     json,
     id,
@@ -70,7 +79,7 @@ export function readMessage(json: string, id: string = shortHash(json)): Message
       .join('\n'),
     calls: callsOf(wire),
     media: parts.filter(isMediaPart).map((part) => shortHash(JSON.stringify({ ...part, cache_control: undefined }))),
-    aside: asides.filter((aside) => typeof aside === 'string').join('\n'),
+    aside: stringsIn([wire.name, reasoning, parts.filter(isAsidePart)]).join('\n'),
   });
 }
 

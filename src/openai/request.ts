@@ -92,7 +92,7 @@ function messageSlices(bytes: Buffer, list: Slice | undefined, most: number): Sl
   }
   if (slices.length > most) {
     throw new ApiError(
-      413,
+      400,
       'too_many_messages',
       `The request has over ${most} messages (limits.messages).`,
       'messages',

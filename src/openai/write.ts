@@ -1,15 +1,17 @@
 import type { Call } from '../transcript/message.js';
 import { isUnchanged, type Shortened, type Shown } from '../transcript/shown.js';
 import { joinArray, joinObject, type RawObject, splitArray, splitObject } from './json.js';
-import { isMediaPart } from './message.js';
+import { isAsidePart, isMediaPart } from './message.js';
 
 const textPart = (text: string): string => JSON.stringify({ type: 'text', text });
 const isList = (json: string | undefined): json is string => json?.startsWith('[') === true;
 
-function shortenContent(content: string | undefined, { text, keepsMedia }: Shortened): string {
-  const media =
-    keepsMedia && isList(content) ? splitArray(content).filter((part) => isMediaPart(JSON.parse(part))) : [];
-  return media.length > 0 ? joinArray([textPart(text), ...media]) : JSON.stringify(text);
+function shortenContent(content: string | undefined, { text, keepsMedia, keepsReasoning }: Shortened): string {
+  const parts = isList(content) ? splitArray(content) : [];
+  const reasoning = parts.filter((part) => keepsReasoning && isAsidePart(JSON.parse(part)));
+  const media = parts.filter((part) => keepsMedia && isMediaPart(JSON.parse(part)));
+  if (reasoning.length + media.length === 0) return JSON.stringify(text);
+  return joinArray([...reasoning, ...(text === '' ? [] : [textPart(text)]), ...media]);
 }
 
 function withField(json: string | undefined, field: string, value: string): string {
@@ -18,7 +20,8 @@ function withField(json: string | undefined, field: string, value: string): stri
 
 function withArguments(call: string, value: string): string {
   const { custom, function: made } = splitObject(call);
-  if (custom && !made) return withField(call, 'custom', withField(custom, 'input', JSON.stringify(value)));
+  if (custom && !made?.startsWith('{'))
+    return withField(call, 'custom', withField(custom, 'input', JSON.stringify(value)));
   return withField(call, 'function', withField(made, 'arguments', JSON.stringify(value)));
 }
 
@@ -45,7 +48,8 @@ export function writeShown(shown: Shown): string {
   if (message && isUnchanged(shown)) return message.json;
   const fields = message ? splitObject(message.json) : { role: JSON.stringify(role) };
   if (message && shortened) {
-    const sameContent = shortened.text === message.text && shortened.keepsMedia && shortened.keepsReasoning;
+    const keepsParts = !isList(fields.content) || (shortened.keepsMedia && shortened.keepsReasoning);
+    const sameContent = shortened.text === message.text && message.reminders === '' && keepsParts;
     if (!sameContent) fields.content = shortenContent(fields.content, shortened);
     shortenCalls(fields, message.calls, shortened);
     // Emptied and not removed: DeepSeek insists on the field.

@@ -52,6 +52,7 @@ export class Counter {
     const { role, text, aside, calls, media } = message;
     let total = OVERHEAD.message + calls.length * OVERHEAD.call + media.length * OVERHEAD.media;
     if (role === 'tool') total += OVERHEAD.result;
+    if (aside !== '') total += OVERHEAD.joint;
     yield total;
     for (const part of [text, aside, ...calls.flatMap((call) => [call.name, call.arguments])]) {
       for (const count of this.#chunkCounts(part)) {

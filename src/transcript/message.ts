@@ -24,6 +24,8 @@ export interface MessageSource {
 
 /** Immutable, and shared between requests, so what is derived from one can be kept in a WeakMap. */
 export interface Message extends MessageSource {
+  /** All the reminders of a user message, a line apart. */
+  readonly reminders: string;
   /** The reminders that open a user message. In the first one they are instructions. */
   readonly lead: string;
   /** The fingerprint of what the message says. */
@@ -33,9 +35,9 @@ export interface Message extends MessageSource {
 const OPEN = '<system-reminder>';
 const CLOSE = '</system-reminder>';
 
-function splitReminders(whole: string): { text: string; reminders: string; lead: string } {
+function splitReminders(whole: string): Pick<Message, 'text' | 'reminders' | 'lead'> {
   let text = '';
-  let reminders = '';
+  const reminders: string[] = [];
   let lead = '';
   let position = 0;
   let opening = true;
@@ -46,18 +48,21 @@ function splitReminders(whole: string): { text: string; reminders: string; lead:
     opening &&= between.trim() === '';
     position = close + CLOSE.length;
     text += between;
-    reminders += whole.slice(start, position);
+    reminders.push(whole.slice(start, position));
     if (opening) lead = whole.slice(0, position);
   }
-  return { text: position === 0 ? whole : (text + whole.slice(position)).trim(), reminders, lead };
+  return { text: text + whole.slice(position), reminders: reminders.join('\n'), lead };
 }
 
 export function createMessage(source: MessageSource): Message {
   const { json, id, role, calls, media } = source;
-  const { text, reminders, lead } =
+  const { reminders, lead, ...rest } =
     role === 'user' ? splitReminders(source.text) : { text: source.text, reminders: '', lead: '' };
+  const text = reminders === '' ? rest.text : rest.text.trim();
+  // The space around reminders is sent too, so it must be counted.
+  const aside = source.aside + reminders + rest.text.replace(text, '');
   const hash = shortHash(JSON.stringify([role, text.trim(), calls.map((call) => [call.name, call.arguments]), media]));
-  return { json, id, role, text, calls, media, aside: source.aside + reminders, lead, hash };
+  return { json, id, role, text, calls, media, aside, reminders, lead, hash };
 }
 
 /** All that a message says, with its calls, as a reader or a search should see it. */

@@ -1,0 +1,38 @@
+import { configOf } from '../../src/config/load.js';
+import { wordingFor } from '../../src/config/wording.js';
+import { checkpointSchema } from '../../src/context/checkpoint.js';
+import { plan } from '../../src/context/plan.js';
+import { outputLimit, readChatRequest } from '../../src/openai/request.js';
+import { writeBody, writeShown } from '../../src/openai/write.js';
+import { counterFor } from '../../src/tokens/counter.js';
+import { conversationOf } from '../../src/transcript/conversation.js';
+
+export const counter = counterFor('tiny');
+export const profileOf = (settings = {}) => configOf(settings).profiles.default;
+
+/** Parses, plans and writes one request after another, and carries the checkpoints along as a store would. */
+export function planner(window, settings = {}) {
+  const profile = profileOf(settings);
+  const wording = wordingFor(profile.prompts, window);
+  const checkpoints = [];
+  return async (body, extra = {}) => {
+    const text = typeof body === 'string' ? body : JSON.stringify(Array.isArray(body) ? { messages: body } : body);
+    const request = await readChatRequest(Buffer.from(text), { messages: 100_000, nesting: 256 });
+    const conversation = conversationOf(request.messages);
+    const planned = plan({
+      conversation,
+      tools: counter.tools(request.tools),
+      window,
+      outputLimit: outputLimit(request),
+      profile,
+      counter,
+      wording,
+      checkpoints,
+      ...extra,
+    });
+    if (planned.checkpoint) checkpoints.push(checkpointSchema.parse(JSON.parse(JSON.stringify(planned.checkpoint))));
+    const written = planned.prompt.map(writeShown);
+    const sent = written.map((json) => JSON.parse(json));
+    return { ...planned, transcript: conversation.transcript, written, sent, body: writeBody(request.raw, written) };
+  };
+}
