@@ -2,11 +2,12 @@ import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Dispatcher } from 'undici';
 import type { Settings, UpstreamSettings } from '../config/schema.js';
+import { ApiError } from '../openai/errors.js';
 import { shortHash } from '../support/hash.js';
 import { grouped } from '../support/numbers.js';
 import { type Address, readAddress } from './address.js';
 import { Connection, type Outgoing } from './connection.js';
-import { discover, type Finding } from './discovery/discover.js';
+import { discover, type Finding, type Survey, survey } from './discovery/discover.js';
 import { Findings } from './discovery/findings.js';
 import { type ClientHeaders, keysOf } from './headers.js';
 import { hostedWindow } from './hosted.js';
@@ -81,6 +82,19 @@ export class Upstream {
 
   listModels(headers: ClientHeaders): Promise<ListedModel[]> {
     return new Probe(this.#connection, headers).models();
+  }
+
+  /** Throws unless the server answers. One that wants a client's key has answered. */
+  async reach(): Promise<void> {
+    await this.listModels({}).catch((error: unknown) => {
+      if (!(error instanceof ApiError) || error.code !== 'no_model_list') throw error;
+    });
+  }
+
+  /** Loads no model. Throws if the server lists none to a request without a client's key. */
+  async survey(): Promise<Survey> {
+    const found = await survey(new Probe(this.#connection, {}));
+    return this.#window ? { ...found, model: undefined, window: this.#window } : found;
   }
 
   /** Never throws. On Ollama it loads the model, which may take minutes. */

@@ -5,7 +5,7 @@ import { type ListedModel, lenient, type Probe, tokens } from '../probe.js';
 import type { ServerKind } from '../servers.js';
 import { type Facts, smallest } from './facts.js';
 import { askLmStudio, isLmStudio } from './lm-studio.js';
-import { askOllama, isLoadedWith, isOllama } from './ollama.js';
+import { anyLoaded, askOllama, isLoadedWith, isOllama } from './ollama.js';
 
 export interface Finding extends Facts {
   readonly kind: ServerKind;
@@ -101,6 +101,21 @@ function factsOf(kind: ServerKind, probe: Probe, models: ListedModel[], model: s
   if (kind === 'llama.cpp') return askLlama(probe, models, model);
   if (kind === 'docker-model-runner') return askDocker(probe, models, model);
   return readListing(kind, models, model);
+}
+
+/** What a server is, with the window of one of its models if it tells that without loading any. */
+export interface Survey {
+  readonly kind: ServerKind;
+  readonly model: string | undefined;
+  readonly window: number | undefined;
+}
+
+export async function survey(probe: Probe): Promise<Survey> {
+  const models = await probe.models();
+  const kind = await identify(probe, models);
+  if (kind === 'ollama') return { kind, ...(await anyLoaded(probe)) };
+  const model = models[0]?.id;
+  return { kind, model, window: model ? (await factsOf(kind, probe, models, model)).served : undefined };
 }
 
 /** Asks a server what it is and what it knows of a model. Throws an ApiError if it does not answer. */

@@ -21,6 +21,12 @@ export async function isOllama(probe: Probe): Promise<boolean> {
   return (await probe.ask('/api/ps', running)) !== undefined;
 }
 
+/** A model that is loaded now, and its window. */
+export async function anyLoaded(probe: Probe): Promise<{ model: string | undefined; window: number | undefined }> {
+  const [first] = (await probe.ask('/api/ps', running))?.models ?? [];
+  return { model: first?.name, window: first?.context_length };
+}
+
 /** Whether the model is loaded with this window. That takes a moment, where `askOllama` has model files read. */
 export async function isLoadedWith(probe: Probe, model: string, window: number): Promise<boolean> {
   const loaded = (await probe.ask('/api/ps', running))?.models ?? [];

@@ -1,0 +1,63 @@
+import { joinArray, joinObject, type RawObject, splitArray, splitObject } from '../openai/json.js';
+import { type ChatRequest, LIMIT_FIELDS } from '../openai/request.js';
+import { writeBody, writeShown } from '../openai/write.js';
+import type { Message } from '../transcript/message.js';
+import { isUnchanged } from '../transcript/shown.js';
+import type { Fitted } from './fit.js';
+import type { OwnTool } from './own-tools.js';
+
+/** One request to the model. */
+export interface Round {
+  readonly fitted: Fitted;
+  /** The calls of Pleat's own tools so far, with their results. */
+  readonly asides: readonly Message[];
+  readonly tools: readonly OwnTool[];
+  /** All of it, in Pleat's count. */
+  readonly tokens: number;
+}
+
+export interface Outgoing {
+  readonly body: Buffer | string;
+  /** All but the messages. */
+  readonly fields: Readonly<RawObject>;
+  /** Pleat asked for the stream's usage, and the client did not. */
+  readonly hidesUsage: boolean;
+}
+
+/** The output limits that are more than the window has left, lowered to that. */
+function loweredLimits({ fields }: ChatRequest, { fitted, tokens }: Round): RawObject {
+  const { budget, credit } = fitted.plan;
+  if (fitted.terms.window === undefined) return {};
+  const free = budget.window - (tokens - credit);
+  const left = Math.max(1, Math.floor(Math.max(free - budget.margin, free / 2) * fitted.correction.scale));
+  return Object.fromEntries(LIMIT_FIELDS.filter((name) => (fields[name] ?? 0) > left).map((name) => [name, `${left}`]));
+}
+
+function keepsMessages({ messages }: ChatRequest, { fitted: { prompt }, asides }: Round): boolean {
+  return (
+    asides.length === 0 &&
+    prompt.length === messages.length &&
+    prompt.every((shown, index) => isUnchanged(shown) && shown.message?.id === messages[index]?.id)
+  );
+}
+
+/** The client's very bytes if nothing needs to change. `mayAskUsage`: the server takes `stream_options`. */
+export function outgoingOf(request: ChatRequest, round: Round, mayAskUsage: boolean): Outgoing {
+  const { raw, fields: given } = request;
+  const changes = loweredLimits(request, round);
+  if (round.tools.length > 0) {
+    const theirs = given.tools && raw.tools ? splitArray(raw.tools) : [];
+    changes.tools = joinArray([...theirs, ...round.tools.map(({ schema }) => schema)]);
+  }
+  if (Object.keys(changes).length === 0 && keepsMessages(request, round)) {
+    return { body: request.bytes, fields: raw, hidesUsage: false };
+  }
+  const hidesUsage = mayAskUsage && given.stream === true && !given.stream_options?.include_usage;
+  if (hidesUsage) {
+    const theirs = given.stream_options && raw.stream_options ? splitObject(raw.stream_options) : {};
+    changes.stream_options = joinObject({ ...theirs, include_usage: 'true' });
+  }
+  const fields = { ...raw, ...changes };
+  const messages = [...round.fitted.prompt.map(writeShown), ...round.asides.map(({ json }) => json)];
+  return { body: writeBody(fields, messages), fields, hidesUsage };
+}

@@ -1,0 +1,25 @@
+import type { Profile } from '../config/profile.js';
+import { protectedFrom } from '../context/fold.js';
+import { clear, file } from '../session/edits.js';
+import type { Session } from '../session/session.js';
+import type { Message } from '../transcript/message.js';
+import { outlineOf } from '../transcript/outline.js';
+
+/** Where a fold on request ends: before the protected turns, or in an agent's one long turn before its last rounds. */
+export function compactionEnd(transcript: readonly Message[], { fold, toolResults }: Profile): number {
+  const outline = outlineOf(transcript);
+  const latestTurn = outline.turns.at(-1) ?? 0;
+  const rounds = outline.rounds.filter((round) => round > latestTurn);
+  const inLongTurn = rounds.length > 2 * toolResults.keepRounds ? rounds.at(-toolResults.keepRounds) : undefined;
+  return inLongTurn ?? protectedFrom(outline, fold.keepTurns);
+}
+
+/**
+ * The session with everything before `to` folded. `rewriteFrom` is for a note on what to keep: chapters
+ * from there on were written without it, so they go, and the newest does in any case.
+ */
+export function compacted(session: Session, transcript: readonly Message[], to: number, rewriteFrom?: number): Session {
+  const kept =
+    rewriteFrom === undefined ? session : clear(session, transcript, { from: Math.min(rewriteFrom, to - 1), to });
+  return file(kept, transcript, { from: 0, to });
+}

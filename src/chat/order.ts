@@ -1,0 +1,81 @@
+import type { Profile } from '../config/profile.js';
+import type { Author } from '../summary/author.js';
+import type { Message } from '../transcript/message.js';
+import type { Range } from '../transcript/range.js';
+import { smallest } from '../upstream/discovery/facts.js';
+import { credentialsOf } from '../upstream/headers.js';
+import { SERVERS } from '../upstream/servers.js';
+import type { Upstream } from '../upstream/upstream.js';
+import type { Upstreams } from '../upstream/upstreams.js';
+import { type Chat, memoryOwner } from './chat.js';
+import type { Fitted } from './fit.js';
+
+/** For a model whose window nobody knows. */
+export const ASSUMED_WINDOW = 8192;
+
+/** What the scribe needs to write a session's summaries, long after the request is over. */
+export interface Order {
+  readonly key: string;
+  readonly transcript: readonly Message[];
+  /** The ranges that are folded, or about to be. */
+  readonly wanted: readonly Range[];
+  readonly profile: Profile;
+  /** The chat's own model, which writes unless the profile names another. */
+  readonly chat: Author;
+  /** The room for all summaries in the chat's prompt. */
+  readonly allowance: number;
+  /** Set when a person asked for it: what they said that the summary must keep, or ''. */
+  readonly note?: string;
+  /** Whose memory the facts are proposed to. */
+  readonly owner?: string;
+}
+
+export function writesSummaries({ policy, summary }: Profile): boolean {
+  return policy === 'compact' && summary.model?.toLowerCase() !== 'none';
+}
+
+/** Undefined if no model is to write, or there is nothing to write about. */
+export function orderFor(chat: Chat, { transcript, terms, plan }: Fitted, wanted: readonly Range[]): Order | undefined {
+  const { profile, upstream, info, request, caller, seat } = chat;
+  if (!writesSummaries(profile) || wanted.length === 0) return undefined;
+  return {
+    key: seat.key,
+    transcript,
+    wanted,
+    profile,
+    chat: {
+      upstream,
+      kind: info.kind,
+      model: request.fields.model,
+      window: terms.window === undefined ? ASSUMED_WINDOW : plan.budget.window,
+      headers: credentialsOf(caller.headers),
+      query: caller.query,
+    },
+    allowance: plan.budget.summary,
+    ...(profile.memory.enabled && profile.memory.propose && { owner: memoryOwner(chat) }),
+  };
+}
+
+export async function summaryUpstream({ profile, chat }: Order, upstreams: Upstreams): Promise<Upstream> {
+  const { upstream, model } = profile.summary;
+  return (upstream && upstreams.named(upstream)) || (model ? upstreams.forModel(model) : chat.upstream);
+}
+
+/** Whether a summary there would be in a chat's way. A server that Pleat has not asked yet may have one slot. */
+export function takesTurns({ chat }: Order, upstream: Upstream): boolean {
+  const kind = upstream === chat.upstream ? chat.kind : upstream.address.kind;
+  return kind === undefined || SERVERS[kind].oneSlot;
+}
+
+/** On Ollama this loads the summary model, so it is for when the work begins. */
+export async function authorOf(order: Order, upstreams: Upstreams): Promise<Author> {
+  const { chat } = order;
+  const upstream = await summaryUpstream(order, upstreams);
+  const model = order.profile.summary.model ?? chat.model;
+  // The client's key is for the client's upstream alone.
+  const { headers, query } = upstream === chat.upstream ? chat : { headers: {}, query: undefined };
+  const { kind, window, limit } = await upstream.describe(model, headers);
+  const isChatModel = upstream === chat.upstream && model === chat.model;
+  const known = smallest([isChatModel ? chat.window : window, limit]);
+  return { upstream, kind, model, headers, query, window: known ?? Math.min(chat.window, ASSUMED_WINDOW) };
+}

@@ -1,0 +1,110 @@
+import { buffer } from 'node:stream/consumers';
+import { ApiError } from '../openai/errors.js';
+import { DONE, isEventStream, readEvents, type ServerEvent, writeEvent } from '../openai/events.js';
+import { type Chunk, Reply, readChunk } from '../openai/reply.js';
+import { relayedHeaders } from '../upstream/headers.js';
+import type { Answer, Exchange } from './exchange.js';
+import { clientCalls, StreamSplice, spliceWhole } from './splice.js';
+
+/** What goes to the client. A stream that throws has broken, and must not be ended as if it were whole. */
+export interface Relayed {
+  readonly status: number;
+  readonly headers: Record<string, string | string[]>;
+  readonly body: Buffer | string | AsyncIterable<string>;
+}
+
+const eventOf = (data: unknown): string => writeEvent({ data: JSON.stringify(data) });
+
+function broke(): ApiError {
+  return new ApiError(
+    502,
+    'upstream_broke',
+    "The upstream's reply broke off before its end. Look in the server's log.",
+  );
+}
+
+/** What the client gets of an event when there is nothing to splice: all of it, but for usage that it did not ask for. */
+function plainly(event: ServerEvent, chunk: Chunk | undefined, hidesUsage: boolean): string {
+  if (!hidesUsage || !chunk?.usage) return writeEvent(event);
+  return chunk.choices?.length ? eventOf({ ...chunk, usage: undefined }) : '';
+}
+
+/** Relays one round's stream into `reply`. Returns false if it opened with a refusal that has been mended. */
+async function* relayRound(
+  exchange: Exchange,
+  { response }: Answer,
+  reply: Reply,
+  splice: StreamSplice | undefined,
+): AsyncGenerator<string, boolean> {
+  let [isFirst, isDone] = [true, false];
+  for await (const events of readEvents(response.body)) {
+    let text = '';
+    for (const event of events) {
+      if ('comment' in event || event.data === DONE) {
+        isDone ||= 'data' in event;
+        if ('comment' in event || !splice) text += writeEvent(event);
+        continue;
+      }
+      if (isFirst && (await exchange.mend(response.statusCode, event.data))) return false;
+      isFirst = false;
+      const chunk = readChunk(event.data);
+      const places = chunk ? reply.add(chunk) : [];
+      reply.failed ||= event.event === 'error';
+      if (!splice || !chunk || reply.failed) text += plainly(event, chunk, exchange.outgoing.hidesUsage);
+      else text += [splice.pass(chunk, reply, places) ?? []].flat().map(eventOf).join('');
+    }
+    if (text !== '') yield text;
+  }
+  if (!isDone && !reply.finish && !reply.failed) throw broke();
+  return true;
+}
+
+async function* relayRounds(exchange: Exchange, first: Answer): AsyncGenerator<string> {
+  const splice = exchange.ownNames.length > 0 ? new StreamSplice(exchange.ownNames) : undefined;
+  for (let answer = first; ; answer = await exchange.send()) {
+    if (answer.complaint) {
+      const { error } = readChunk(answer.complaint.toString()) ?? {};
+      yield eventOf(error ? { error } : broke().body);
+      return;
+    }
+    const reply = new Reply();
+    if (!(yield* relayRound(exchange, answer, reply, splice)) || (await exchange.take(reply))) continue;
+    if (!splice || reply.failed) return;
+    yield splice.close(exchange.replies, !exchange.outgoing.hidesUsage).map(eventOf).join('') +
+      writeEvent({ data: DONE });
+    return;
+  }
+}
+
+async function* relayStream(exchange: Exchange, first: Answer): AsyncGenerator<string> {
+  try {
+    yield* relayRounds(exchange, first);
+  } catch (error) {
+    yield eventOf((error instanceof ApiError ? error : broke()).body);
+    throw error;
+  }
+}
+
+/** Sends the request, and gives the reply as the client is to see it. */
+export async function relay(exchange: Exchange): Promise<Relayed> {
+  for (;;) {
+    const answer = await exchange.send();
+    const { statusCode: status, headers, body } = answer.response;
+    const head = { status, headers: relayedHeaders(headers) };
+    if (answer.complaint) return { ...head, body: answer.complaint };
+    if (isEventStream(headers['content-type'])) return { ...head, body: relayStream(exchange, answer) };
+
+    const bytes = await buffer(body).catch(() => {
+      throw broke();
+    });
+    const chunk = readChunk(bytes.toString());
+    // Some gateways send their errors with status 200.
+    if (chunk?.error && (await exchange.mend(status, bytes.toString()))) continue;
+    const reply = new Reply();
+    if (chunk) reply.add(chunk);
+    if (await exchange.take(reply)) continue;
+    const { replies, ownNames } = exchange;
+    const isPlain = replies.length === 1 && clientCalls(reply, ownNames).length === reply.calls.length;
+    return { ...head, body: isPlain || !chunk ? bytes : JSON.stringify(spliceWhole(chunk, replies, ownNames)) };
+  }
+}

@@ -1,0 +1,62 @@
+import { randomUUID } from 'node:crypto';
+import { writeMessage } from '../openai/message.js';
+import type { Reply, WireCall } from '../openai/reply.js';
+import { sum } from '../support/numbers.js';
+import { OVERHEAD } from '../tokens/counter.js';
+import type { Message } from '../transcript/message.js';
+import type { Round } from './body.js';
+import type { Chat } from './chat.js';
+import type { Fitted } from './fit.js';
+
+/** In less, no result is of any use. */
+const LEAST_RESULT_TOKENS = 24;
+/** A result may cost this many times the allowance for pushed recall. */
+const RESULT_ALLOWANCES = 2;
+
+export const nameOf = (call: WireCall): string => call.function?.name ?? '';
+
+/** The round of `fitted` after `asides`. If they do not fit, the model must answer without them. */
+export function roundOf({ counter }: Chat, fitted: Fitted, asides: readonly Message[], isLast: boolean): Round {
+  const { budget, credit } = fitted.plan;
+  const spent = sum(asides, (message) => counter.message(message));
+  const withoutTools = fitted.tokens - sum(fitted.tools, ({ schema }) => counter.tools(schema));
+  const fits = (tokens: number): boolean => asides.length === 0 || tokens + spent - credit <= budget.brim;
+  if (!isLast && fits(fitted.tokens)) return { fitted, asides, tools: fitted.tools, tokens: fitted.tokens + spent };
+  if (fits(withoutTools)) return { fitted, asides, tools: [], tokens: withoutTools + spent };
+  return { fitted, asides: [], tools: [], tokens: withoutTools };
+}
+
+/** A call as a strict server takes it back. Mistral insists on an id of nine letters and digits. */
+function echoOf(call: WireCall): WireCall {
+  const { index, ...fields } = call;
+  let json = call.function?.arguments ?? '';
+  try {
+    JSON.parse(json);
+  } catch {
+    json = '{}';
+  }
+  const id = call.id || randomUUID().replaceAll('-', '').slice(0, 9);
+  return { type: 'function', ...fields, id, function: { ...call.function, arguments: json } };
+}
+
+/** Answers a reply's calls of Pleat's tools. Gives that reply and the results, as messages for the next round. */
+export async function answerCalls(chat: Chat, { fitted, tokens }: Round, reply: Reply): Promise<Message[]> {
+  const { counter, profile } = chat;
+  const calls = reply.calls.flatMap((call) => {
+    const tool = fitted.tools.find(({ name }) => name === nameOf(call));
+    return tool ? [{ tool, json: call.function?.arguments ?? '', echo: echoOf(call) }] : [];
+  });
+  const asking = writeMessage({ ...reply.message, tool_calls: calls.map(({ echo }) => echo) });
+  const room = fitted.plan.budget.brim + fitted.plan.credit - tokens - counter.message(asking);
+  // Half is left for the next call and the answer.
+  const forResults = Math.min(room / 2, RESULT_ALLOWANCES * profile.recall.maxTokens);
+  const each = Math.max(
+    LEAST_RESULT_TOKENS,
+    Math.floor(forResults / calls.length) - OVERHEAD.message - OVERHEAD.result,
+  );
+  const results: Message[] = [];
+  for (const { tool, json, echo } of calls) {
+    results.push(writeMessage({ role: 'tool', tool_call_id: echo.id, content: await tool.answer(json, each) }));
+  }
+  return [asking, ...results];
+}

@@ -1,0 +1,59 @@
+import type { AddressInfo } from 'node:net';
+import Fastify, { type FastifyBaseLogger, type FastifyInstance } from 'fastify';
+import { closeServices, type Services } from '../chat/services.js';
+import { assertSafeToListen, registerAccess } from './access.js';
+import { registerChat } from './chat.js';
+import { registerErrors } from './errors.js';
+import { registerHealth } from './health.js';
+import { registerModels } from './models.js';
+import { registerPassthrough } from './passthrough.js';
+import { registerRequestLog } from './request-log.js';
+
+export interface RunningProxy {
+  /** Where a client on this machine finds it, without `/v1`. */
+  readonly origin: string;
+  /** Lets running replies finish, and closes the services. */
+  close(): Promise<void>;
+}
+
+const IDLE_SWEEP_MS = 50;
+
+function buildApp(services: Services): FastifyInstance {
+  const loggerInstance: FastifyBaseLogger = services.log;
+  const app = Fastify({ loggerInstance, disableRequestLogging: true, routerOptions: { ignoreTrailingSlash: true } });
+  registerErrors(app, services);
+  registerRequestLog(app, services);
+  registerAccess(app, services.settings);
+  registerHealth(app, services);
+  registerChat(app, services);
+  registerModels(app, services.upstreams);
+  registerPassthrough(app, services.upstreams, services.settings);
+  return app;
+}
+
+export function originOf(host: string, port: number): string {
+  const name = { '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host;
+  return `http://${name.includes(':') ? `[${name}]` : name}:${port}`;
+}
+
+export async function startProxy(services: Services): Promise<RunningProxy> {
+  const { host, port } = services.settings;
+  const app = buildApp(services);
+  try {
+    assertSafeToListen(services.settings);
+    await app.listen({ host, port, listenTextResolver: (address) => `Listening on ${address}` });
+  } catch (error) {
+    await closeServices(services);
+    if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') throw error;
+    throw new Error(`Port ${port} on ${host} is in use. Stop what listens there, or choose another with --port.`);
+  }
+  return {
+    origin: originOf(host, (app.server.address() as AddressInfo).port),
+    async close() {
+      // A connection whose reply ends from now on would else be kept alive for over a minute.
+      const sweep = setInterval(() => app.server.closeIdleConnections(), IDLE_SWEEP_MS);
+      await app.close().finally(() => clearInterval(sweep));
+      await closeServices(services);
+    },
+  };
+}

@@ -1,0 +1,85 @@
+import { once } from 'node:events';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { Activity } from '../chat/events.js';
+import type { Relayed } from '../chat/relay.js';
+import { serveChat } from '../chat/serve.js';
+import type { Services } from '../chat/services.js';
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    activity: Activity | undefined;
+  }
+}
+
+/** Any text as a header's value: what is not printable ASCII is percent-encoded. */
+const printable = (text: string): string => text.replace(/[^\x20-\x7e]+/g, encodeURIComponent);
+
+function headersOf({
+  session,
+  policy,
+  mode,
+  window,
+  tokensIn,
+  tokensSent,
+  warnings,
+}: Activity): Record<string, string> {
+  return {
+    'x-context-session': printable(session?.id ?? 'none'),
+    'x-context-policy': policy,
+    'x-context-mode': mode,
+    'x-context-window': String(window ?? 'unknown'),
+    'x-context-tokens-in': String(tokensIn),
+    'x-context-tokens-sent': String(tokensSent),
+    ...(warnings.length > 0 && { 'x-context-warning': warnings.join(', ') }),
+  };
+}
+
+async function send(reply: FastifyReply, { status, headers, body }: Relayed, signal: AbortSignal): Promise<void> {
+  const { raw } = reply.hijack();
+  for (const [name, value] of Object.entries({ ...headers, ...reply.getHeaders() })) {
+    if (value !== undefined) raw.setHeader(name, value);
+  }
+  raw.statusCode = status;
+  if (typeof body === 'string' || Buffer.isBuffer(body)) return void raw.end(body);
+  raw.flushHeaders();
+  try {
+    for await (const text of body) {
+      if (!raw.write(text)) await once(raw, 'drain', { signal });
+    }
+    raw.end();
+  } catch {
+    // Without the last chunk of HTTP, no client takes the stream for a whole one.
+    raw.socket?.destroySoon();
+  }
+}
+
+export function registerChat(app: FastifyInstance, services: Services): void {
+  async function handle(request: FastifyRequest, reply: FastifyReply): Promise<void> {
+    const hangUp = new AbortController();
+    const { signal } = hangUp;
+    if (reply.raw.destroyed) hangUp.abort();
+    reply.raw.once('close', () => reply.raw.writableFinished || hangUp.abort());
+    const caller = { ...request.client, query: /\?(.*)/s.exec(request.url)?.[1], signal };
+    const bytes = Buffer.isBuffer(request.body) ? request.body : Buffer.alloc(0);
+    await serveChat(services, bytes, caller, {
+      report(activity) {
+        request.activity = activity;
+        if (!reply.sent) reply.headers(headersOf(activity));
+      },
+      send: (relayed) => send(reply, relayed, signal),
+    }).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+      reply.hijack();
+    });
+  }
+
+  app.decorateRequest('activity');
+  app.register(async (scope) => {
+    // The bytes are kept as they came, whatever type the client names.
+    scope.removeAllContentTypeParsers();
+    scope.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
+    for (const url of ['/v1/chat/completions', '/chat/completions']) {
+      scope.post(url, { bodyLimit: services.settings.limits.bodyBytes, config: { isChat: true } }, handle);
+    }
+  });
+}

@@ -1,0 +1,27 @@
+import type { FastifyError, FastifyInstance } from 'fastify';
+import type { Services } from '../chat/services.js';
+import { ApiError } from '../openai/errors.js';
+import { StoreError } from '../store/store.js';
+import { grouped } from '../support/numbers.js';
+
+function apiErrorOf(error: FastifyError, { settings, log }: Services): ApiError {
+  if (error instanceof ApiError) return error;
+  if (error instanceof StoreError) return new ApiError(503, 'store_unavailable', `The store failed: ${error.message}`);
+  if (error.code === 'FST_ERR_CTP_BODY_TOO_LARGE') {
+    const message = `The body is over ${grouped(settings.limits.bodyBytes)} bytes. Raise limits.bodyBytes.`;
+    return new ApiError(413, 'body_too_large', message);
+  }
+  if (error.statusCode && error.statusCode < 500) return new ApiError(error.statusCode, 'bad_request', error.message);
+  // The message may quote the chat, and the frames do not.
+  const frames = error.stack?.split('\n').filter((line) => /^\s+at /.test(line));
+  log.error({ kind: error.name, code: error.code, frames }, 'A request failed');
+  return new ApiError(500, 'internal_error', 'Pleat failed on this request. Its log says where.');
+}
+
+/** Every error of Pleat's own has OpenAI's shape. */
+export function registerErrors(app: FastifyInstance, services: Services): void {
+  app.setErrorHandler<FastifyError>((error, _request, reply) => {
+    const { status, body } = apiErrorOf(error, services);
+    return reply.status(status).send(body);
+  });
+}
