@@ -1,13 +1,9 @@
-import type { Tree } from './validate.js';
-import { merge } from './validate.js';
+import { flagOf as flag, merge, numberOf as number, type Tree } from './validate.js';
 
 type Reader = (text: string) => unknown;
 
 const text: Reader = (value) => value;
-/** What is no number stays text, so that the schema can name it. */
-const number: Reader = (value) => (Number.isNaN(Number(value)) ? value : Number(value));
 const list: Reader = (value) => value.split(',').flatMap((item) => item.trim() || []);
-const flag: Reader = (value) => ({ true: true, 1: true, false: false, 0: false })[value.toLowerCase()] ?? value;
 
 /** Each variable, with the setting that it gives. */
 export const VARIABLES: Readonly<Record<string, readonly [path: string, read: Reader]>> = {

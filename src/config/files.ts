@@ -1,0 +1,74 @@
+import { randomUUID } from 'node:crypto';
+import { constants, copyFile, link, mkdir, open, realpath, rename, rm, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+
+const PRIVATE_FOLDER = 0o700;
+const PRIVATE_FILE = 0o600;
+const decoder = new TextDecoder('utf-8', { fatal: true });
+
+export function codeOf(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | undefined)?.code;
+}
+
+/** For `catch`, where a file that is not there is no fault. */
+export function ifMissing(error: unknown): undefined {
+  if (codeOf(error) !== 'ENOENT') throw error;
+  return undefined;
+}
+
+/** Without a byte-order mark. Throws for anything but UTF-8. */
+export function decode(bytes: Uint8Array): string {
+  return decoder.decode(bytes);
+}
+
+/** Why a file could not be read, for people. */
+export function causeOf(error: unknown): string {
+  if (codeOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA') return 'it is not UTF-8 text. Save it as UTF-8';
+  if (codeOf(error) === 'ENOENT') return 'there is no such file';
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Writes a hidden file beside `path`, for `place` to put where it belongs once it is whole. */
+async function viaDraft(
+  path: string,
+  text: string,
+  mode: number,
+  place: (draft: string) => Promise<void>,
+): Promise<void> {
+  await mkdir(dirname(path), { recursive: true, mode: PRIVATE_FOLDER });
+  const draft = join(dirname(path), `.${randomUUID()}.tmp`);
+  try {
+    const file = await open(draft, 'wx', mode);
+    try {
+      await file.writeFile(text);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await place(draft);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+/** A reader sees the old text or the new. A symbolic link stays one, and a file gets no wider permissions. */
+export async function replaceFile(path: string, text: string): Promise<void> {
+  const target = (await realpath(path).catch(ifMissing)) ?? path;
+  const mode = (await stat(target).catch(ifMissing))?.mode ?? PRIVATE_FILE;
+  await viaDraft(target, text, mode, (draft) => rename(draft, target));
+}
+
+/** False, with nothing written, if the name is taken. */
+export async function createFile(path: string, text: string): Promise<boolean> {
+  let created = true;
+  await viaDraft(path, text, PRIVATE_FILE, (draft) =>
+    link(draft, path)
+      // Some shared volumes have no hard links.
+      .catch(() => copyFile(draft, path, constants.COPYFILE_EXCL))
+      .catch((error) => {
+        if (codeOf(error) !== 'EEXIST') throw error;
+        created = false;
+      }),
+  );
+  return created;
+}

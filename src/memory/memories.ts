@@ -1,0 +1,185 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { join, resolve } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import type { Logger } from 'pino';
+import { codeOf } from '../config/files.js';
+import type { Profile } from '../config/profile.js';
+import type { Settings } from '../config/schema.js';
+import { needOf } from '../recall/need.js';
+import { phraseOf } from '../recall/search.js';
+import { type Corpus, VectorSearch } from '../recall/vector-search.js';
+import { dataDirOf } from '../store/open.js';
+import type { Store } from '../store/store.js';
+import { shortHash } from '../support/hash.js';
+import { Serial } from '../support/serial.js';
+import type { Message } from '../transcript/message.js';
+import { type Catalogue, textOf } from './catalogue.js';
+import { type Allowance, fenced } from './excerpts.js';
+import { keyOf, ownerName } from './names.js';
+import { type Note, titleFrom } from './page.js';
+import { Review } from './review.js';
+import { search } from './search.js';
+import { looksSecret } from './secrets.js';
+import { ANSWERS, NOTE_CHARACTERS, noteOf } from './tool.js';
+import { Wiki } from './wiki.js';
+
+export type Embedder = Pick<Corpus, 'model' | 'embed'>;
+
+export interface Retrieval extends Allowance {
+  readonly owner: string;
+  readonly transcript: readonly Message[];
+  /** The index of the latest user message. */
+  readonly latest: number;
+  readonly profile: Profile;
+  readonly embedder?: Embedder | undefined;
+}
+
+export interface SaveCall {
+  readonly owner: string;
+  /** The JSON that the model wrote. */
+  readonly arguments: string;
+  readonly profile: Pick<Profile, 'memory'>;
+}
+
+const TURNS_BYTES = 8 * 2 ** 20;
+const ENTRY_BYTES = 200;
+/** A page that says the same is among this many best matches. */
+const LIKE_PAGES = 10;
+
+export function memoryDirOf(settings: Pick<Settings, 'memoryDir' | 'dataDir'>): string {
+  return resolve(settings.memoryDir ?? join(dataDirOf(settings), 'memory'));
+}
+
+function corpusOf(owner: string, { parts }: Catalogue, { model, embed }: Embedder): Corpus {
+  function* texts(): Generator<string> {
+    for (const part of parts) yield part ? textOf(part) : '';
+  }
+  return { folder: `memory:${owner}`, texts: texts(), model, embed };
+}
+
+/** Whether a page says this word for word, as all of its text or as one line. */
+function isSaved(catalogue: Catalogue, { title, content }: Note): boolean {
+  const key = keyOf(content);
+  // "Blue" under one title is not the fact that it is under another.
+  const standsAlone = key.includes(keyOf(title));
+  return search(catalogue, { phrases: [phraseOf(content), phraseOf(title)], limit: LIKE_PAGES })
+    .filter(({ page }) => standsAlone || keyOf(page.title) === keyOf(title))
+    .flatMap(({ page: { body } }) => [body, ...body.split('\n').map((line) => line.replace(/^\s*[-*] /, ''))])
+    .some((text) => keyOf(text) === key);
+}
+
+/** Memory as a chat uses it. No call fails: a fault is logged, and the chat goes on without. */
+export class Memories {
+  /** Pages, for the inspector and the command line. */
+  readonly wiki: Wiki;
+  /** Proposals and unseen saves, for the inspector. */
+  readonly review: Review;
+  readonly #userHeader: string | undefined;
+  readonly #vectors: VectorSearch;
+  readonly #log: Logger;
+  readonly #writes = new Serial();
+  /** What each turn was given at its start. */
+  readonly #turns = new LRUCache<string, string>({
+    maxSize: TURNS_BYTES,
+    sizeCalculation: (text) => 2 * text.length + ENTRY_BYTES,
+  });
+  #isClosed = false;
+
+  constructor(settings: Pick<Settings, 'memoryDir' | 'dataDir' | 'memoryUserHeader'>, store: Store, log: Logger) {
+    this.wiki = new Wiki(memoryDirOf(settings), log);
+    this.review = new Review(this.wiki);
+    this.#userHeader = settings.memoryUserHeader?.toLowerCase();
+    this.#vectors = new VectorSearch(store, log);
+    this.#log = log;
+  }
+
+  /** The name of the folder that a request may use. */
+  ownerOf(tenant: string, headers: IncomingHttpHeaders): string {
+    return ownerName(tenant, this.#userHeader && headers[this.#userHeader]?.toString().trim());
+  }
+
+  /** The notes that bear on the latest user message, fenced; '' if there are none. */
+  async retrieve(input: Retrieval): Promise<string> {
+    const { owner, transcript, latest, profile, tokens, counter, wording } = input;
+    if (!profile.memory.enabled || tokens <= 0) return '';
+    const place = [0, latest - 1, latest].map((at) => transcript[at]?.hash);
+    const turn = shortHash(JSON.stringify([owner, profile.hash, wording.memoriesOpen, latest, place]));
+    // A save in the middle of an agent's turn must not change the text before all of its rounds.
+    const given = latest < transcript.length - 1 ? this.#turns.get(turn) : undefined;
+    if (given !== undefined && counter.text(given) <= tokens) return given;
+    const text = (await this.#attempt('read', () => this.#find(input))) ?? '';
+    this.#turns.set(turn, text);
+    return text;
+  }
+
+  /** Makes and stores the vectors that are missing. It need not be awaited. */
+  async catchUp(owner: string, embedder: Embedder | undefined): Promise<void> {
+    if (!embedder || this.#isClosed) return;
+    await this.#attempt('read', async () => {
+      const corpus = corpusOf(owner, await this.wiki.catalogue(owner), embedder);
+      await this.#vectors.catchUp(corpus, async () => !this.#isClosed);
+    });
+  }
+
+  /** Answers a call of `save_memory`. */
+  async save({ owner, arguments: json, profile }: SaveCall): Promise<string> {
+    const note = noteOf(json);
+    if (!note) return ANSWERS.usage;
+    return ANSWERS[await this.#take(owner, note, profile.memory.review ? 'model' : undefined)];
+  }
+
+  /** Queues the summariser's facts, but none that is saved, waiting or rejected. */
+  async propose(owner: string, facts: readonly string[]): Promise<void> {
+    const contents = facts.map((fact) => fact.trim()).filter(Boolean);
+    await Promise.all(contents.map((content) => this.#take(owner, { title: titleFrom(content), content }, 'summary')));
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.#writes.drained();
+    this.wiki.close();
+  }
+
+  async #find(input: Retrieval): Promise<string> {
+    const { owner, transcript, latest, profile, embedder } = input;
+    const catalogue = await this.wiki.catalogue(owner);
+    if (catalogue.pages.size === 0) return '';
+    const { phrases } = needOf(transcript, latest);
+    const similarity =
+      embedder &&
+      (await this.#vectors.similarity(corpusOf(owner, catalogue, embedder), transcript[latest]?.text ?? ''));
+    return fenced(
+      search(catalogue, { phrases, similarity, limit: profile.memory.maxHits, strict: true }),
+      phrases,
+      input,
+    );
+  }
+
+  /** Saves a note, or queues it if it is a proposal. */
+  async #take(owner: string, note: Note, proposedBy?: 'model' | 'summary'): Promise<keyof typeof ANSWERS> {
+    const text = `${note.title}\n${note.content}`;
+    if (text.length > NOTE_CHARACTERS) return 'tooLong';
+    if (looksSecret(text)) return 'secret';
+    const write = async (): Promise<keyof typeof ANSWERS> => {
+      if (isSaved(await this.wiki.catalogue(owner), note)) return 'known';
+      if (proposedBy) return this.review.propose(owner, note, proposedBy);
+      const { page, isNew } = await this.wiki.create(owner, note, 'model');
+      if (isNew) await this.#attempt('written', () => this.review.noteSave(owner, page));
+      return isNew ? 'saved' : 'known';
+    };
+    return (await this.#attempt('written', () => this.#writes.run(owner, write))) ?? 'failed';
+  }
+
+  async #attempt<T>(verb: 'read' | 'written', work: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      // The code alone: the message names the file, and so a title.
+      this.#log.warn(
+        { cause: codeOf(error) ?? (error as Error).name },
+        `Memory in ${this.wiki.root} cannot be ${verb}`,
+      );
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,105 @@
+import { parseDocument, stringify } from 'yaml';
+import { isTree, type Tree } from '../config/validate.js';
+import { shortHash } from '../support/hash.js';
+
+export interface Note {
+  readonly title: string;
+  readonly content: string;
+}
+
+export type Source = 'model' | 'summary' | 'person';
+
+export interface Page {
+  /** From its owner's folder, with forward slashes. */
+  readonly path: string;
+  readonly title: string;
+  readonly tags: readonly string[];
+  readonly aliases: readonly string[];
+  /** The whole file, with line feeds. */
+  readonly text: string;
+  /** What follows the front matter. */
+  readonly body: string;
+  /** Changes with the text. */
+  readonly version: string;
+  readonly modifiedMs: number;
+  /** What is wrong with its front matter. */
+  readonly fault: string | null;
+}
+
+export const EXTENSION = /\.(md|markdown)$/i;
+
+const FRONT_MATTER = /^\s*---[ \t]*\n((?:[^\n]*\n){0,200}?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
+const HEADING = /^# +(\S.*)/;
+const CODE = /```.*?```|`[^`\n]*`/gs;
+const LINK = /\[\[([^[\]\n|#]{1,200})(?:[|#][^[\]\n]{0,200})?\]\]/g;
+const TITLE_LETTERS = 120;
+const TITLE_WORDS = 8;
+
+export function oneLine(text: string): string {
+  return [
+    ...text
+      .replace(/\s+/g, ' ')
+      .trim()
+      .slice(0, 2 * TITLE_LETTERS),
+  ]
+    .slice(0, TITLE_LETTERS)
+    .join('');
+}
+
+/** For a fact that came without one: its subject, or its first words. */
+export function titleFrom(fact: string): string {
+  const [subject = ''] = oneLine(fact).split(/: |：/);
+  return subject
+    .split(' ')
+    .slice(0, TITLE_WORDS)
+    .join(' ')
+    .replace(/[.,;。]$/, '');
+}
+
+/** Undefined if they are not "name: value" lines. */
+function fieldsOf(yaml: string): Tree | undefined {
+  try {
+    const document = parseDocument(yaml, { schema: 'failsafe', logLevel: 'error' });
+    const values: unknown = document.toJS() || {};
+    if (document.errors.length > 0 || !isTree(values)) return undefined;
+    return Object.fromEntries(Object.entries(values).map(([key, value]) => [key.toLowerCase(), value]));
+  } catch {
+    return undefined;
+  }
+}
+
+function listOf(value: unknown): string[] {
+  const items: unknown[] = typeof value === 'string' ? value.split(',') : Array.isArray(value) ? value : [];
+  return items.flatMap((item) => (typeof item === 'string' && oneLine(item)) || []);
+}
+
+/** Any text is a page. Front matter that cannot be read stays in the body, so nothing is lost. */
+export function parsePage(path: string, source: string, modifiedMs: number): Page {
+  const text = source.replace(/\r\n?/g, '\n');
+  const front = FRONT_MATTER.exec(text);
+  const fields = front ? fieldsOf(front[1] ?? '') : {};
+  const body = text.slice(front && fields ? front[0].length : 0).trim();
+  const given = typeof fields?.title === 'string' ? fields.title.trim() : '';
+  const title = given || HEADING.exec(body)?.[1] || path.replace(/.*\//, '').replace(EXTENSION, '');
+  return {
+    path,
+    title: oneLine(title.normalize('NFC')),
+    tags: listOf(fields?.tags),
+    aliases: listOf(fields?.aliases),
+    text,
+    body,
+    version: shortHash(text),
+    modifiedMs,
+    fault: fields ? null : 'Its front matter is not "name: value" lines, so it is read as text.',
+  };
+}
+
+export function formatPage({ title, content }: Note, source: Source, now: Date): string {
+  const fields = { title: oneLine(title), source, created: now.toISOString().slice(0, 10) };
+  return `---\n${stringify(fields, { lineWidth: 0 })}---\n\n${content.trim()}\n`;
+}
+
+/** The targets of `[[target]]`, `[[target|label]]` and `[[target#heading]]`, outside code. */
+export function linksIn({ body }: Page): string[] {
+  return [...new Set([...body.replace(CODE, '').matchAll(LINK)].flatMap((match) => match[1]?.trim() || []))];
+}

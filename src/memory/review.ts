@@ -1,0 +1,121 @@
+import { z } from 'zod';
+import { hexHash, keyOf } from './names.js';
+import { type Note, oneLine, type Page } from './page.js';
+import { Refusal } from './refusal.js';
+import { Tray } from './tray.js';
+import type { Wiki } from './wiki.js';
+
+const MOST_WAITING = 500;
+const MOST_UNSEEN = 500;
+const EXCERPT_CHARACTERS = 300;
+
+const stamped = z.object({ id: z.string(), atMs: z.number() });
+const proposalSchema = stamped.extend({ title: z.string(), content: z.string(), source: z.enum(['model', 'summary']) });
+const saveSchema = stamped.extend({ title: z.string(), excerpt: z.string(), path: z.string(), version: z.string() });
+
+export type Proposal = z.output<typeof proposalSchema>;
+export type Save = z.output<typeof saveSchema>;
+
+/** A title counts only where the content does not say it too. */
+function idOf({ title, content }: Note): string {
+  const [subject, fact] = [keyOf(oneLine(title)), keyOf(content)];
+  return hexHash(fact.includes(subject) ? fact : `${subject}: ${fact}`);
+}
+
+/** What waits for a person: proposed facts, and saves that nobody has seen. It is kept in the owner's folder. */
+export class Review {
+  readonly #wiki: Wiki;
+
+  constructor(wiki: Wiki) {
+    this.#wiki = wiki;
+  }
+
+  /** The newest first. */
+  async proposals(owner: string): Promise<Proposal[]> {
+    return this.#waiting(owner).all();
+  }
+
+  /** Queues a note, unless it is waiting already or a person has decided on it. */
+  async propose(owner: string, note: Note, source: Proposal['source']): Promise<'waiting' | 'settled' | 'full'> {
+    const id = idOf(note);
+    if (await this.#settled(owner).get(id)) return 'settled';
+    const waiting = await this.#waiting(owner).ids();
+    if (waiting.includes(id)) return 'waiting';
+    if (waiting.length >= MOST_WAITING) return 'full';
+    await this.#waiting(owner).add({ id, atMs: Date.now(), title: oneLine(note.title), content: note.content, source });
+    return 'waiting';
+  }
+
+  /** Makes a page of a proposal, with any changes to its title or content. */
+  async accept(owner: string, id: string, changes: Partial<Note> = {}): Promise<Page> {
+    const proposal = await this.#proposal(owner, id);
+    const note = { title: changes.title ?? proposal.title, content: changes.content ?? proposal.content };
+    const { page } = await this.#wiki.create(owner, note, proposal.source);
+    await this.#settle(owner, id);
+    return page;
+  }
+
+  async reject(owner: string, id: string): Promise<void> {
+    await this.#proposal(owner, id);
+    await this.#settle(owner, id);
+  }
+
+  /** The model's saves that nobody has seen and whose pages are still there, the newest first. */
+  async unseen(owner: string): Promise<Save[]> {
+    const saves = await this.#unseen(owner).all();
+    if (saves.length === 0) return saves;
+    const { pages } = await this.#wiki.catalogue(owner);
+    return saves.filter(({ path }) => pages.has(path));
+  }
+
+  async noteSave(owner: string, { path, title, body, version }: Page): Promise<void> {
+    const tray = this.#unseen(owner);
+    const id = hexHash(path);
+    const excerpt = body.slice(0, EXCERPT_CHARACTERS).toWellFormed();
+    // An earlier page of this name may have been deleted unseen.
+    await tray.remove(id);
+    await tray.add({ id, atMs: Date.now(), title, excerpt, path, version });
+    if ((await tray.ids()).length <= MOST_UNSEEN) return;
+    for (const old of (await tray.all()).slice(MOST_UNSEEN)) await tray.remove(old.id);
+  }
+
+  async markSeen(owner: string, id: string): Promise<void> {
+    await this.#unseen(owner).remove(id);
+  }
+
+  /** Deletes the page of an unseen save, unless someone has edited it since. Its fact is not proposed again. */
+  async rejectSave(owner: string, id: string): Promise<void> {
+    const save = await this.#unseen(owner).get(id);
+    if (!save) throw new Refusal('missing', 'That save is no longer in the list.');
+    const page = await this.#wiki.read(owner, save.path);
+    if (page.version !== save.version)
+      throw new Refusal('conflict', 'The page has been edited since. Open it to delete it.');
+    await this.#wiki.delete(owner, save.path);
+    await this.#settle(owner, idOf({ title: page.title, content: page.body }));
+    await this.markSeen(owner, id);
+  }
+
+  async #proposal(owner: string, id: string): Promise<Proposal> {
+    const proposal = await this.#waiting(owner).get(id);
+    if (!proposal) throw new Refusal('missing', 'That proposal is no longer waiting.');
+    return proposal;
+  }
+
+  /** Only the hash is kept of what was decided. */
+  async #settle(owner: string, id: string): Promise<void> {
+    await this.#settled(owner).add({ id, atMs: Date.now() });
+    await this.#waiting(owner).remove(id);
+  }
+
+  #waiting(owner: string): Tray<Proposal> {
+    return new Tray(this.#wiki.pathOf(owner, '.pleat', 'proposals'), proposalSchema);
+  }
+
+  #settled(owner: string): Tray<z.output<typeof stamped>> {
+    return new Tray(this.#wiki.pathOf(owner, '.pleat', 'settled'), stamped);
+  }
+
+  #unseen(owner: string): Tray<Save> {
+    return new Tray(this.#wiki.pathOf(owner, '.pleat', 'unseen'), saveSchema);
+  }
+}

@@ -1,0 +1,100 @@
+import { certainty, fuse, type Similarity } from '../recall/fusion.js';
+import { best, bm25, type Phrase, queryFor } from '../recall/search.js';
+import { type Term, termsOf, type Word } from '../recall/terms.js';
+import { sum } from '../support/numbers.js';
+import { type Catalogue, headingOf, type Part, textOf } from './catalogue.js';
+import type { Page } from './page.js';
+
+export interface Search {
+  readonly phrases: readonly Phrase[];
+  readonly limit: number;
+  readonly similarity?: Similarity | undefined;
+  /** Leave out what matches too little to be worth a place in a prompt. */
+  readonly strict?: boolean;
+}
+
+/** How many parts are looked at for each that is wanted. */
+const CANDIDATES = 4;
+/** A part must hold this many rare words, times the root of the message's words: one of six, two of 25. */
+const BAR = 0.4;
+/** What a word counts for in a page's title, and when only its first letters match. */
+const IN_HEADING = 1.5;
+const OPENING_ONLY = 0.5;
+/** Among a handful of pages no word is rare, so rarity is judged as if there were this many. */
+const LEAST_PAGES = 50;
+/** A part with less than this share of the best score is noise. */
+const WEAKEST = 0.25;
+const SURE_OF_MEANING = 0.5;
+
+/** From 1 for a term of one page towards 0 for one of all. */
+function rarityIn({ words, parts, pages }: Catalogue): (term: Term) => number {
+  const known = new Map<Term, number>();
+  const size = Math.max(pages.size, LEAST_PAGES);
+  return (term) => {
+    let rarity = known.get(term);
+    if (rarity !== undefined) return rarity;
+    let holders = 0;
+    let last: Page | undefined;
+    words.each(term, (document) => {
+      const page = parts[document]?.page;
+      if (page && page !== last) holders++;
+      last = page;
+    });
+    rarity = Math.log(1 + size / Math.max(1, holders)) / Math.log(1 + size);
+    known.set(term, rarity);
+    return rarity;
+  };
+}
+
+/** Whether a part holds enough of the telling words of `phrases`. */
+function relevanceTo(catalogue: Catalogue, phrases: readonly Phrase[]): (part: Part) => boolean {
+  const sought = new Map<string, Word & { weight: number }>();
+  for (const { words, weight } of phrases) {
+    for (const word of words) if (!sought.has(`${word.terms}`)) sought.set(`${word.terms}`, { ...word, weight });
+  }
+  const bar = BAR * Math.sqrt(sum(sought.values(), ({ weight }) => weight));
+  const rarity = rarityIn(catalogue);
+  return (part) => {
+    const held = new Set(termsOf(textOf(part)));
+    const heading = new Set(termsOf(headingOf(part.page)));
+    const worth = (term: Term | undefined): number =>
+      term !== undefined && held.has(term) ? rarity(term) * (heading.has(term) ? IN_HEADING : 1) : 0;
+    const matched = sum(
+      sought.values(),
+      ({ terms, opening, weight }) =>
+        weight * (sum(terms, worth) / terms.length || OPENING_ONLY * Math.min(1, worth(opening))),
+    );
+    return matched >= bar;
+  };
+}
+
+/** The documents that stand out from the rest in meaning. */
+function plainlyNear(similarity: Similarity, limit: number): number[] {
+  const nearest = best(similarity, limit);
+  const doubtful = nearest.findIndex((document) => certainty(similarity, document) < SURE_OF_MEANING);
+  return doubtful < 0 ? nearest : nearest.slice(0, doubtful);
+}
+
+/** The parts that match, the best first. */
+export function search(catalogue: Catalogue, { phrases, limit, similarity, strict }: Search): Part[] {
+  const { words, parts } = catalogue;
+  const byWords = bm25(words, queryFor(words, phrases));
+  const scores = similarity ? fuse(byWords, similarity) : byWords;
+  const near = similarity ? plainlyNear(similarity, limit) : [];
+  const matches = best(
+    scores,
+    CANDIDATES * limit,
+    (at) => parts[at] !== undefined && (byWords[at] !== 0 || near.includes(at)),
+  );
+  const isRelevant = strict ? relevanceTo(catalogue, phrases) : (): boolean => true;
+  const found: Part[] = [];
+  let least = 0;
+  for (const at of matches) {
+    const [part, score = 0] = [parts[at], scores[at]];
+    if (found.length === limit || score < least) break;
+    if (!part || !(near.includes(at) || isRelevant(part))) continue;
+    if (strict && found.length === 0) least = WEAKEST * score;
+    found.push(part);
+  }
+  return found;
+}

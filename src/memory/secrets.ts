@@ -1,0 +1,36 @@
+/** Forms that are a credential whatever stands around them. */
+const SHAPES = [
+  /-----BEGIN [A-Z ]{0,30}PRIVATE KEY/,
+  /\b(?:sk|pk|rk|gsk|xai|hf|r8|npm|pplx|glpat|gh[opusr]|github_pat|xox[abeprs]|whsec)[-_](?=[\w-]{0,80}[A-Z\d])[\w-]{16,}/,
+  /\b(?:AKIA|ASIA)[A-Z\d]{16}\b|\bAIza[\w-]{30}/,
+  /\beyJ[\w-]{8,400}\.eyJ[\w-]{8}/,
+  /:\/\/[^\s:/@]{0,100}:(?![$<{*])[^\s/@]{3,200}@/,
+  /\bBearer (?=[\w.~+/-]{0,80}\d)[\w.~+/-]{16}/i,
+];
+
+const PASSWORD = String.raw`pass(?:word|wd|phrase|code|wort)|contraseña|mot de passe|senha|пароль|密码|密碼|パスワード`;
+const KEY = String.raw`(?:api|access|secret|private|license|auth)[ _-]?key|secret|token`;
+/** "for the router is ", ": ", "=", or the line break between a title and its content. */
+const GIVES = String.raw`["'*]{0,2}(?: (?:for|to|of|on|at) [^\n:=]{1,40}?)?(?:[ \t]{0,4}[:=：是は\n]| (?:is|was|ist|es|est):? )[\s*]{0,8}`;
+const GIVEN = new RegExp(`(?:(${PASSWORD})|${KEY})(?=${GIVES}(\\S{4,200})([ \\t]+\\S)?)`, 'giu');
+const PIN = /\bPIN(?: code| number)?(?: is |: ?| ?= ?|\n)\d{4}/i;
+/** A variable, a placeholder, a link, a path or an address says where the secret is, and not what. */
+const POINTER = /^(?:[$<{*~/]|\[\[|\w+:\/\/|[A-Z]+(?:_[A-Z]+)+$|(?:1password|process\.env)\b)/i;
+const DESCRIPTION =
+  /^(?:required|optional|needed|unknown|unchanged|changed|expired|reset|secret|weak|strong|none|empty)$/i;
+const KEY_LETTERS = 12;
+
+function isValue([, password, written = '', more]: RegExpMatchArray): boolean {
+  const value = written.replace(/^["'`“]|["'`”.,;)}]+$/g, '');
+  if (POINTER.test(value) || DESCRIPTION.test(value)) return false;
+  const isOdd = /[\d!@#%^&*+]|\p{Ll}\p{Lu}/u.test(value);
+  if (!password) return value.length >= KEY_LETTERS && isOdd;
+  // "The password is swordfish", but not "the password is kept in the safe".
+  const isAlone = !more || /^["'`“]|[.,;]$/.test(written);
+  return isOdd || (isAlone && /^[ -~]+$/.test(value));
+}
+
+/** A guard against accidents. It goes by form, so it can miss a secret and refuse an innocent text. */
+export function looksSecret(text: string): boolean {
+  return PIN.test(text) || SHAPES.some((shape) => shape.test(text)) || [...text.matchAll(GIVEN)].some(isValue);
+}

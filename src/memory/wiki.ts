@@ -1,0 +1,170 @@
+import { readdir, readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import type { Logger } from 'pino';
+import { createFile, decode, ifMissing, replaceFile } from '../config/files.js';
+import { phraseOf } from '../recall/search.js';
+import { Serial } from '../support/serial.js';
+import type { Catalogue } from './catalogue.js';
+import { excerptOf } from './excerpts.js';
+import { Folder } from './folder.js';
+import { type Graph, graphOf } from './links.js';
+import { type Ask, contradictionsIn, type Finding, lintPages, STALE_DAYS } from './lint.js';
+import { checkOwner, fileNameFor, isOwner, keyOf } from './names.js';
+import { formatPage, type Note, type Page, parsePage, type Source } from './page.js';
+import { Refusal } from './refusal.js';
+import { PAGE_BYTES } from './scan.js';
+import { search } from './search.js';
+import { looksSecret } from './secrets.js';
+
+const CACHE_BYTES = 192 * 2 ** 20;
+const FOLDER_BYTES = 8192;
+const EXCERPT_CHARACTERS = 300;
+const PARTS_PER_PAGE = 8;
+
+export type Listing = Pick<Page, 'path' | 'title' | 'tags' | 'modifiedMs'>;
+export type Hit = Pick<Page, 'path' | 'title'> & { readonly excerpt: string };
+
+function checkText(text: string): void {
+  if (Buffer.byteLength(text) > PAGE_BYTES) throw new Refusal('invalid', 'A page holds at most 1 MB.');
+  if (looksSecret(text)) throw new Refusal('invalid', 'Not saved: the text looks as if it holds a key or password.');
+}
+
+/** Every owner's pages. What a caller got wrong is thrown as a Refusal. */
+export class Wiki {
+  readonly root: string;
+  readonly #log: Logger;
+  readonly #writes = new Serial();
+  readonly #folders = new LRUCache<string, { folder: Folder }>({
+    maxSize: CACHE_BYTES,
+    dispose: ({ folder }) => folder.close(),
+    noDisposeOnSet: true,
+  });
+
+  constructor(root: string, log: Logger) {
+    this.root = root;
+    this.#log = log;
+  }
+
+  pathOf(owner: string, ...inside: string[]): string {
+    checkOwner(owner);
+    return join(this.root, owner, ...inside);
+  }
+
+  async owners(): Promise<string[]> {
+    const entries = (await readdir(this.root, { withFileTypes: true }).catch(ifMissing)) ?? [];
+    return entries.flatMap((entry) => (!entry.isFile() && isOwner(entry.name) ? entry.name : [])).sort();
+  }
+
+  async catalogue(owner: string): Promise<Catalogue> {
+    const folder = this.#folderOf(owner);
+    const catalogue = await folder.current();
+    // A new entry, since the cache takes a new size only with a new value.
+    if (this.#folders.peek(owner)?.folder === folder) {
+      this.#folders.set(owner, { folder }, { size: Math.min(CACHE_BYTES, FOLDER_BYTES + catalogue.bytes) });
+    }
+    return catalogue;
+  }
+
+  /** The newest first. */
+  async list(owner: string): Promise<Listing[]> {
+    const listings = (await this.#pages(owner)).map(({ path, title, tags, modifiedMs }) => ({
+      path,
+      title,
+      tags,
+      modifiedMs,
+    }));
+    return listings.sort((a, b) => b.modifiedMs - a.modifiedMs);
+  }
+
+  /** `path` is only ever looked up among the pages that were found, so it cannot lead outside. */
+  async read(owner: string, path: string): Promise<Page> {
+    const page = (await this.catalogue(owner)).pages.get(path);
+    if (!page) throw new Refusal('missing', 'There is no such page.');
+    return page;
+  }
+
+  /** By words, with one hit for a page. */
+  async search(owner: string, query: string, limit = 20): Promise<Hit[]> {
+    const phrases = [phraseOf(query)];
+    const hits = new Map<Page, Hit>();
+    for (const part of search(await this.catalogue(owner), { phrases, limit: PARTS_PER_PAGE * limit })) {
+      const { page } = part;
+      if (hits.size === limit || hits.has(page)) continue;
+      hits.set(page, {
+        path: page.path,
+        title: page.title,
+        excerpt: excerptOf(part, EXCERPT_CHARACTERS, phrases).text,
+      });
+    }
+    return [...hits.values()];
+  }
+
+  /** Never overwrites: a title that is taken gets a number, unless that page says the same already. */
+  async create(owner: string, note: Note, source: Source = 'person'): Promise<{ page: Page; isNew: boolean }> {
+    if (note.title.trim() === '') throw new Refusal('invalid', 'A page needs a title.');
+    checkText(`${note.title}\n${note.content}`);
+    const text = formatPage(note, source, new Date());
+    checkText(text);
+    const taken = new Map((await this.#pages(owner)).map((page) => [keyOf(page.path), page]));
+    for (let attempt = 1; ; attempt++) {
+      const path = fileNameFor(note.title, attempt);
+      const file = this.pathOf(owner, path);
+      let page = taken.get(keyOf(path));
+      if (!page && (await createFile(file, text))) return { page: parsePage(path, text, Date.now()), isNew: true };
+      // Another replica may have just written the same note.
+      page ??= (await this.catalogue(owner)).pages.get(path);
+      if (page && keyOf(page.body) === keyOf(note.content)) return { page, isNew: false };
+    }
+  }
+
+  /** Replaces the whole text of a page, if it is still at the `version` that was read. */
+  async update(owner: string, path: string, text: string, version: string): Promise<Page> {
+    checkText(text);
+    return this.#writes.run(owner, async () => {
+      const page = await this.read(owner, path);
+      const file = this.pathOf(owner, page.path);
+      // From the disk, since an edit on another machine may not have been noticed yet.
+      if (parsePage(path, decode(await readFile(file)), 0).version !== version) {
+        throw new Refusal('conflict', 'The page has changed meanwhile. Open it again.');
+      }
+      await replaceFile(file, text);
+      return this.read(owner, path);
+    });
+  }
+
+  async delete(owner: string, path: string): Promise<void> {
+    await rm(this.pathOf(owner, (await this.read(owner, path)).path), { force: true });
+  }
+
+  async graph(owner: string): Promise<Graph> {
+    return graphOf(await this.#pages(owner));
+  }
+
+  /** With `ask`, a model also compares pages on the same subject. */
+  async lint(owner: string, options: { staleDays?: number; ask?: Ask | undefined } = {}): Promise<Finding[]> {
+    const catalogue = await this.catalogue(owner);
+    const skipped = [...this.#folderOf(owner).skipped];
+    return [
+      ...skipped.map(([path, cause]): Finding => ({ kind: 'unreadable', path, detail: `Not used: ${cause}.` })),
+      ...lintPages([...catalogue.pages.values()], options.staleDays ?? STALE_DAYS, Date.now()),
+      ...(options.ask ? await contradictionsIn(catalogue, options.ask) : []),
+    ];
+  }
+
+  close(): void {
+    this.#folders.clear();
+  }
+
+  async #pages(owner: string): Promise<Page[]> {
+    return [...(await this.catalogue(owner)).pages.values()];
+  }
+
+  #folderOf(owner: string): Folder {
+    const known = this.#folders.get(owner);
+    if (known) return known.folder;
+    const folder = new Folder(this.pathOf(owner), this.#log);
+    this.#folders.set(owner, { folder }, { size: FOLDER_BYTES });
+    return folder;
+  }
+}
