@@ -48,4 +48,8 @@ export class Embeddings {
       return session !== undefined;
     });
   }
+
+  forget(folder: string): void {
+    this.#search.forget(folder);
+  }
 }

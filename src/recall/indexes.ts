@@ -106,4 +106,8 @@ export class RecallIndexes {
       if (this.#underWay.get(slot) === work) this.#underWay.delete(slot);
     }
   }
+
+  forget(key: string): void {
+    for (const slot of [...this.#cache.keys()]) if (slot.endsWith(` ${key}`)) this.#cache.delete(slot);
+  }
 }

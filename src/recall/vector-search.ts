@@ -72,6 +72,11 @@ export class VectorSearch {
     this.#catchingUp.delete(folder);
   }
 
+  /** Drops a folder's vectors from memory. */
+  forget(folder: string): void {
+    for (const slot of [...this.#cache.keys()]) if (slot.startsWith(`${folder} `)) this.#cache.delete(slot);
+  }
+
   async #compare(corpus: Corpus, query: string, signal: AbortSignal): Promise<Similarity | undefined> {
     const entries = await this.#load(corpus);
     if (signal.aborted || !entries.some(({ vector }) => vector)) return undefined;

@@ -1,0 +1,86 @@
+import { z } from 'zod';
+import type { Changes, Store } from '../store/store.js';
+import { type Archive, ArchiveError, hasOwnField, readArchive, writeArchive } from './archive-file.js';
+import type { Holdings } from './catalogue.js';
+import { decode, encode } from './format.js';
+import { markdownOf } from './markdown.js';
+import { folderOf } from './session.js';
+import type { Opened } from './sessions.js';
+import { messageName } from './transcripts.js';
+import { UNUSED, usageSchema } from './usage.js';
+
+/** An import would overwrite a session, and nobody asked for that. */
+export class SessionExists extends ArchiveError {}
+
+const textSchema = z.string();
+const foldersSchema = z.array(z.string());
+
+async function linksOf(store: Store, key: string, listed: string | undefined): Promise<Archive['anchors']> {
+  const links = (decode(foldersSchema, listed) ?? []).map(async (folder) => {
+    const [link] = await store.read(folder, [key]);
+    return link === undefined ? [] : [[folder, link] as const];
+  });
+  return Object.fromEntries((await Promise.all(links)).flat());
+}
+
+/** The whole session, for `importJson`. Undefined if there is none. */
+export async function exportJson(
+  { store, sessions }: Pick<Holdings, 'store' | 'sessions'>,
+  key: string,
+): Promise<string | undefined> {
+  const opened = await sessions.open(key);
+  if (!opened) return undefined;
+  // From one reading, so that the messages agree with their count while the chat goes on.
+  const records = await store.readAll(folderOf(key));
+  const usage = decode(usageSchema, records.get('usage')) ?? UNUSED;
+  const messageAt = (index: number): string | null => decode(textSchema, records.get(messageName(index))) ?? null;
+  return writeArchive({
+    key,
+    session: opened.session,
+    usage,
+    messages: Array.from({ length: usage.shelf?.length ?? 0 }, (_, index) => messageAt(index)),
+    anchors: await linksOf(store, key, records.get('anchors')),
+    records: Object.fromEntries([...records].filter(([name]) => !hasOwnField(name))),
+  });
+}
+
+/** The session for a person to read. Undefined if there is none. */
+export async function exportMarkdown(
+  { sessions, transcripts }: Pick<Holdings, 'sessions' | 'transcripts'>,
+  key: string,
+): Promise<string | undefined> {
+  const opened = await sessions.open(key);
+  return opened && markdownOf(opened, await transcripts.load(key, opened.usage.shelf));
+}
+
+/** All of a folder but what `Sessions` writes: the head, its checkpoints and its chapters. */
+function contentsOf({ usage, messages, anchors, records }: Archive, before: Iterable<string>): Changes {
+  const stale = [...before].filter((name) => name.startsWith('message:') || !hasOwnField(name));
+  return {
+    ...Object.fromEntries(stale.map((name) => [name, null])),
+    ...records,
+    ...Object.fromEntries(messages.map((json, index) => [messageName(index), json === null ? null : encode(json)])),
+    anchors: encode(Object.keys(anchors)),
+    usage: encode(usage),
+  };
+}
+
+/** Stores what `exportJson` gave. Throws an ArchiveError, with nothing written, for a file that it cannot take. */
+export async function importJson(
+  { store, sessions, anchors }: Pick<Holdings, 'store' | 'sessions' | 'anchors'>,
+  text: string,
+  { replace = false }: { readonly replace?: boolean } = {},
+): Promise<Opened> {
+  const archive = readArchive(text);
+  const { key, session, usage } = archive;
+  const exists = new SessionExists(`The store already has the session "${session.id}".`);
+  if ((await sessions.open(key)) && !replace) throw exists;
+  const before = await store.readAll(folderOf(key));
+  if (replace) await anchors.unlink(key);
+  const options = replace ? { listed: before.has('session') } : { guard: { name: 'session', expected: undefined } };
+  if (!(await store.write(folderOf(key), contentsOf(archive, before.keys()), options))) throw exists;
+  await Promise.all(Object.entries(archive.anchors).map(([folder, link]) => store.write(folder, { [key]: link })));
+  // The head goes last: until it is there, there is no session, so a failed import leaves no half of one.
+  await sessions.update(key, () => session);
+  return { key, session, usage };
+}

@@ -1,0 +1,75 @@
+import type { Store } from '../store/store.js';
+import type { Anchors } from './anchors.js';
+import { NewerFormat } from './format.js';
+import { folderOf } from './session.js';
+import type { Opened, Sessions } from './sessions.js';
+import type { Transcripts } from './transcripts.js';
+
+interface Cache {
+  forget(key: string): void;
+}
+
+/** What holds sessions. */
+export interface Holdings {
+  readonly store: Store;
+  readonly sessions: Sessions;
+  readonly anchors: Anchors;
+  readonly transcripts: Transcripts;
+  /** Only a process that serves chats has these. */
+  readonly indexes?: Cache;
+  readonly embeddings?: Cache;
+  readonly additions?: { delete(turn: string): unknown };
+}
+
+type Listing = Pick<Holdings, 'store' | 'sessions'>;
+
+const PREFIX = folderOf('');
+const OPENED_AT_ONCE = 50;
+
+function openIfReadable(sessions: Sessions, key: string): Promise<Opened | undefined> {
+  return sessions.open(key).catch((error: unknown) => {
+    if (error instanceof NewerFormat) return undefined;
+    throw error;
+  });
+}
+
+async function* sessionsFrom({ store, sessions }: Listing, offset: number, limit: number): AsyncGenerator<Opened> {
+  const folders = await store.recent(offset, limit);
+  const keys = folders.filter((folder) => folder.startsWith(PREFIX)).map((folder) => folder.slice(PREFIX.length));
+  for (let from = 0; from < keys.length; from += OPENED_AT_ONCE) {
+    const batch = keys.slice(from, from + OPENED_AT_ONCE).map((key) => openIfReadable(sessions, key));
+    for (const opened of await Promise.all(batch)) if (opened) yield opened;
+  }
+}
+
+/** Newest first. A session that a later release wrote is left out, so a short page need not be the last. */
+export async function listSessions(holdings: Listing, offset: number, limit: number): Promise<Opened[]> {
+  const found: Opened[] = [];
+  for await (const opened of sessionsFrom(holdings, offset, limit)) found.push(opened);
+  return found;
+}
+
+/** The session with this key, else every tenant's session with this id. */
+export async function findSessions(holdings: Listing, name: string): Promise<Opened[]> {
+  const byKey = /^[\w-]{22}$/.test(name) ? await holdings.sessions.open(name) : undefined;
+  if (byKey) return [byKey];
+  const found: Opened[] = [];
+  for await (const opened of sessionsFrom(holdings, 0, Number.POSITIVE_INFINITY)) {
+    if (opened.session.id === name) found.push(opened);
+  }
+  return found;
+}
+
+/** Removes all that was stored for a session. False if there was none. */
+export async function deleteSession(holdings: Holdings, key: string): Promise<boolean> {
+  const { sessions, anchors, transcripts, indexes, embeddings, additions } = holdings;
+  const opened = await sessions.open(key);
+  // First, since the list of its anchors goes with its folder.
+  await anchors.unlink(key);
+  await sessions.remove(key);
+  transcripts.forget(key);
+  indexes?.forget(key);
+  embeddings?.forget(folderOf(key));
+  if (opened?.usage.additions) additions?.delete(opened.usage.additions.turn);
+  return opened !== undefined;
+}
