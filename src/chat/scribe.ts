@@ -52,6 +52,13 @@ function agendaOf(order: Order, session: Session): AgendaInput {
   return { transcript, wanted, chapters, resting, profile, counter, window: chat.window, allowance, urgent };
 }
 
+/** False if a person has changed the summaries of its range while it was written: it would hide their work. */
+function isCurrent(chapter: Chapter, before: Session, now: Session, transcript: Order['transcript']): boolean {
+  const around = ({ chapters }: Session): string =>
+    JSON.stringify(locate(transcript, chapters).filter((other) => overlaps(other, chapter)));
+  return before.edition === now.edition || around(before) === around(now);
+}
+
 /** Why a summary failed, in words that hold none of the conversation. */
 export function causeOf(error: unknown): string {
   const isOurs = error instanceof SummaryError || error instanceof ApiError || error instanceof StoreError;
@@ -146,7 +153,11 @@ export class Scribe {
     const chapter = await this.writeOne(order, task, signal);
     const isRepair = gap && outdated(session, agenda.chapters).some((old) => overlaps(old, chapter));
     const repair = isRepair ? { repairedAt: transcript.length } : {};
-    await sessions.update(key, (now) => now && { ...withChapter(now, chapter, transcript), ...repair });
+    await sessions.update(key, (now) =>
+      now && isCurrent(chapter, session, now, transcript)
+        ? { ...withChapter(now, chapter, transcript), ...repair }
+        : now,
+    );
     log.debug({ session: session.id, range: label(chapter) }, `A new ${chapter.kind} is written`);
     if (owner && gap) {
       const facts = chapter.facts.map(({ subject, value }) => (subject ? `${subject}: ${value}` : value));
@@ -172,7 +183,9 @@ export class Scribe {
       await sleep(pause, undefined, { signal }).catch(() => undefined);
       return true;
     }
-    this.#efforts.set(order.key, { failures: 0, gaveUpAt: order.wanted.at(-1)?.to, progress: new Map() });
+    // The inspector asks without the client's key, so its failure must not keep the next chat from trying.
+    const gaveUpAt = order.note === undefined ? order.wanted.at(-1)?.to : undefined;
+    this.#efforts.set(order.key, { failures: 0, gaveUpAt, progress: new Map() });
     log.warn({ cause: causeOf(error) }, 'A summary failed, so the digest stands in until a later fold');
     return false;
   }

@@ -8,7 +8,7 @@ import type { Mark, Session } from './session.js';
 
 type Transcript = readonly Message[];
 
-function amended(session: Session, changes: Partial<Session>): Session {
+export function amended(session: Session, changes: Partial<Session> = {}): Session {
   return { ...session, ...changes, edition: session.edition + 1 };
 }
 
@@ -24,9 +24,14 @@ function remarked(
   return [...marks.filter((mark) => !isHere(mark)), ...ranges.map((range) => ({ ...spanOf(transcript, range), kind }))];
 }
 
+/** The summaries where they stand in the transcript or, if none is stored, where they were written. */
+export function placed(session: Session, transcript: Transcript): Chapter[] {
+  return transcript.length > 0 ? locate(transcript, session.chapters) : session.chapters;
+}
+
 /** The chapters without those that `goes`, which sees each where it stands in the transcript. */
 function without(session: Session, transcript: Transcript, goes: (chapter: Chapter) => boolean): Chapter[] {
-  const gone = new Set(locate(transcript, session.chapters).flatMap((chapter) => (goes(chapter) ? [chapter.id] : [])));
+  const gone = new Set(placed(session, transcript).flatMap((chapter) => (goes(chapter) ? [chapter.id] : [])));
   return session.chapters.filter(({ id }) => !gone.has(id));
 }
 
@@ -37,8 +42,8 @@ function isBoundOver(arc: Chapter, part: Chapter): boolean {
 
 /** Puts a new version of a summary, or a new arc, in its place. */
 export function replace(session: Session, transcript: Transcript, chapter: Chapter): Session {
-  const others = without(session, transcript, (other) => other.id === chapter.id || isBoundOver(other, chapter));
-  return amended(session, { chapters: [...others, chapter] });
+  const others = without(session, transcript, (other) => isBoundOver(other, chapter));
+  return amended(session, { chapters: [...others.filter(({ id }) => id !== chapter.id), chapter] });
 }
 
 export function edit(
@@ -64,8 +69,12 @@ export function reject(session: Session, chapter: Chapter): Session {
 /** An arc gives way to what it bound. A chapter gives way to its messages, which then stay for as long as they fit. */
 export function revert(session: Session, transcript: Transcript, chapter: Chapter): Session {
   const chapters = without(session, transcript, (other) => other.id === chapter.id || isBoundOver(other, chapter));
-  if (chapter.kind === 'chapter') return unfold({ ...session, chapters }, transcript, chapter);
-  const parts = new Set(locate(transcript, chapters).flatMap((part) => (contains(chapter, part) ? [part.id] : [])));
+  if (chapter.kind === 'chapter') {
+    if (transcript.length > 0) return unfold({ ...session, chapters }, transcript, chapter);
+    const { from, to, fingerprint, opening } = chapter;
+    return amended(session, { chapters, marks: [...session.marks, { from, to, fingerprint, opening, kind: 'hold' }] });
+  }
+  const parts = new Set(placed(session, transcript).flatMap((part) => (contains(chapter, part) ? [part.id] : [])));
   return amended(session, {
     chapters: chapters.map((part) => (parts.has(part.id) ? { ...part, unbound: true } : part)),
   });

@@ -6,6 +6,7 @@ import { shortHash } from '../support/hash.js';
 import { sum } from '../support/numbers.js';
 import { eachPaced } from '../support/pace.js';
 import type { Message } from '../transcript/message.js';
+import type { Range } from '../transcript/range.js';
 import { isMainLine } from './align.js';
 import { decode, encode } from './format.js';
 import { folderOf } from './session.js';
@@ -52,14 +53,18 @@ export class Transcripts {
     if (!shelf) return [];
     const known = this.#known.get(key);
     if (known?.shelf.exact === shelf.exact && known.shelf.reply === shelf.reply) return known.messages;
+    const messages = await this.read(key, { from: 0, to: shelf.length });
+    this.#known.set(key, { shelf, messages });
+    return messages;
+  }
+
+  /** A part of the shelf, straight from the store. */
+  async read(key: string, range: Range): Promise<Message[]> {
     const messages: Message[] = [];
-    for (let from = 0; from < shelf.length; from += READ_AT_ONCE) {
-      const names = Array.from({ length: Math.min(READ_AT_ONCE, shelf.length - from) }, (_, at) =>
-        messageName(from + at),
-      );
+    for (let from = range.from; from < range.to; from += READ_AT_ONCE) {
+      const names = Array.from({ length: Math.min(READ_AT_ONCE, range.to - from) }, (_, at) => messageName(from + at));
       await eachPaced(await this.#store.read(folderOf(key), names), (text) => messages.push(restore(text)));
     }
-    this.#known.set(key, { shelf, messages });
     return messages;
   }
 
