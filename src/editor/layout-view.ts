@@ -1,0 +1,76 @@
+import { wordingFor } from '../config/wording.js';
+import { type Fold, type Layout, UNTOUCHED } from '../context/checkpoint.js';
+import { keptRanges } from '../context/kept.js';
+import { showHistory, summaryTokens } from '../context/render.js';
+import { placed } from '../session/edits.js';
+import { marksIn } from '../session/session.js';
+import type { Chapter } from '../summary/chapter.js';
+import { sum } from '../support/numbers.js';
+import { type Counter, counterFor } from '../tokens/counter.js';
+import { outlineOf } from '../transcript/outline.js';
+import { contains, includes, subtract } from '../transcript/range.js';
+import type { Desk } from './desk.js';
+import { forecast } from './forecast.js';
+import { numbersOf } from './ranges.js';
+import type { FoldView, LayoutView, SummaryView } from './views.js';
+
+/** The layout that the latest request used or, after a person's change, the one that the next will. */
+async function layoutOf(desk: Desk): Promise<{ layout: Layout; isForecast: boolean }> {
+  const { session, usage, profile } = desk;
+  const used = session.checkpoints.find(({ id }) => id === usage.latest?.checkpoint);
+  const isEdited = used ? used.edition !== session.edition : session.marks.some(({ kind }) => kind === 'file');
+  const isForecast = isEdited || profile.name !== (usage.latest?.profile ?? profile.name);
+  // `truncate` stores no checkpoint, but makes the same cut every time.
+  const isUnstored = !used && Boolean(usage.latest?.checkpoint);
+  const planned = isForecast || isUnstored ? await forecast(desk) : undefined;
+  return { layout: planned?.layout ?? used ?? UNTOUCHED, isForecast: isForecast && planned !== undefined };
+}
+
+function foldView({ received }: Desk, fold: Fold, turns: readonly number[], counter: Counter): FoldView {
+  const isStored = received.length > 0;
+  return {
+    ...numbersOf(fold),
+    text: fold.text,
+    turns: isStored ? turns.filter((turn) => includes([fold], turn)).length : null,
+    tokensBefore: isStored ? sum(received.slice(fold.from, fold.to), (message) => counter.message(message)) : null,
+    tokensAfter: summaryTokens(fold, counter),
+    covers: fold.covers.map((cover) => ({ ...numbersOf(cover), summary: cover.chapter })),
+  };
+}
+
+function summaryViews({ session, transcript }: Desk, layout: Layout, counter: Counter): SummaryView[] {
+  const all = placed(session, transcript).toSorted((a, b) => a.from - b.from || b.to - a.to);
+  const used = new Set(layout.folds.flatMap(({ covers }) => covers.map(({ chapter }) => chapter)));
+  const arcs = all.filter(({ kind, id }) => kind === 'arc' && used.has(id));
+  const statusOf = (summary: Chapter): SummaryView['status'] => {
+    if (summary.draft) return 'draft';
+    if (used.has(summary.id)) return 'used';
+    return arcs.some((arc) => contains(arc, summary)) ? 'bound' : 'waiting';
+  };
+  return all.map((summary) => {
+    const { from, to, fingerprint, opening, draft, unbound, ...shown } = summary;
+    return { ...shown, ...numbersOf(summary), tokens: counter.text(summary.story), status: statusOf(summary) };
+  });
+}
+
+/** What the model sees of a session's messages, and what it reads instead of the others. */
+export async function viewLayout(desk: Desk): Promise<LayoutView> {
+  const { session, usage, transcript, received, profile } = desk;
+  const counter = counterFor(usage.latest?.model ?? '');
+  await counter.prepare(received);
+  const { layout, isForecast } = await layoutOf(desk);
+  const outline = outlineOf(received);
+  const wording = wordingFor(profile.prompts, usage.latest?.window ?? undefined);
+  const scene = { instructions: [], transcript: received, notes: [], outline, profile, counter, wording, rules: '' };
+  const shown = received.length > 0 ? [...showHistory(scene, layout)] : [];
+  const hidden = subtract([{ from: 0, to: received.length }], keptRanges(layout, outline, received.length));
+  return {
+    isForecast,
+    folds: layout.folds.map((fold) => foldView(desk, fold, outline.turns, counter)),
+    hidden: hidden.map(numbersOf),
+    shortened: shown.flatMap(({ index, shortened }) => (shortened && index !== undefined ? [index + 1] : [])),
+    pins: marksIn(session, transcript).pins.map((index) => index + 1),
+    restored: layout.holds.map(numbersOf),
+    summaries: summaryViews(desk, layout, counter),
+  };
+}
