@@ -12,7 +12,6 @@ export interface Writer {
 
 const STUB_LINE_TOKENS = 24;
 const MEDIA_GONE = '[attachment left out]';
-const STRING_LITERAL = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
 
 export function stubOf(transcript: readonly Message[], index: number, { counter, wording }: Writer): Shortened {
   const text = transcript[index]?.text ?? '';
@@ -54,16 +53,32 @@ function isJson(text: string): boolean {
   }
 }
 
+/** Valid JSON in pieces, of which every second is a string. A pattern would overflow the stack on many escapes. */
+function splitAtStrings(json: string): string[] {
+  const pieces: string[] = [];
+  let start = 0;
+  for (let at = 0; at < json.length; at++) {
+    if (json[at] === '\\') at++;
+    else if (json[at] === '"') {
+      const end = at + (pieces.length % 2);
+      pieces.push(json.slice(start, end));
+      start = end;
+    }
+  }
+  return [...pieces, json.slice(start)];
+}
+
 /** Cuts inside the long strings of a call's arguments, since servers refuse arguments that are not JSON. */
 function cutArguments(json: string, tokens: number, number: string, writer: Writer): string {
   const fits = (text: string): boolean => head(text, tokens, writer.counter) === text;
   if (fits(json)) return json;
   if (!isJson(json)) return cutMiddle(json, tokens, number, writer);
   const cutString = (text: string, share: number): string => JSON.stringify(cutMiddle(text, share, number, writer));
+  const pieces = splitAtStrings(json);
   const inPlace = (share: number): string =>
-    json.replace(STRING_LITERAL, (literal) =>
-      literal.length > share ? cutString(JSON.parse(literal), share) : literal,
-    );
+    pieces
+      .map((piece, at) => (at % 2 === 1 && piece.length > share ? cutString(JSON.parse(piece), share) : piece))
+      .join('');
   // For arguments that are large without any long string, such as a list of numbers.
   const wrapped = (share: number): string => `{"cut":${cutString(json, share)}}`;
   for (const cut of [inPlace, wrapped]) {

@@ -30,7 +30,9 @@ export function shrink(situation: Situation, layout: Layout, growth: Growth): La
   const isUnder = (mark: number, tried: Layout): boolean => load(situation, tried, mark) + growth.tokens <= mark;
   const down = (from: Layout, ends: readonly number[]): Layout => {
     const folded = foldUntil(situation, from, ends, (tried) => isUnder(budget.lower, tried));
-    return snapped(situation, from, folded, ends, tolerance(situation));
+    const near = snapped(situation, from, folded, ends, tolerance(situation));
+    // Stopping short for a chapter's sake must not call for another fold at once.
+    return near.frontier >= folded.frontier || isUnder(budget.upper - tolerance(situation), near) ? near : folded;
   };
 
   const start = stubbed(situation, layout);

@@ -66,7 +66,9 @@ function checked<T>(path: readonly (string | number)[], read: () => T): T {
     if (issue) throw new ApiError(400, 'invalid_field', `Bad field ${name}: ${issue.message}.`, name);
     if (!(error instanceof SyntaxError)) throw error;
     const where = name ? ` in ${name}` : '';
-    throw new ApiError(400, 'invalid_json', `The body is not a valid JSON object${where}: ${error.message}.`);
+    // JSON.parse goes on to quote the source, and an error may be logged.
+    const cause = error.message.replace(/, (\.{3})?".*/s, '');
+    throw new ApiError(400, 'invalid_json', `The body is not a valid JSON object${where}: ${cause}.`);
   }
 }
 

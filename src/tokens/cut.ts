@@ -22,15 +22,14 @@ function splitsPair(text: string, index: number): boolean {
 /** The longest start of `text` that costs at most `tokens`. It never ends in half a character. */
 export function head(text: string, tokens: number, counter: Counter): string {
   if (text.length <= tokens * 8 && counter.text(text) <= tokens) return text;
-  const end = reach(text.length, tokens, (from, to) => counter.text(text.slice(from, to)));
-  return text.slice(0, splitsPair(text, end) ? end - 1 : end);
+  const at = (taken: number): number => taken - Number(splitsPair(text, taken));
+  return text.slice(0, at(reach(text.length, tokens, (from, to) => counter.text(text.slice(at(from), at(to))))));
 }
 
 /** The longest end of `text` that costs at most `tokens`. */
 export function tail(text: string, tokens: number, counter: Counter): string {
-  const { length } = text;
-  const start = length - reach(length, tokens, (from, to) => counter.text(text.slice(length - to, length - from)));
-  return text.slice(splitsPair(text, start) ? start + 1 : start);
+  const at = (taken: number): number => text.length - taken + Number(splitsPair(text, text.length - taken));
+  return text.slice(at(reach(text.length, tokens, (from, to) => counter.text(text.slice(at(to), at(from))))));
 }
 
 /** `text`, or as many of its first words as fit, with an ellipsis. */

@@ -11,12 +11,12 @@ export interface Outline {
   readonly cuts: readonly number[];
 }
 
-/** Longer than any label that a client puts on a tool's image. */
-const CAPTION_CHARACTERS = 80;
+/** How clients label a tool's image: "Attached image(s) from tool result:". Other words are the user's own. */
+const isCaption = (text: string): boolean => text.length <= 80 && /\btool\b/i.test(text);
 
 function opensTurn(transcript: readonly Message[], index: number, { text, media }: Message): boolean {
   if (transcript[index + 1]?.role === 'tool') return false;
-  const carriesResult = text === '' || (media.length > 0 && text.length <= CAPTION_CHARACTERS);
+  const carriesResult = text === '' || (media.length > 0 && isCaption(text));
   return !(carriesResult && transcript[index - 1]?.role === 'tool');
 }
 

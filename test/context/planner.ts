@@ -6,9 +6,17 @@ import { outputLimit, readChatRequest } from '../../src/openai/request.js';
 import { writeBody, writeShown } from '../../src/openai/write.js';
 import { counterFor } from '../../src/tokens/counter.js';
 import { conversationOf } from '../../src/transcript/conversation.js';
+import { spanOf } from '../../src/transcript/fingerprint.js';
+import { filler } from '../support/chats.js';
 
 export const counter = counterFor('tiny');
 export const profileOf = (settings = {}) => configOf(settings).profiles.default;
+
+export function chapterOf(transcript, { from, to }) {
+  const content = { title: 'A passage', story: filler(60, from), facts: [], topics: [], state: 'Under way.' };
+  const id = `${from}-${to}`;
+  return { ...spanOf(transcript, { from, to }), ...content, id, kind: 'chapter', origin: 'model', writtenAt: 0 };
+}
 
 /** Parses, plans and writes one request after another, and carries the checkpoints along as a store would. */
 export function planner(window, settings = {}) {

@@ -1,14 +1,15 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import cl100k from 'js-tiktoken/ranks/cl100k_base';
 import { describe, test } from 'vitest';
 import { MODES } from '../../src/config/modes.js';
 import { NO_MARKS } from '../../src/context/gauge.js';
 import { WindowTooSmall } from '../../src/context/too-small.js';
-import { spanOf } from '../../src/transcript/fingerprint.js';
+import { Encoding } from '../../src/tokens/encoding.js';
 import { subtract } from '../../src/transcript/range.js';
-import { filler, textOf } from '../support/chats.js';
+import { textOf } from '../support/chats.js';
 import { looseScripts, onlyAppends, requestsOf, shapeFaults, strictScripts, windows } from '../support/histories.js';
-import { counter, planner } from './planner.js';
+import { chapterOf, planner } from './planner.js';
 
 // For a longer hunt: PROPERTY_RUNS=500 PROPERTY_SEED=7 npx vitest run test/context/promises --testTimeout=0
 const RUNS = Number(process.env.PROPERTY_RUNS ?? 30);
@@ -20,6 +21,8 @@ const latestOf = (messages) => messages.findLast((message) => message.x_opens);
 const leadOf = (messages) => partsOf(messages.find((message) => message.x_opens)).filter(isLead);
 const isLead = ({ text }) => text?.startsWith('<system-reminder>mark');
 
+const encoding = new Encoding(cl100k, { splitDigits: true });
+
 /** A server's count, from the wire alone: ChatML as Qwen writes it, and 1,000 tokens an image. */
 function serverCount(messages, tools, known) {
   const count = (message) => {
@@ -27,10 +30,10 @@ function serverCount(messages, tools, known) {
     const texts = [...partsOf(message).map((part) => part.text ?? part.thinking), message.reasoning_content, ...calls];
     const frame = 5 + 9 * calls.length + (message.role === 'tool' ? 4 : 0) + 1000 * imagesOf(message).length;
     const text = texts.filter(Boolean).join('\n');
-    if (!known.has(text)) known.set(text, counter.text(text));
+    if (!known.has(text)) known.set(text, encoding.count(text));
     return frame + known.get(text);
   };
-  return messages.reduce((total, message) => total + count(message), 3 + counter.text(JSON.stringify(tools) ?? ''));
+  return messages.reduce((total, message) => total + count(message), 3 + encoding.count(JSON.stringify(tools) ?? ''));
 }
 
 function fits({ request, now, window, count }) {
@@ -149,12 +152,6 @@ const surroundings = fc.record({
   // What a person does in the inspector, halfway through.
   edits: fc.option(fc.record({ pins: few(place), holds: few(range), filed: few(range) }), { freq: 2 }),
 });
-
-function chapterOf(transcript, range) {
-  const content = { title: 'A passage', story: filler(60, range.from), facts: [], topics: [], state: 'Under way.' };
-  const id = `${range.from}-${range.to}`;
-  return { ...spanOf(transcript, range), ...content, id, kind: 'chapter', origin: 'model', writtenAt: 0 };
-}
 
 function marksOf({ pins, holds, filed }, length) {
   const inside = ({ to }) => to <= length;
