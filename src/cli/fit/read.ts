@@ -1,0 +1,37 @@
+import { readFile } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
+import { type ChatRequest, type RequestLimits, readChatRequest } from '../../openai/request.js';
+import { writeBody } from '../../openai/write.js';
+
+function isMessage(line: string): boolean {
+  try {
+    return Object.hasOwn(JSON.parse(line), 'role');
+  } catch {
+    return false;
+  }
+}
+
+/** A request body, from one of those, a list of messages, or a message on each line. */
+function bodyOf(text: string): string {
+  const lines = text.split('\n').map((line) => line.trim());
+  const first = lines.find(Boolean);
+  if (first === undefined) throw new Error('it is empty');
+  if (isMessage(first)) {
+    const bad = lines.findIndex((line) => line !== '' && !isMessage(line));
+    if (bad >= 0) throw new Error(`line ${bad + 1} is not a message: a JSON object with a "role"`);
+    return writeBody({}, lines.filter(Boolean));
+  }
+  if (!/^[[{]/.test(first)) throw new Error('it is not a request body, a JSON array of messages or JSON Lines');
+  // Only to check it: the text itself goes on, so that large integers stay exact.
+  return Array.isArray(JSON.parse(text)) ? `{"messages":${text}}` : text;
+}
+
+/** Reads a conversation from a file, or from standard input if that is `-`. */
+export async function readConversation(file: string, limits: RequestLimits): Promise<ChatRequest> {
+  try {
+    const text = new TextDecoder().decode(await (file === '-' ? buffer(process.stdin) : readFile(file)));
+    return await readChatRequest(Buffer.from(bodyOf(text)), limits);
+  } catch (error) {
+    throw new Error(`${file === '-' ? 'standard input' : file}: ${(error as Error).message}`, { cause: error });
+  }
+}
