@@ -1,11 +1,17 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { parse, YAMLParseError } from 'yaml';
+import { homedir } from 'node:os';
+import { dirname, resolve } from 'node:path';
 import { type Layer, layerOf } from './environment.js';
+import { causeOf, decode } from './files.js';
 import { Profiles } from './profiles.js';
 import { type Settings, settingsSchema } from './schema.js';
 import { ConfigError, isTree, merge, respell, type Tree, validate } from './validate.js';
+import { documentOf } from './yaml.js';
 
-const DEFAULT_FILE = 'pleat.yaml';
+export const DEFAULT_FILE = 'pleat.yaml';
+/** A value that is all `${NAME}` comes from the environment, so that keys need not be written down. */
+export const REFERENCE = /^\$\{(\w+)\}$/;
+const PATHS = ['dataDir', 'memoryDir', 'rulesFile'];
 
 export interface Config {
   readonly settings: Settings;
@@ -17,14 +23,20 @@ export interface Config {
 export interface Sources {
   readonly env: NodeJS.ProcessEnv;
   readonly file?: string | undefined;
-  readonly flags?: Layer;
+  readonly flags?: Layer | undefined;
 }
 
 /** Flags over the environment over the YAML file over the defaults. */
 export function loadConfig({ env, flags, file: named }: Sources): Config {
   const file = named || env.PLEAT_CONFIG || (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined);
+  return configFrom(file ? readText(file) : '', { env, flags, file });
+}
+
+/** As `loadConfig`, with `text` for what the file holds. */
+export function configFrom(text: string, { env, flags, file }: Sources): Config {
   const layers = [layerOf(env), ...(flags ? [flags] : [])];
-  const values = layers.reduce((under, layer) => merge(under, layer.values), file ? readFile(file, env) : {});
+  const written = file ? withPaths(valuesIn(text, file, env), dirname(file)) : {};
+  const values = layers.reduce((under, layer) => merge(under, withPaths(layer.values, '.')), written);
   const nameOf = (path: string): string =>
     layers.findLast((layer) => layer.names[path])?.names[path] ?? [file, path].filter(Boolean).join(': ');
   return { ...configOf(values, nameOf), file };
@@ -41,6 +53,7 @@ export function configOf(values: Tree, nameOf: (path: string) => string = String
   }
   for (const [model, name] of Object.entries(settings.modelProfiles)) profiles.require(name, `modelProfiles.${model}`);
   checkSummaryServers(settings, profiles);
+  checkDistinct(settings);
   return { settings, profiles, file: undefined };
 }
 
@@ -54,21 +67,52 @@ function checkSummaryServers(settings: Settings, profiles: Profiles): void {
   }
 }
 
-function readFile(file: string, env: NodeJS.ProcessEnv): Tree {
-  // A value that is all `${NAME}` comes from the environment, so that keys need not be written down.
-  const expand = (_key: unknown, value: unknown): unknown => {
-    const name = typeof value === 'string' ? /^\$\{(\w+)\}$/.exec(value)?.[1] : undefined;
+function checkDistinct({ upstream, upstreams, keys }: Settings): void {
+  upstreams.forEach(({ name }, at) => {
+    if (upstreams.findIndex((other) => other.name === name) === at && !(upstream && name === 'default')) return;
+    throw new ConfigError(`upstreams[${at}].name: another upstream is called "${name}"`);
+  });
+  keys.forEach(({ name, key }, at) => {
+    const earlier = keys.slice(0, at);
+    if (earlier.some((other) => other.key === key))
+      throw new ConfigError(`keys[${at}].key: an earlier entry has this key`);
+    // On macOS and Windows their memories would share a folder.
+    if (earlier.some((other) => other.name !== name && other.name.toLowerCase() === name.toLowerCase())) {
+      throw new ConfigError(`keys[${at}].name: it differs from an earlier name only in letter case`);
+    }
+  });
+}
+
+/** With each path made absolute, from the folder `base` or the user's home. */
+function withPaths(values: Tree, base: string): Tree {
+  const paths = PATHS.flatMap((name) => {
+    const path = values[name];
+    return typeof path === 'string' && path ? [[name, resolve(base, path.replace(/^~(?=$|[/\\])/, homedir))]] : [];
+  });
+  return { ...values, ...Object.fromEntries(paths) };
+}
+
+/** Throws a ConfigError that names the file. */
+export function readText(file: string): string {
+  try {
+    return decode(readFileSync(file));
+  } catch (error) {
+    throw new ConfigError(`${file}: ${causeOf(error)}`);
+  }
+}
+
+function valuesIn(text: string, file: string, env: NodeJS.ProcessEnv): Tree {
+  const reviver = (_key: unknown, value: unknown): unknown => {
+    const name = typeof value === 'string' ? REFERENCE.exec(value)?.[1] : undefined;
     if (name && !env[name]) throw new Error(`it refers to the variable ${name}, which is not set`);
     return name ? env[name] : value;
   };
-  let document: unknown;
+  const document = documentOf(text, file);
   try {
-    document = parse(readFileSync(file, 'utf8'), expand) ?? {};
+    const values: unknown = document.toJS({ reviver }) ?? {};
+    if (!isTree(values)) throw new Error('it must hold settings as "name: value" lines');
+    return respell(settingsSchema, values) as Tree;
   } catch (error) {
-    // Only the first line: the parser goes on to quote the source, which may hold a key.
-    const cause = error instanceof YAMLParseError ? error.message.split(':\n')[0] : (error as Error).message;
-    throw new ConfigError(`${file}: ${cause}`);
+    throw new ConfigError(`${file}: ${causeOf(error)}`);
   }
-  if (!isTree(document)) throw new ConfigError(`${file}: it must hold settings as "name: value" lines`);
-  return respell(settingsSchema, document) as Tree;
 }

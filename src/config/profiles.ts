@@ -12,7 +12,11 @@ export class Profiles {
   constructor(settings: Settings) {
     const base = Object.fromEntries(Object.entries(settings).filter(([key]) => key in profileSchema.shape));
     for (const [name, changes] of Object.entries(MODES)) this.#add(name, merge(base, changes));
-    for (const name of Object.keys(settings.profiles)) {
+    const names = Object.keys(settings.profiles);
+    for (const name of names) {
+      if (names.find((other) => other.toLowerCase() === name.toLowerCase()) !== name) {
+        throw new ConfigError(`profiles.${name}: it differs from an earlier name only in letter case`);
+      }
       if ([...Object.keys(MODES), ...POLICIES].includes(name.toLowerCase())) {
         throw new ConfigError(`profiles.${name}: that name is taken by a mode or a policy. Extend it under another`);
       }

@@ -38,7 +38,11 @@ export const serverSchema = z.strictObject({
   mode: text.default('auto'),
   /** Profile names by model name, where `*` stands for any text. */
   modelProfiles: z.record(text, text).default({}),
-  profiles: z.record(z.string().regex(/^[\w.-]+$/), z.looseObject({ extends: text.default('auto') })).default({}),
+  profiles: z
+    .record(z.string().regex(/^[\w.-]+$/), z.looseObject({ extends: text.default('auto') }), {
+      error: ({ code }) => (code === 'invalid_key' ? 'a name holds only letters, digits, ".", "-" and "_"' : undefined),
+    })
+    .default({}),
   keys: z.array(clientKey).default([]),
   adminToken: text.nullable().default(null),
   allowedHosts: z.array(text).default([]),

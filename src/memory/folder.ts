@@ -42,7 +42,7 @@ export class Folder {
       await nextTick();
     }
     if (!this.#isQuiet || !this.#foldersAreSame()) return this.#refresh();
-    if (Date.now() - this.#scannedAt > SWEEP_MS) this.#refresh(true).catch(() => this.#unwatch());
+    if (Date.now() - this.#scannedAt > SWEEP_MS) this.#sweep();
     return this.#catalogue;
   }
 
@@ -57,6 +57,14 @@ export class Folder {
       const stats = statSync(join(this.#root, folder), { throwIfNoEntry: false });
       return stamp !== undefined && stats !== undefined && stampOf(stats) === stamp;
     });
+  }
+
+  /** In the background, once the turn that is waiting has its answer. */
+  #sweep(): void {
+    this.#scannedAt = Date.now();
+    nextTick()
+      .then(() => this.#refresh(true))
+      .catch(() => this.#unwatch());
   }
 
   #refresh(isSweep = false): Promise<Catalogue> {

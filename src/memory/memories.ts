@@ -1,6 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { join, resolve } from 'node:path';
-import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { codeOf } from '../config/files.js';
 import type { Profile } from '../config/profile.js';
@@ -10,7 +9,6 @@ import { phraseOf } from '../recall/search.js';
 import { type Corpus, VectorSearch } from '../recall/vector-search.js';
 import { dataDirOf } from '../store/open.js';
 import type { Store } from '../store/store.js';
-import { shortHash } from '../support/hash.js';
 import { Serial } from '../support/serial.js';
 import type { Message } from '../transcript/message.js';
 import { type Catalogue, textOf } from './catalogue.js';
@@ -30,7 +28,6 @@ export interface Retrieval extends Allowance {
   readonly transcript: readonly Message[];
   /** The index of the latest user message. */
   readonly latest: number;
-  readonly profile: Profile;
   readonly embedder?: Embedder | undefined;
 }
 
@@ -41,8 +38,6 @@ export interface SaveCall {
   readonly profile: Pick<Profile, 'memory'>;
 }
 
-const TURNS_BYTES = 8 * 2 ** 20;
-const ENTRY_BYTES = 200;
 /** A page that says the same is among this many best matches. */
 const LIKE_PAGES = 10;
 
@@ -78,11 +73,6 @@ export class Memories {
   readonly #vectors: VectorSearch;
   readonly #log: Logger;
   readonly #writes = new Serial();
-  /** What each turn was given at its start. */
-  readonly #turns = new LRUCache<string, string>({
-    maxSize: TURNS_BYTES,
-    sizeCalculation: (text) => 2 * text.length + ENTRY_BYTES,
-  });
   #isClosed = false;
 
   constructor(settings: Pick<Settings, 'memoryDir' | 'dataDir' | 'memoryUserHeader'>, store: Store, log: Logger) {
@@ -100,16 +90,8 @@ export class Memories {
 
   /** The notes that bear on the latest user message, fenced; '' if there are none. */
   async retrieve(input: Retrieval): Promise<string> {
-    const { owner, transcript, latest, profile, tokens, counter, wording } = input;
-    if (!profile.memory.enabled || tokens <= 0) return '';
-    const place = [0, latest - 1, latest].map((at) => transcript[at]?.hash);
-    const turn = shortHash(JSON.stringify([owner, profile.hash, wording.memoriesOpen, latest, place]));
-    // A save in the middle of an agent's turn must not change the text before all of its rounds.
-    const given = latest < transcript.length - 1 ? this.#turns.get(turn) : undefined;
-    if (given !== undefined && counter.text(given) <= tokens) return given;
-    const text = (await this.#attempt('read', () => this.#find(input))) ?? '';
-    this.#turns.set(turn, text);
-    return text;
+    if (!input.profile.memory.enabled || input.tokens <= 0) return '';
+    return (await this.#attempt('read', () => this.#find(input))) ?? '';
   }
 
   /** Makes and stores the vectors that are missing. It need not be awaited. */

@@ -20,6 +20,8 @@ const BAR = 0.4;
 /** What a word counts for in a page's title, and when only its first letters match. */
 const IN_HEADING = 1.5;
 const OPENING_ONLY = 0.5;
+/** Many pages may be about one subject, and a question on it still wants them. */
+const LEAST_IN_HEADING = 0.8;
 /** Among a handful of pages no word is rare, so rarity is judged as if there were this many. */
 const LEAST_PAGES = 50;
 /** A part with less than this share of the best score is noise. */
@@ -46,7 +48,7 @@ function rarityIn({ words, parts, pages }: Catalogue): (term: Term) => number {
   };
 }
 
-/** Whether a part holds enough of the telling words of `phrases`. */
+/** Whether a part holds enough of the rare words of `phrases`, or all of their words. */
 function relevanceTo(catalogue: Catalogue, phrases: readonly Phrase[]): (part: Part) => boolean {
   const sought = new Map<string, Word & { weight: number }>();
   for (const { words, weight } of phrases) {
@@ -57,14 +59,16 @@ function relevanceTo(catalogue: Catalogue, phrases: readonly Phrase[]): (part: P
   return (part) => {
     const held = new Set(termsOf(textOf(part)));
     const heading = new Set(termsOf(headingOf(part.page)));
-    const worth = (term: Term | undefined): number =>
-      term !== undefined && held.has(term) ? rarity(term) * (heading.has(term) ? IN_HEADING : 1) : 0;
+    const worth = (term: Term | undefined): number => {
+      if (term === undefined || !held.has(term)) return 0;
+      return heading.has(term) ? Math.max(LEAST_IN_HEADING, IN_HEADING * rarity(term)) : rarity(term);
+    };
     const matched = sum(
       sought.values(),
       ({ terms, opening, weight }) =>
         weight * (sum(terms, worth) / terms.length || OPENING_ONLY * Math.min(1, worth(opening))),
     );
-    return matched >= bar;
+    return matched >= bar || [...sought.values()].every(({ terms }) => terms.every((term) => held.has(term)));
   };
 }
 

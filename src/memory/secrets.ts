@@ -8,8 +8,8 @@ const SHAPES = [
   /\bBearer (?=[\w.~+/-]{0,80}\d)[\w.~+/-]{16}/i,
 ];
 
-const PASSWORD = String.raw`pass(?:word|wd|phrase|code|wort)|contraseña|mot de passe|senha|пароль|密码|密碼|パスワード`;
-const KEY = String.raw`(?:api|access|secret|private|license|auth)[ _-]?key|secret|token`;
+const PASSWORD = 'pass(?:word|wd|phrase|code|wort)|contraseña|mot de passe|senha|пароль|密码|密碼|パスワード';
+const KEY = '(?:api|access|secret|private|license|auth)[ _-]?key|secret|token';
 /** "for the router is ", ": ", "=", or the line break between a title and its content. */
 const GIVES = String.raw`["'*]{0,2}(?: (?:for|to|of|on|at) [^\n:=]{1,40}?)?(?:[ \t]{0,4}[:=：是は\n]| (?:is|was|ist|es|est):? )[\s*]{0,8}`;
 const GIVEN = new RegExp(`(?:(${PASSWORD})|${KEY})(?=${GIVES}(\\S{4,200})([ \\t]+\\S)?)`, 'giu');

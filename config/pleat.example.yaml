@@ -1,0 +1,136 @@
+# Every setting, at its default. Copy what you need into pleat.yaml. See docs/configuration.md.
+# A value that is all ${NAME} comes from the environment. Paths count from this file's folder.
+
+# ---- The server ----
+
+host: 127.0.0.1
+port: 8484
+logLevel: info # trace, debug, info, warn, error or silent
+
+upstream: null # A base URL. null: the first of Ollama, LM Studio and llama.cpp on its usual port
+upstreamKey: null # Pleat's own key for that server
+upstreams: [] # More servers, chosen by the model's name
+#  - name: hosted
+#    url: https://api.openai.com/v1
+#    key: ${OPENAI_API_KEY}
+#    models: ['gpt-*']
+#    window: 128000
+#    profile: balanced
+upstreamTimeoutMs: 3600000
+contextWindow: null # In tokens. null: ask the server
+embeddingModel: null # With one, recall and memory also search by meaning
+
+keys: [] # With any, a client must send one of them. The name is the tenant
+#  - name: ann
+#    key: ${ANN_KEY}
+#    profile: story
+adminToken: null # Guards the admin API
+allowedHosts: [] # More names by which Pleat may be reached
+allowedOrigins: [] # Web pages that may call it
+sessionHeaders: [X-OpenWebUI-Chat-Id, X-Session-Affinity, Session-Id] # Read beside X-Session-Id
+
+dataDir: null # null: the user's data folder
+redis:
+  url: null # null: the embedded store in dataDir
+  prefix: pleat # Before every key
+store:
+  idleDays: 30 # A session is deleted after this long unused
+  transcripts: true # Keep the messages themselves
+
+rulesFile: null # See rules.example.yaml. null: no rules
+memoryDir: null # null: "memory" in dataDir
+memoryUserHeader: null # Names the user where people share a key, such as X-OpenWebUI-User-Id
+
+limits:
+  bodyBytes: 67108864
+  messages: 100000 # In one request
+  nesting: 256 # Levels of JSON
+  sessionIdLength: 512
+  queuedSummaries: 256
+
+# ---- Which profile applies ----
+
+mode: auto # auto, compact, balanced, detail, story, or one of `profiles`
+modelProfiles: {} # By the model's name
+#  'qwen*': small
+profiles: {} # Each takes any of the settings below
+#  small:
+#    extends: compact
+#    prompts: {style: lite}
+
+# ---- What shapes a prompt. Every mode and profile starts from these ----
+
+policy: compact # compact, slide, truncate or off
+commands: true # Answer Pleat's own commands when they are typed in a chat
+
+fold:
+  start: 0.8 # Fold when the prompt passes this share of the window
+  target: 0.5 # and go down to about this
+  keepTurns: 2 # The newest turns, folded only if they alone are too large
+  early: null # An earlier trigger: at `start` of `budget` of the window, fold `share` of the history
+  # early: {budget: 0.4, start: 0.4, share: 0.65}
+
+toolResults:
+  stubCharacters: 1200 # An old result of this size becomes a stub
+  keepRounds: 4 # The newest rounds are never stubbed
+  maxTokens: null # A cap on every result, from its first appearance
+
+summary:
+  model: null # null: the chat's own. none: digests only
+  upstream: null # The name of one of `upstreams`. null: the chat's own
+  idleMs: 1500 # A server with one slot must have been idle this long
+  waitMs: 0 # How long a chat may wait for a summary
+  share: 0.12 # Of the window, for all summaries in a prompt
+  maxTokens: 6000 # and at most this
+  maxFacts: 30
+  maxTopics: 15
+  digestCharacters: null # A cap on a summary that is made without a model
+  temperature: 0.4
+  sampler: {} # More fields for the summary request, such as top_p
+  maxInputTokens: 128000 # Of one summary request
+  maxOutputTokens: 32000
+  retries: 3
+  approval: false # A model's summary waits until a person approves it
+  chapterPrompt: null # Your own instructions to the summariser
+  arcPrompt: null
+  hooks: # Replacements in what the summariser reads and writes
+    input: []
+    #  - {pattern: '<status>.*?</status>', flags: gs, replace: ''}
+    output: []
+
+chapters: # Summaries of ranges of messages
+  enabled: true # Write them ahead of the fold
+  every: null # A chapter for this many. null: by size
+  count: replies # What `every` counts: replies or messages
+  lag: 0 # Stay this far behind the newest message
+  ratio: 0.15 # A chapter's length, as a share of its source
+  tokens: null # Or a fixed length
+
+arcs: # Summaries of chapters
+  enabled: true
+  every: 6 # An arc for this many chapters
+  afterTokens: null # Or once chapters reach this size
+  lag: 0 # Leave this many of the newest chapters
+  ratio: 0.2
+  tokens: null
+
+recall:
+  mode: auto # auto, push, tool or off
+  share: 0.2 # Of the window
+  maxTokens: 2000 # and at most this
+  maxRounds: 4 # Rounds of Pleat's own tools in one request
+
+memory:
+  enabled: false
+  share: 0.1 # Of the window
+  maxHits: 12
+  excerptCharacters: 500 # Of one hit
+  maxCharacters: 8000 # Of all, with the fence
+  tool: true # Offer save_memory to the model
+  review: false # The model's saves wait as proposals
+  propose: false # The summariser's facts become proposals
+
+prompts: # The wording of what Pleat adds
+  style: auto # full or lite. auto: lite up to 8,192 tokens
+  text: {} # Your own, piece by piece
+  # text: {rules: 'Always:'}
