@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { NO_MARKS } from '../../src/context/gauge.js';
 import { WindowTooSmall } from '../../src/context/too-small.js';
-import { agentOf, assistant, chatOf, filler, historiesOf, system, tag, tool, user } from '../support/chats.js';
+import { agentOf, assistant, chatOf, filler, historiesOf, read, system, tag, tool, user } from '../support/chats.js';
 import { chapterOf, planner, profileOf } from './planner.js';
 
 async function played(send, messages) {
@@ -54,6 +54,12 @@ test('the ranges that need chapters are known one request before their fold', as
   const chapters = () => [chapterOf(plans[first].transcript, wanted)];
   const { layout } = await planner(4096)(chatOf(first + 1), { chapters });
   expect(layout.folds[0].covers).toEqual([{ from: 0, to: wanted.to, chapter: `0-${wanted.to}` }]);
+});
+
+test("a fold does not stop at a chapter's end if that leaves it near the upper mark", async () => {
+  const messages = chatOf(40).with(-1, user(filler(2200)));
+  const chapters = () => [chapterOf(read(messages.slice(1)), { from: 0, to: 76 })];
+  expect((await planner(4096)(messages, { chapters })).layout.frontier).toBe(78);
 });
 
 test("a short question about an image is the user's own, even after a tool result", async () => {
