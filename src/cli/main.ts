@@ -1,7 +1,12 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { addDemoCommand } from './demo/command.js';
+import { addDoctorCommand } from './doctor/command.js';
+import { addOpenCommand } from './open.js';
+import { addFitCommand } from './fit.js';
 import { addServeCommand } from './serve.js';
+import { addSessionsCommand } from './sessions/command.js';
 
 const { version, description }: { version: string; description: string } = createRequire(import.meta.url)(
   '../../package.json',
@@ -13,6 +18,11 @@ const program = new Command('pleat')
   .option('-c, --config <file>', 'the YAML file of settings (default: pleat.yaml, if there is one)')
   .configureHelp({ showGlobalOptions: true });
 addServeCommand(program);
+addFitCommand(program);
+addOpenCommand(program);
+addDoctorCommand(program);
+addDemoCommand(program);
+addSessionsCommand(program);
 
 try {
   await program.parseAsync();

@@ -1,13 +1,16 @@
 import type { AddressInfo } from 'node:net';
-import Fastify, { type FastifyBaseLogger, type FastifyInstance } from 'fastify';
+import Fastify, { type FastifyBaseLogger, type FastifyInstance, LogController } from 'fastify';
 import { closeServices, type Services } from '../chat/services.js';
 import { assertSafeToListen, registerAccess } from './access.js';
+import { registerAdmin } from './admin/index.js';
 import { registerChat } from './chat.js';
 import { registerErrors } from './errors.js';
 import { registerHealth } from './health.js';
+import { registerMetrics } from './metrics.js';
 import { registerModels } from './models.js';
 import { registerPassthrough } from './passthrough.js';
 import { registerRequestLog } from './request-log.js';
+import { registerUi } from './ui.js';
 
 export interface RunningProxy {
   /** Where a client on this machine finds it, without `/v1`. */
@@ -20,13 +23,17 @@ const IDLE_SWEEP_MS = 50;
 
 function buildApp(services: Services): FastifyInstance {
   const loggerInstance: FastifyBaseLogger = services.log;
-  const app = Fastify({ loggerInstance, disableRequestLogging: true, routerOptions: { ignoreTrailingSlash: true } });
+  const logController = new LogController({ disableRequestLogging: true });
+  const app = Fastify({ loggerInstance, logController, routerOptions: { ignoreTrailingSlash: true } });
   registerErrors(app, services);
   registerRequestLog(app, services);
   registerAccess(app, services.settings);
   registerHealth(app, services);
+  registerMetrics(app, services);
   registerChat(app, services);
   registerModels(app, services.upstreams);
+  registerAdmin(app, services);
+  registerUi(app);
   registerPassthrough(app, services.upstreams, services.settings);
   return app;
 }

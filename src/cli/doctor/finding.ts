@@ -1,0 +1,27 @@
+export type Subject = 'Config' | 'Store' | 'Upstream' | 'Model' | 'Window' | 'Count' | 'Summaries';
+
+export interface Finding {
+  /** A note is worth knowing, or could not be checked. Only a fault fails the command. */
+  readonly level: 'ok' | 'note' | 'fault';
+  readonly subject: Subject;
+  readonly text: string;
+  readonly advice?: string;
+}
+
+export const ok = (subject: Subject, text: string): Finding => ({ level: 'ok', subject, text });
+
+export const note = (subject: Subject, text: string, advice: string): Finding => ({
+  level: 'note',
+  subject,
+  text,
+  advice,
+});
+
+export const fault = (subject: Subject, text: string, advice: string): Finding => ({
+  level: 'fault',
+  subject,
+  text,
+  advice,
+});
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -1,0 +1,63 @@
+import type { Command } from 'commander';
+import type { Config } from '../../config/load.js';
+import { assertSafeToListen } from '../../server/access.js';
+import { openStore } from '../../store/open.js';
+import type { Store } from '../../store/store.js';
+import { Upstreams } from '../../upstream/upstreams.js';
+import { configFor } from '../options.js';
+import { harmless } from '../terminal.js';
+import { silentLog } from '../with-store.js';
+import { type Finding, fault, messageOf, ok } from './finding.js';
+import { examineUpstreams } from './upstreams.js';
+
+const INDENT = ' '.repeat(18);
+
+async function examineStore(store: Store, { settings }: Config): Promise<Finding> {
+  const advice = settings.redis.url
+    ? "Start Redis, or correct its address and password in PLEAT_REDIS_URL. Without that setting, Pleat's own store is used."
+    : 'Make the folder writable for this user, with room on its disk, or name another with PLEAT_DATA_DIR.';
+  return store.check().then(
+    () => ok('Store', `${store.description} can be read and written`),
+    (error: unknown) => fault('Store', messageOf(error), advice),
+  );
+}
+
+async function* examine(command: Command, model: string | undefined): AsyncGenerator<Finding> {
+  let config: Config;
+  let store: Store;
+  try {
+    config = configFor(command);
+    assertSafeToListen(config.settings);
+    store = openStore(config.settings, silentLog());
+  } catch (error) {
+    return yield fault(
+      'Config',
+      messageOf(error),
+      'Pleat does not start until this is corrected. Nothing else was checked.',
+    );
+  }
+  const upstreams = new Upstreams(config.settings, silentLog());
+  try {
+    yield ok('Config', config.file ? `${config.file} is valid` : 'the settings are valid; there is no config file');
+    yield await examineStore(store, config);
+    yield* examineUpstreams(config, upstreams, model);
+  } finally {
+    await Promise.all([upstreams.close(), store.close()]);
+  }
+}
+
+function show({ level, subject, text, advice }: Finding): string {
+  const lines = harmless(advice ? `${text}\n-> ${advice}` : text).replaceAll('\n', `\n${INDENT}`);
+  return `${(level === 'fault' ? 'FAULT' : level).padEnd(7)}${subject.padEnd(11)}${lines}`;
+}
+
+/** Prints each finding as it comes, since a model may take minutes to load. */
+export async function runDoctor(command: Command, model: string | undefined): Promise<void> {
+  let faults = 0;
+  for await (const finding of examine(command, model)) {
+    console.log(show(finding));
+    if (finding.level === 'fault') faults++;
+  }
+  console.log(`\n${faults === 0 ? 'No faults' : faults === 1 ? '1 fault' : `${faults} faults`} found.`);
+  if (faults > 0) process.exitCode = 1;
+}

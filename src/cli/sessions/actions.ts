@@ -1,0 +1,99 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { text as readText } from 'node:stream/consumers';
+import type { Command } from 'commander';
+import { Anchors } from '../../session/anchors.js';
+import { exportJson, exportMarkdown, importJson, SessionExists } from '../../session/archive.js';
+import { ArchiveError } from '../../session/archive-file.js';
+import { deleteSession, findSessions, type Holdings, listSessions } from '../../session/catalogue.js';
+import { type Opened, Sessions } from '../../session/sessions.js';
+import { Transcripts } from '../../session/transcripts.js';
+import { configFor } from '../options.js';
+import { harmless, oneLine, table } from '../terminal.js';
+import { silentLog, withStore } from '../with-store.js';
+import { detailsOf, entryOf, listOf, nameOf } from './views.js';
+
+interface Choice {
+  readonly tenant?: string;
+}
+
+function withHoldings(command: Command, work: (holdings: Holdings) => Promise<void>): Promise<void> {
+  return withStore(configFor(command).settings, (store) => {
+    const sessions = new Sessions(store, silentLog());
+    return work({ store, sessions, anchors: new Anchors(store, sessions), transcripts: new Transcripts(store) });
+  });
+}
+
+function noSuch({ store }: Holdings, name: string, { tenant }: Choice): Error {
+  const whose = tenant === undefined ? '' : ` of the tenant "${tenant}"`;
+  return new Error(oneLine(`There is no session "${name}"${whose} in ${store.description}. See: pleat sessions list`));
+}
+
+async function theOne(holdings: Holdings, name: string, { tenant }: Choice): Promise<Opened> {
+  const named = await findSessions(holdings, name);
+  const found = named.filter(({ session }) => tenant === undefined || session.tenant === tenant);
+  if (!found[0]) throw noSuch(holdings, name, { tenant });
+  if (found.length === 1) return found[0];
+  const choices = table([['TENANT', 'KEY'], ...found.map(({ key, session }) => [session.tenant, key])]);
+  throw new Error(
+    `${found.length} tenants have a session "${oneLine(name)}". Add --tenant, or give its key.\n${choices}`,
+  );
+}
+
+export function list(options: { readonly limit: number; readonly json?: boolean }, command: Command): Promise<void> {
+  return withHoldings(command, async (holdings) => {
+    const { limit, json } = options;
+    const found = await listSessions(holdings, 0, limit);
+    // What is left to replace in JSON are the controls that it does not escape.
+    if (json) console.log(harmless(JSON.stringify(found.map(entryOf), null, 2)));
+    else console.log(found.length > 0 ? listOf(found) : `There are no sessions in ${holdings.store.description}.`);
+    if ((await holdings.store.recent(limit, 1)).length > 0) console.error('There are more. Raise --limit to see them.');
+  });
+}
+
+export function show(name: string, choice: Choice, command: Command): Promise<void> {
+  return withHoldings(command, async (holdings) => console.log(detailsOf(await theOne(holdings, name, choice))));
+}
+
+export function exportOne(
+  name: string,
+  { format, output, ...choice }: Choice & { readonly format?: string; readonly output?: string },
+  command: Command,
+): Promise<void> {
+  return withHoldings(command, async (holdings) => {
+    const opened = await theOne(holdings, name, choice);
+    const isMarkdown = format ? format === 'markdown' : /\.(md|markdown)$/i.test(output ?? '');
+    const exported = await (isMarkdown ? exportMarkdown : exportJson)(holdings, opened.key);
+    if (exported === undefined) throw noSuch(holdings, name, choice);
+    const text = isMarkdown ? harmless(exported) : exported;
+    if (output === undefined || output === '-') return console.log(text.trimEnd());
+    await writeFile(output, text, { mode: 0o600 });
+    console.log(`Exported ${nameOf(opened)} to ${output}.`);
+  });
+}
+
+export async function importOne(
+  file: string,
+  options: { readonly replace?: boolean },
+  command: Command,
+): Promise<void> {
+  const refusal = (cause: string): Error =>
+    new Error(oneLine(`Cannot import ${file === '-' ? 'standard input' : file}. ${cause}`));
+  const text = await (file === '-' ? readText(process.stdin) : readFile(file, 'utf8')).catch((error: Error) => {
+    throw refusal(error.message);
+  });
+  await withHoldings(command, async (holdings) => {
+    const opened = await importJson(holdings, text, options).catch((error: unknown) => {
+      if (!(error instanceof ArchiveError)) throw error;
+      throw refusal(error instanceof SessionExists ? `${error.message} Add --replace to overwrite it.` : error.message);
+    });
+    console.log(`Imported ${nameOf(opened)} into ${holdings.store.description}.`);
+  });
+}
+
+export function deleteOne(name: string, choice: Choice, command: Command): Promise<void> {
+  return withHoldings(command, async (holdings) => {
+    const opened = await theOne(holdings, name, choice);
+    await deleteSession(holdings, opened.key);
+    console.log(`Deleted ${nameOf(opened)}.`);
+  });
+}
