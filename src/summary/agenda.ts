@@ -1,6 +1,7 @@
 import type { Profile } from '../config/profile.js';
 import { sum } from '../support/numbers.js';
 import type { Counter } from '../tokens/counter.js';
+import { unspokenTokens } from '../tokens/unspoken.js';
 import type { Message } from '../transcript/message.js';
 import { outlineOf } from '../transcript/outline.js';
 import { contains, overlaps, type Range, subtract } from '../transcript/range.js';
@@ -34,8 +35,12 @@ export type Task =
   | { readonly kind: 'chapter'; readonly range: Range }
   | { readonly kind: 'arc'; readonly range: Range; readonly parts: readonly Chapter[] };
 
+function readTokens(message: Message, counter: Counter): number {
+  return counter.message(message) - unspokenTokens(message, counter);
+}
+
 function tokensIn({ transcript, counter }: AgendaInput, { from, to }: Range): number {
-  return sum(transcript.slice(from, to), (message) => counter.message(message));
+  return sum(transcript.slice(from, to), (message) => readTokens(message, counter));
 }
 
 /** The earliest of `starts` from which the messages up to `to` cost at most `tokens`, else the latest. */
@@ -47,7 +52,7 @@ function reachBack(
 ): number {
   let index = to;
   for (let left = tokens; index > 0; index--) {
-    left -= counter.message(transcript[index - 1] as Message);
+    left -= readTokens(transcript[index - 1] as Message, counter);
     if (left < 0) break;
   }
   return starts.find((start) => start >= index && start < to) ?? starts.findLast((start) => start < to) ?? to;
@@ -86,10 +91,13 @@ export function lastChapterOf(input: AgendaInput, gap: Range, tokens: number): T
   ];
   const byTurn = { from: reachBack(input, startsAmong(turns), range.to, even), to: range.to };
   const isFair = tokensIn(input, byTurn) <= tokens && tokensIn(input, byTurn) >= even / 2;
-  return {
-    kind: 'chapter',
-    range: isFair ? byTurn : { ...range, from: reachBack(input, startsAmong(cuts), range.to, even) },
-  };
+  if (isFair) return { kind: 'chapter', range: byTurn };
+  const starts = startsAmong(cuts);
+  const nearest = reachBack(input, starts, range.to, even);
+  // A few words after a huge message make no chapter by themselves.
+  const isEnough = (from: number): boolean =>
+    from <= nearest && tokensIn(input, { from, to: range.to }) >= LEAST_TOKENS;
+  return { kind: 'chapter', range: { ...range, from: starts.findLast(isEnough) ?? range.from } };
 }
 
 /** Stretches of summaries with nothing between them. */

@@ -11,9 +11,13 @@ const TASKS: Record<Chapter['kind'], string> = {
   arc: `Bind these summaries of a conversation into one shorter one. ${SHARED}`,
 };
 
-const FORM =
-  'Reply with JSON: {"title":"","story":"at most {words} words","facts":[{"subject":"","value":""}],"topics":[],' +
-  '"state":"where things stand"}';
+/** An arc's facts and topics are merged by code from its parts, so the model is not asked for them. */
+const FORMS: Record<Chapter['kind'], string> = {
+  chapter:
+    'Reply with JSON: {"title":"","story":"at most {words} words","facts":[{"subject":"","value":""}],"topics":[],' +
+    '"state":"where things stand"}',
+  arc: 'Reply with JSON: {"title":"","story":"at most {words} words"}',
+};
 
 const WORDS_A_TOKEN = 0.7;
 
@@ -25,20 +29,16 @@ const object = (properties: Record<string, object>): object => ({
   additionalProperties: false,
 });
 
-export const RESPONSE_FORMAT = {
-  type: 'json_schema',
-  json_schema: {
-    name: 'summary',
-    strict: true,
-    schema: object({
-      title: text,
-      story: text,
-      facts: { type: 'array', items: object({ subject: text, value: text }) },
-      topics: { type: 'array', items: text },
-      state: text,
-    }),
-  },
+const NOTES = {
+  facts: { type: 'array', items: object({ subject: text, value: text }) },
+  topics: { type: 'array', items: text },
+  state: text,
 };
+
+export function responseFormat(kind: Chapter['kind']): object {
+  const schema = object({ title: text, story: text, ...(kind === 'chapter' && NOTES) });
+  return { type: 'json_schema', json_schema: { name: 'summary', strict: true, schema } };
+}
 
 export interface Brief {
   readonly kind: Chapter['kind'];
@@ -53,5 +53,5 @@ export function summaryPrompt({ kind, note, settings }: Brief, record: string, t
   const words = String(Math.ceil(tokens * WORDS_A_TOKEN));
   // The task comes last, where a small model still remembers it.
   const parts = [fence('<record>', record, '</record>'), fill(task, { words }), note && `Be sure to keep: ${note}`];
-  return [...parts, fill(FORM, { words })].filter(Boolean).join('\n').toWellFormed();
+  return [...parts, fill(FORMS[kind], { words })].filter(Boolean).join('\n').toWellFormed();
 }

@@ -9,7 +9,7 @@ import { readAnswer, SummaryError } from './answer.js';
 import { type Author, ask } from './author.js';
 import type { ChapterContent } from './chapter.js';
 import { mergeFacts, mergeTopics } from './facts.js';
-import { type Brief, RESPONSE_FORMAT, summaryPrompt } from './prompt.js';
+import { type Brief, responseFormat, summaryPrompt } from './prompt.js';
 import { applyHooks, piecesOf } from './source.js';
 
 /** For a model that thinks before it writes, and for facts and topics beside the story. */
@@ -65,7 +65,7 @@ async function summarisePiece(
   );
   const fields = {
     temperature,
-    ...(SERVERS[author.kind].jsonSchema && { response_format: RESPONSE_FORMAT }),
+    ...(SERVERS[author.kind].jsonSchema && { response_format: responseFormat(brief.kind) }),
     ...sampler,
   };
   const reply = await ask(author, { prompt, outputLimit, fields }, signal);

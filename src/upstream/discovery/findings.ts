@@ -5,7 +5,7 @@ import { SERVERS, type ServerKind } from '../servers.js';
 import type { Finding } from './discover.js';
 import { NO_FACTS } from './facts.js';
 
-const FRESH_MS = { local: 30_000, hosted: 600_000, refused: 30_000, hanging: 10_000, failed: 1000 } as const;
+const FRESH_MS = { local: 30_000, hosted: 600_000, refused: 30_000, hanging: 10_000, loading: 1000 } as const;
 
 interface Verdict {
   readonly finding: Finding;
@@ -31,13 +31,14 @@ function afterAnswer(last: Finding, found: Finding, account: string): Verdict {
   }
   const finding = last.served === undefined ? found : last;
   // A local server that names no window is about to load the model.
-  if (found.complete) return { finding, freshMs: FRESH_MS.failed, usableStale: false };
+  if (found.complete) return { finding, freshMs: FRESH_MS.loading, usableStale: false };
   return { finding, freshMs: FRESH_MS.refused, usableStale: true, refused: account };
 }
 
 function afterFailure(last: Finding, error: unknown): Verdict {
   const hanging = error instanceof ApiError && error.status === 504;
-  return { finding: last, freshMs: hanging ? FRESH_MS.hanging : FRESH_MS.failed, usableStale: hanging };
+  // Any other failure is quick, and the first chat after it must not go unfitted.
+  return { finding: last, freshMs: hanging ? FRESH_MS.hanging : 0, usableStale: hanging };
 }
 
 const expired = (finding: Finding): Entry => ({ verdict: { finding, freshMs: 0, usableStale: false }, since: 0 });
