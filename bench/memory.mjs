@@ -59,6 +59,7 @@ async function measure(count) {
   async function timed(runs, { before, ...options } = {}) {
     const times = [];
     let found = 0;
+    let cpuMs = 0;
     for (let run = 0; run < runs; run++) {
       const n = Math.floor(random() * count);
       const sought = bodies[n].split(' ').slice(5, 13).join(' ');
@@ -66,14 +67,22 @@ async function measure(count) {
         createMessage({ json: '', role: 'user', text: `What about ${sought}?`, calls: [], media: [], aside: '' }),
       ];
       await before?.(n);
+      const usage = process.cpuUsage();
       const start = performance.now();
       const text = await memories.retrieve({ ...shared, owner, transcript, ...options });
       times.push(performance.now() - start);
+      const { user, system } = process.cpuUsage(usage);
+      cpuMs += (user + system) / 1000;
       found += Number(text.includes(sought));
     }
     times.sort((a, b) => a - b);
     const at = (share) => Number(times[Math.floor(runs * share)].toFixed(1));
-    return { 'median, ms': at(0.5), 'p95, ms': at(0.95), found: `${found} of ${runs}` };
+    return {
+      'median, ms': at(0.5),
+      'p95, ms': at(0.95),
+      'mean CPU, ms': Number((cpuMs / runs).toFixed(1)),
+      found: `${found} of ${runs}`,
+    };
   }
 
   const rows = {
@@ -88,7 +97,7 @@ async function measure(count) {
 }
 
 try {
-  for (const count of [50, 499, 5000]) await measure(count);
+  for (const count of [199, 5000]) await measure(count);
 } finally {
   await memories.close();
   await store.close();

@@ -7,7 +7,7 @@ import { type Catalogue, NO_PAGES, updated } from './catalogue.js';
 import { emptyScan, scan, stampOf } from './scan.js';
 
 /** Up to this many pages, looking at every file for every turn is cheap, and right on any file system. */
-const WATCHED_FROM = 500;
+const WATCHED_FROM = 200;
 /** A watcher hears nothing of another machine's edits, so a watched folder in use is looked over this often. */
 const SWEEP_MS = 10_000;
 

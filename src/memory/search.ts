@@ -1,9 +1,8 @@
 import { certainty, fuse, type Similarity } from '../recall/fusion.js';
-import { best, bm25, type Phrase, queryFor } from '../recall/search.js';
+import { best, bm25, type Phrase, type Query, type QueryTerm, queryFor } from '../recall/search.js';
 import { type Term, termsOf, type Word } from '../recall/terms.js';
 import { sum } from '../support/numbers.js';
 import { type Catalogue, headingOf, type Part, textOf } from './catalogue.js';
-import type { Page } from './page.js';
 
 export interface Search {
   readonly phrases: readonly Phrase[];
@@ -24,44 +23,40 @@ const OPENING_ONLY = 0.5;
 const LEAST_IN_HEADING = 0.8;
 /** Among a handful of pages no word is rare, so rarity is judged as if there were this many. */
 const LEAST_PAGES = 50;
+/** The pages of a term with more parts than this are estimated, which saves most of a search's time. */
+const MOST_COUNTED = 100;
 /** A part with less than this share of the best score is noise. */
 const WEAKEST = 0.25;
 const SURE_OF_MEANING = 0.5;
 
+/** How many pages hold a term. Its parts would overstate that, since all those of a page share its title. */
+function pagesWith({ words, parts, pages }: Catalogue, { term, frequency }: QueryTerm): number {
+  if (frequency > MOST_COUNTED) return (frequency * pages.size) / words.size;
+  return new Set(words.holders(term).flatMap((document) => parts[document]?.page ?? [])).size;
+}
+
 /** From 1 for a term of one page towards 0 for one of all. */
-function rarityIn({ words, parts, pages }: Catalogue): (term: Term) => number {
-  const known = new Map<Term, number>();
-  const size = Math.max(pages.size, LEAST_PAGES);
-  return (term) => {
-    let rarity = known.get(term);
-    if (rarity !== undefined) return rarity;
-    let holders = 0;
-    let last: Page | undefined;
-    words.each(term, (document) => {
-      const page = parts[document]?.page;
-      if (page && page !== last) holders++;
-      last = page;
-    });
-    rarity = Math.log(1 + size / Math.max(1, holders)) / Math.log(1 + size);
-    known.set(term, rarity);
-    return rarity;
-  };
+function raritiesIn(catalogue: Catalogue, query: Query): Map<Term, number> {
+  const size = Math.max(catalogue.pages.size, LEAST_PAGES);
+  const rarity = (holders: number): number => Math.log(1 + size / Math.max(1, holders)) / Math.log(1 + size);
+  return new Map(query.map((entry) => [entry.term, rarity(pagesWith(catalogue, entry))]));
 }
 
 /** Whether a part holds enough of the rare words of `phrases`, or all of their words. */
-function relevanceTo(catalogue: Catalogue, phrases: readonly Phrase[]): (part: Part) => boolean {
+function relevanceTo(catalogue: Catalogue, phrases: readonly Phrase[], query: Query): (part: Part) => boolean {
   const sought = new Map<string, Word & { weight: number }>();
   for (const { words, weight } of phrases) {
     for (const word of words) if (!sought.has(`${word.terms}`)) sought.set(`${word.terms}`, { ...word, weight });
   }
   const bar = BAR * Math.sqrt(sum(sought.values(), ({ weight }) => weight));
-  const rarity = rarityIn(catalogue);
+  const rarities = raritiesIn(catalogue, query);
   return (part) => {
     const held = new Set(termsOf(textOf(part)));
     const heading = new Set(termsOf(headingOf(part.page)));
     const worth = (term: Term | undefined): number => {
       if (term === undefined || !held.has(term)) return 0;
-      return heading.has(term) ? Math.max(LEAST_IN_HEADING, IN_HEADING * rarity(term)) : rarity(term);
+      const rarity = rarities.get(term) ?? 0;
+      return heading.has(term) ? Math.max(LEAST_IN_HEADING, IN_HEADING * rarity) : rarity;
     };
     const matched = sum(
       sought.values(),
@@ -82,7 +77,8 @@ function plainlyNear(similarity: Similarity, limit: number): number[] {
 /** The parts that match, the best first. */
 export function search(catalogue: Catalogue, { phrases, limit, similarity, strict }: Search): Part[] {
   const { words, parts } = catalogue;
-  const byWords = bm25(words, queryFor(words, phrases));
+  const query = queryFor(words, phrases);
+  const byWords = bm25(words, query);
   const scores = similarity ? fuse(byWords, similarity) : byWords;
   const near = similarity ? plainlyNear(similarity, limit) : [];
   const matches = best(
@@ -90,7 +86,7 @@ export function search(catalogue: Catalogue, { phrases, limit, similarity, stric
     CANDIDATES * limit,
     (at) => parts[at] !== undefined && (byWords[at] !== 0 || near.includes(at)),
   );
-  const isRelevant = strict ? relevanceTo(catalogue, phrases) : (): boolean => true;
+  const isRelevant = strict ? relevanceTo(catalogue, phrases, query) : (): boolean => true;
   const found: Part[] = [];
   let least = 0;
   for (const at of matches) {
