@@ -4,6 +4,7 @@ import { Command } from 'commander';
 import { addDemoCommand } from './demo/command.js';
 import { addDoctorCommand } from './doctor/command.js';
 import { addOpenCommand } from './open.js';
+import { addEvalCommand } from './eval.js';
 import { addFitCommand } from './fit.js';
 import { addServeCommand } from './serve.js';
 import { addSessionsCommand } from './sessions/command.js';
@@ -19,6 +20,7 @@ const program = new Command('pleat')
   .configureHelp({ showGlobalOptions: true });
 addServeCommand(program);
 addFitCommand(program);
+addEvalCommand(program);
 addOpenCommand(program);
 addDoctorCommand(program);
 addDemoCommand(program);

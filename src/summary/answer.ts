@@ -33,7 +33,7 @@ const answerSchema = z.object({
   state: prose.catch(''),
 });
 
-function withoutReasoning(text: string): string {
+export function withoutReasoning(text: string): string {
   const answer = text.split(/<\/(?:think|thinking|reasoning)>/i).at(-1) ?? '';
   return (answer.split(/<(?:think|thinking|reasoning)>/i)[0] ?? '').trim();
 }

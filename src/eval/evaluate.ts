@@ -1,0 +1,116 @@
+import type { Policy, Profile } from '../config/profile.js';
+import type { Settings } from '../config/schema.js';
+import { merge, type Tree } from '../config/validate.js';
+import { writeMessage } from '../openai/message.js';
+import { sum } from '../support/numbers.js';
+import { type Bench, emptyTally, quiz, replay, stepsIn, type Tally } from './measure.js';
+import { startRecorder } from './recorder.js';
+import { type Client, type Send, withProxy } from './rig.js';
+import type { Sample } from './samples.js';
+
+export interface Variant {
+  readonly policy: Policy;
+  readonly profile: Profile;
+}
+
+export interface Trial extends Client {
+  readonly samples: readonly Sample[];
+  readonly variants: readonly Variant[];
+  readonly settings: Settings;
+  readonly window: number;
+  /** Whether the upstream's model is to answer the questions. */
+  readonly asks: boolean;
+  readonly onProgress: (done: number, total: number, variant: Variant) => void;
+}
+
+/** A share is null where there was nothing to measure it on. */
+export interface Figures {
+  readonly policy: Policy;
+  readonly mode: string;
+  readonly requests: number;
+  readonly tooLong: number;
+  /** The mean of a request. */
+  readonly tokensSent: number | null;
+  readonly prefixReuse: number | null;
+  readonly questions: number;
+  readonly evidence: number | null;
+  readonly f1: number | null;
+}
+
+/** The user's servers, and nothing of their store, keys or rules. */
+function serversOf({ upstream, upstreamKey, upstreams, upstreamTimeoutMs, embeddingModel }: Settings): Tree {
+  const unprofiled = upstreams.map((entry) => ({ ...entry, profile: null }));
+  return { upstream, upstreamKey, upstreams: unprofiled, upstreamTimeoutMs, embeddingModel };
+}
+
+function settingsOf({ policy, profile }: Variant, { window, settings }: Trial): Tree {
+  const { name, hash, ...shaping } = profile;
+  const own = { policy, contextWindow: window, limits: settings.limits, commands: false, memory: { enabled: false } };
+  return merge(shaping, own);
+}
+
+function figuresOf({ policy, profile }: Variant, tally: Tally, asks: boolean): Figures {
+  const { requests, tooLong, questions } = tally;
+  const ratio = (part: number, whole: number): number | null => (whole > 0 ? part / whole : null);
+  return {
+    policy,
+    mode: profile.name,
+    requests,
+    tooLong,
+    tokensSent: ratio(tally.tokens, tally.forwarded),
+    prefixReuse: ratio(tally.reused, tally.characters),
+    questions,
+    evidence: ratio(tally.withEvidence, questions),
+    f1: asks ? ratio(tally.f1, questions) : null,
+  };
+}
+
+async function tallyOf(samples: readonly Sample[], bench: Bench): Promise<Tally> {
+  const tally = emptyTally();
+  for (const [at, sample] of samples.entries()) {
+    try {
+      await replay(bench, sample, `replay-${at}`, tally);
+      await quiz(bench, sample, `quiz-${at}`, tally);
+    } catch (error) {
+      throw new Error(`${sample.file}: ${(error as Error).message}`, { cause: error });
+    }
+  }
+  return tally;
+}
+
+/** The window that the proxy finds for the model. The short chat that it takes also shows that the model answers. */
+export async function windowOfModel(settings: Settings, client: Client): Promise<number | undefined> {
+  const hello = { messages: [writeMessage({ role: 'user', content: 'Say OK.' })], tools: '' };
+  const { window } = await withProxy(serversOf(settings), client, (send) => send('hello', hello));
+  return window || undefined;
+}
+
+/** Measures each variant through a proxy of its own. */
+export async function evaluate(trial: Trial): Promise<Figures[]> {
+  const { samples, variants, settings, window, asks } = trial;
+  const total = variants.length * sum(samples, stepsIn);
+  let done = 0;
+  const recorder = await startRecorder(settings.limits);
+
+  async function measure(variant: Variant): Promise<Tally> {
+    const shared = settingsOf(variant, trial);
+    const recorded = merge(shared, { upstream: recorder.url, summary: { model: 'none', upstream: null } });
+    // A question follows at once, so there is no pause in which chapters would be written.
+    const waiting = { waitMs: settings.upstreamTimeoutMs, approval: false };
+    const real = merge(shared, { ...serversOf(settings), summary: waiting });
+    const onStep = (): void => trial.onProgress(++done, total, variant);
+    return withProxy(recorded, trial, (toRecorder) => {
+      const run = (toModel?: Send): Promise<Tally> =>
+        tallyOf(samples, { recorder, window, toRecorder, toModel, onStep });
+      return asks ? withProxy(real, trial, run) : run();
+    });
+  }
+
+  try {
+    const all: Figures[] = [];
+    for (const variant of variants) all.push(figuresOf(variant, await measure(variant), asks));
+    return all;
+  } finally {
+    await recorder.close();
+  }
+}

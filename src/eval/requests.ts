@@ -1,0 +1,18 @@
+import { writeMessage } from '../openai/message.js';
+import type { Message } from '../transcript/message.js';
+import type { Sample } from './samples.js';
+
+/** The length of each history that a client sends while the conversation grows. */
+export function requestLengths({ messages }: Sample): number[] {
+  return messages.flatMap(({ role }, at) => {
+    const isAnswered = (messages[at + 1]?.role ?? 'assistant') === 'assistant';
+    return (role === 'user' || role === 'tool') && isAnswered ? [at + 1] : [];
+  });
+}
+
+/** The whole conversation, brought to where a user may speak, and then the question. */
+export function asking({ messages }: Sample, question: string): Message[] {
+  const history = messages.at(-1)?.calls.length ? messages.slice(0, -1) : messages;
+  const closing = history.at(-1)?.role === 'assistant' ? [] : [writeMessage({ role: 'assistant', content: 'OK.' })];
+  return [...history, ...closing, writeMessage({ role: 'user', content: question })];
+}

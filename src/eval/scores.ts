@@ -1,0 +1,48 @@
+import { type Message, spokenText } from '../transcript/message.js';
+
+export interface Prompt {
+  readonly messages: readonly Message[];
+  /** As JSON, or '' for none. */
+  readonly tools: string;
+}
+
+const ARTICLES = new Set(['a', 'an', 'the']);
+const segmenter = new Intl.Segmenter('en', { granularity: 'word' });
+
+/** The prompt as one text, in the order in which a server's cache sees it. */
+export function textOf({ tools, messages }: Prompt): string {
+  return tools + messages.map((message) => `<${message.role}>\n${spokenText(message)}\n`).join('');
+}
+
+export function sharedPrefix(a: string, b: string): number {
+  let length = 0;
+  while (length < a.length && a[length] === b[length]) length++;
+  return length;
+}
+
+const squeezed = (text: string): string => text.replace(/\s+/g, ' ').trim();
+
+/** Whether each of `messages` stands in the prompt's text, whole and word for word. */
+export function holdsAll(prompt: string, messages: readonly Message[]): boolean {
+  const text = squeezed(prompt);
+  return messages.every((message) => text.includes(squeezed(spokenText(message))));
+}
+
+function tokensOf(text: string): string[] {
+  const segments = [...segmenter.segment(text.normalize('NFKC').toLowerCase())];
+  return segments.flatMap(({ segment, isWordLike }) => (isWordLike && !ARTICLES.has(segment) ? [segment] : []));
+}
+
+/** From 0 to 1, how far two answers use the same words. Letter case, punctuation and articles do not count. */
+export function tokenF1(given: string, expected: string): number {
+  const [ours, theirs] = [tokensOf(given), tokensOf(expected)];
+  const total = ours.length + theirs.length;
+  // An answer such as "A" has no word left.
+  if (theirs.length === 0) return Number(squeezed(given).toLowerCase() === squeezed(expected).toLowerCase());
+  let shared = 0;
+  for (const token of ours) {
+    const at = theirs.indexOf(token);
+    if (at >= 0) shared += theirs.splice(at, 1).length;
+  }
+  return (2 * shared) / total;
+}
