@@ -60,6 +60,7 @@ export async function viewLayout(desk: Desk): Promise<LayoutView> {
   await counter.prepare(received);
   const { layout, isForecast } = await layoutOf(desk);
   const outline = outlineOf(received);
+  const marks = marksIn(session, transcript);
   const wording = wordingFor(profile.prompts, usage.latest?.window ?? undefined);
   const scene = { instructions: [], transcript: received, notes: [], outline, profile, counter, wording, rules: '' };
   const shown = received.length > 0 ? [...showHistory(scene, layout)] : [];
@@ -69,8 +70,8 @@ export async function viewLayout(desk: Desk): Promise<LayoutView> {
     folds: layout.folds.map((fold) => foldView(desk, fold, outline.turns, counter)),
     hidden: hidden.map(numbersOf),
     shortened: shown.flatMap(({ index, shortened }) => (shortened && index !== undefined ? [index + 1] : [])),
-    pins: marksIn(session, transcript).pins.map((index) => index + 1),
-    restored: layout.holds.map(numbersOf),
+    pins: marks.pins.map((index) => index + 1),
+    restored: subtract(marks.holds, layout.folds).map(numbersOf),
     summaries: summaryViews(desk, layout, counter),
   };
 }

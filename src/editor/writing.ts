@@ -20,8 +20,10 @@ const NO_MODEL = 'the setting summary.model is none';
 function explained(cause: string): string {
   return /answered 40[13]$/.test(cause)
     ? `${cause}. It wants a key, and Pleat never stores a client's: give it one of its own with upstreamKey`
-    : cause;
+    : cause.replace(/\.$/, '');
 }
+
+export const reasonOf = (error: unknown): string => explained(causeOf(error));
 
 async function orderOf(desk: Desk, wanted: Range, note: string): Promise<Order> {
   const { services, key, transcript, profile, usage } = desk;
@@ -61,6 +63,6 @@ export async function writeOne(desk: Desk, task: Task, { note, signal }: Wish): 
     return await scribe.writeOne(await orderOf(desk, task.range, note), task, signal);
   } catch (error) {
     if (!signal.aborted) events.emit('summary', 'failed');
-    throw new NotWritten(502, explained(causeOf(error)));
+    throw new NotWritten(502, reasonOf(error));
   }
 }

@@ -1,0 +1,73 @@
+import { timingSafeEqual } from 'node:crypto';
+import swagger from '@fastify/swagger';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { jsonSchemaTransform, serializerCompiler, validatorCompiler } from 'fastify-type-provider-zod';
+import type { Services } from '../../chat/services.js';
+import { Refusal } from '../../memory/refusal.js';
+import { ApiError } from '../../openai/errors.js';
+import { adminToken } from '../../session/admin-token.js';
+import { shortHash } from '../../support/hash.js';
+import { keyIn } from '../../upstream/headers.js';
+import { registerEdits } from './edits.js';
+import { registerMemory } from './memory.js';
+import { registerOverview } from './overview.js';
+import { registerPrompts } from './prompts.js';
+import { registerReview } from './review.js';
+import { registerRules } from './rules.js';
+import type { Admin } from './scope.js';
+import { registerSessions } from './sessions.js';
+
+const REFUSALS = { invalid: 400, missing: 404, conflict: 409 } as const;
+/** Room for the largest memory page, as JSON. */
+const BODY_BYTES = 4 * 2 ** 20;
+
+function tokenCheck({ settings, store }: Services): (request: FastifyRequest, reply: FastifyReply) => Promise<void> {
+  // Hashes have one length, so the time taken tells nothing about the token.
+  const hashed = (token: string): Buffer => Buffer.from(shortHash(token));
+  return async ({ headers }, reply) => {
+    reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
+    const given = keyIn(headers.authorization);
+    if (given !== '' && timingSafeEqual(hashed(given), hashed(await adminToken(settings, store)))) return;
+    reply.header('www-authenticate', 'Bearer');
+    const fault = given === '' ? 'The request has no admin token' : 'That is not the admin token';
+    const advice = 'Send it as "Authorization: Bearer TOKEN". "pleat open" shows it.';
+    throw new ApiError(401, 'invalid_admin_token', `${fault}. ${advice}`);
+  };
+}
+
+async function adminRoutes(admin: Admin, services: Services): Promise<void> {
+  admin.setValidatorCompiler(validatorCompiler);
+  admin.setSerializerCompiler(serializerCompiler);
+  admin.addHook('onRoute', (route) => {
+    route.config = { open: true, quiet: true };
+    route.bodyLimit = BODY_BYTES;
+  });
+  admin.addHook('onRequest', tokenCheck(services));
+  admin.setErrorHandler((error) => {
+    throw error instanceof Refusal ? new ApiError(REFUSALS[error.kind], error.kind, error.message) : error;
+  });
+  await admin.register(swagger, {
+    transform: jsonSchemaTransform,
+    openapi: {
+      openapi: '3.1.0',
+      info: { title: "Pleat's admin API", version: '1' },
+      components: { securitySchemes: { adminToken: { type: 'http', scheme: 'bearer' } } },
+      security: [{ adminToken: [] }],
+    },
+  });
+
+  admin.get('/openapi.json', { schema: { summary: 'This document' } }, async () => admin.swagger());
+  const areas = [registerOverview, registerSessions, registerEdits, registerRules, registerPrompts, registerMemory];
+  for (const register of [...areas, registerReview]) register(admin, services);
+  // Without these, a mistyped path would go to the upstream with the token.
+  for (const url of ['/', '/*']) {
+    admin.all(url, { schema: { hide: true } }, async () => {
+      throw new ApiError(404, 'unknown_route', 'There is no such admin route. /admin/openapi.json lists them.');
+    });
+  }
+}
+
+/** The JSON API behind the inspector. It shows private conversations, so every route needs the admin token. */
+export function registerAdmin(app: FastifyInstance, services: Services): void {
+  app.register((scope: Admin) => adminRoutes(scope, services), { prefix: '/admin' });
+}

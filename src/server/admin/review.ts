@@ -1,0 +1,80 @@
+import { z } from 'zod';
+import type { Services } from '../../chat/services.js';
+import { ownerName } from '../../memory/names.js';
+import { ownerParams } from './memory.js';
+import { type Admin, DONE, outcomeOf } from './scope.js';
+
+const waiting = z.object({ owner: z.string(), id: z.string(), atMs: z.number(), title: z.string() });
+const saveSchema = waiting.extend({ excerpt: z.string(), path: z.string() });
+const proposalSchema = waiting
+  .omit({ owner: true })
+  .extend({ content: z.string(), source: z.enum(['model', 'summary']) });
+const memorySchema = z.object({
+  root: z.string(),
+  owners: z.array(z.string()).describe('The folders that exist, then those that a client would get.'),
+  saves: z.array(saveSchema).describe("The model's saves that nobody has seen, newest first."),
+});
+
+export type MemoryView = z.output<typeof memorySchema>;
+export type SaveView = z.output<typeof saveSchema>;
+export type ProposalView = z.output<typeof proposalSchema>;
+
+export function registerReview(admin: Admin, { memories: { wiki, review }, settings }: Services): void {
+  const onItem = { params: ownerParams.extend({ id: z.string() }), response: DONE };
+  const tenants = settings.keys.length > 0 ? settings.keys.map(({ name }) => name) : ['anonymous'];
+
+  admin.get(
+    '/memory',
+    { schema: { summary: 'Folders and unseen saves', response: { 200: memorySchema } } },
+    async () => {
+      const owners = await wiki.owners();
+      const saves: SaveView[] = [];
+      for (const owner of owners) saves.push(...(await review.unseen(owner)).map((save) => ({ ...save, owner })));
+      return {
+        root: wiki.root,
+        owners: [...new Set([...owners, ...tenants.map((tenant) => ownerName(tenant))])],
+        saves: saves.sort((a, b) => b.atMs - a.atMs),
+      };
+    },
+  );
+
+  admin.post('/memory/:owner/saves/:id/keep', { schema: { ...onItem, summary: 'Mark a save as seen' } }, ({ params }) =>
+    outcomeOf(review.markSeen(params.owner, params.id)),
+  );
+
+  admin.post(
+    '/memory/:owner/saves/:id/reject',
+    { schema: { ...onItem, summary: "Delete a save's page" } },
+    ({ params }) => outcomeOf(review.rejectSave(params.owner, params.id)),
+  );
+
+  admin.get(
+    '/memory/:owner/proposals',
+    {
+      schema: {
+        summary: 'Facts that wait for a person',
+        params: ownerParams,
+        response: { 200: z.array(proposalSchema) },
+      },
+    },
+    ({ params }) => review.proposals(params.owner),
+  );
+
+  admin.post(
+    '/memory/:owner/proposals/:id/accept',
+    {
+      schema: {
+        ...onItem,
+        summary: 'Make a page of a proposal, with any changes',
+        body: z.strictObject({ title: z.string(), content: z.string() }).partial().nullish(),
+      },
+    },
+    ({ params, body }) => outcomeOf(review.accept(params.owner, params.id, body ?? {})),
+  );
+
+  admin.post(
+    '/memory/:owner/proposals/:id/reject',
+    { schema: { ...onItem, summary: 'Drop a proposal' } },
+    ({ params }) => outcomeOf(review.reject(params.owner, params.id)),
+  );
+}

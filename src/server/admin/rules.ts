@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import type { Services } from '../../chat/services.js';
+import { wordingFor } from '../../config/wording.js';
+import type { RuleEdit } from '../../memory/rule-edits.js';
+import { rulesText } from '../../memory/rule-groups.js';
+import type { RulesState } from '../../memory/rules.js';
+import { counterFor } from '../../tokens/counter.js';
+import type { Admin } from './scope.js';
+
+const group = z.string().max(200);
+const text = z.string().max(20_000);
+const index = z.int().min(0);
+const names = z.array(group);
+
+const editSchema = z.discriminatedUnion('action', [
+  z.strictObject({ action: z.literal('addGroup'), group }),
+  z.strictObject({ action: z.literal('switchGroup'), group, enabled: z.boolean() }),
+  z.strictObject({ action: z.literal('setProfiles'), group, profiles: names }),
+  z.strictObject({ action: z.literal('deleteGroup'), group }),
+  z.strictObject({ action: z.literal('addRule'), group, text }),
+  z.strictObject({ action: z.literal('editRule'), group, index, text }),
+  z.strictObject({ action: z.literal('moveRule'), group, index, to: group, position: index.optional() }),
+  z.strictObject({ action: z.literal('deleteRule'), group, index }),
+]) satisfies z.ZodType<RuleEdit>;
+
+const rulesSchema = z.object({
+  file: z.string().nullable().describe('Null when rules are off.'),
+  fault: z.string().nullable().describe('What is wrong with the file. The groups are then the last good ones.'),
+  version: z.string(),
+  groups: z.array(
+    z.object({
+      name: z.string(),
+      enabled: z.boolean(),
+      profiles: z.array(z.string()).describe('Empty for everyone.'),
+      rules: z.array(z.object({ text: z.string(), tokens: z.number() })),
+    }),
+  ),
+  costs: z.array(z.object({ profile: z.string(), tokens: z.number() })).describe('What each request gains.'),
+});
+
+export type RulesView = z.output<typeof rulesSchema>;
+export type RuleChange = z.output<typeof editSchema>;
+
+function viewOf({ profiles }: Services, state: RulesState): RulesView {
+  const counter = counterFor('');
+  const costOf = (name: string): number => {
+    const { prompts } = profiles.find(name) ?? profiles.default;
+    return counter.text(rulesText(state.groups, name, wordingFor(prompts, undefined)));
+  };
+  return {
+    ...state,
+    groups: state.groups.map(({ rules, ...rest }) => ({
+      ...rest,
+      rules: rules.map((rule) => ({ text: rule, tokens: counter.text(rule) })),
+    })),
+    costs: profiles.names.map((profile) => ({ profile, tokens: costOf(profile) })),
+  };
+}
+
+export function registerRules(admin: Admin, services: Services): void {
+  const response = { 200: rulesSchema };
+
+  admin.get('/rules', { schema: { summary: 'The rules, with their cost', response } }, async () =>
+    viewOf(services, await services.rules.read()),
+  );
+
+  const version = z.string().optional().describe('Refuse the change if the file is no longer at this version.');
+  admin.post(
+    '/rules',
+    { schema: { summary: 'Change the rules file', body: z.strictObject({ edit: editSchema, version }), response } },
+    async ({ body }) => viewOf(services, await services.rules.edit(body.edit, body.version)),
+  );
+
+  admin.post(
+    '/count',
+    {
+      schema: {
+        summary: "Estimate a text's tokens",
+        body: z.strictObject({ text: z.string().max(100_000) }),
+        response: { 200: z.object({ tokens: z.number() }) },
+      },
+    },
+    async ({ body }) => ({ tokens: counterFor('').text(body.text) }),
+  );
+}

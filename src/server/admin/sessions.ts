@@ -1,0 +1,126 @@
+import { z } from 'zod';
+import type { Services } from '../../chat/services.js';
+import { findSession, openDesk, shelfOf } from '../../editor/desk.js';
+import { viewLayout } from '../../editor/layout-view.js';
+import { readMessages, readPoints, readPrompt, readPromptBody } from '../../editor/reading.js';
+import { layoutViewSchema, messageViewSchema, promptViewSchema } from '../../editor/views.js';
+import { exportJson, exportMarkdown } from '../../session/archive.js';
+import { deleteSession, listSessions } from '../../session/catalogue.js';
+import type { Opened } from '../../session/sessions.js';
+import { pointSchema, usageSchema } from '../../session/usage.js';
+import { shortHash } from '../../support/hash.js';
+import { type Admin, DONE, outcomeOf, pageQuery } from './scope.js';
+
+export const sessionParams = z.object({ key: z.string().regex(/^[\w-]+$/) });
+
+const textQuery = pageQuery.extend({
+  characters: z.coerce.number().int().min(1).default(4000).describe('Longer texts are clipped.'),
+});
+
+const sessionSchema = usageSchema.pick({ title: true, lastUsedAt: true, totals: true, latest: true }).extend({
+  key: z.string(),
+  id: z.string(),
+  tenant: z.string(),
+  profile: z.string().nullable().describe('The one that a person chose for it.'),
+  messages: z.int().describe('How many are stored.'),
+  drafts: z.int(),
+  revision: z.string().describe('Changes with anything in the session.'),
+});
+
+export type SessionView = z.output<typeof sessionSchema>;
+
+function viewOf(services: Services, opened: Opened): SessionView {
+  const { key, session, usage } = opened;
+  const { id, tenant, profile, edition, chapters, createdAt } = session;
+  const { title, lastUsedAt, totals, latest } = usage;
+  const written = chapters.map((chapter) => [chapter.id, chapter.writtenAt]);
+  return {
+    ...{ key, id, tenant, profile, title, totals, latest },
+    lastUsedAt: lastUsedAt || createdAt,
+    messages: shelfOf(services, opened)?.length ?? 0,
+    drafts: chapters.filter(({ draft }) => draft).length,
+    revision: shortHash(JSON.stringify([edition, lastUsedAt, written])),
+  };
+}
+
+export function registerSessions(admin: Admin, services: Services): void {
+  const params = sessionParams;
+  const find = ({ key }: z.output<typeof params>): Promise<Opened> => findSession(services, key);
+
+  admin.get(
+    '/sessions',
+    {
+      schema: { summary: 'Sessions, newest first', querystring: pageQuery, response: { 200: z.array(sessionSchema) } },
+    },
+    async ({ query }) => (await listSessions(services, query.offset, query.limit)).map((one) => viewOf(services, one)),
+  );
+
+  admin.get(
+    '/sessions/:key',
+    { schema: { summary: "A session's usage and latest request", params, response: { 200: sessionSchema } } },
+    async (request) => viewOf(services, await find(request.params)),
+  );
+
+  admin.delete(
+    '/sessions/:key',
+    { schema: { summary: 'Delete a session with all that was stored for it', params, response: DONE } },
+    async (request) => outcomeOf(deleteSession(services, (await find(request.params)).key)),
+  );
+
+  admin.get(
+    '/sessions/:key/layout',
+    { schema: { summary: 'Folds, chapters, arcs and pins', params, response: { 200: layoutViewSchema } } },
+    async (request) => viewLayout(await openDesk(services, request.params.key)),
+  );
+
+  admin.get(
+    '/sessions/:key/messages',
+    {
+      schema: {
+        summary: 'The transcript',
+        params,
+        querystring: textQuery,
+        response: { 200: z.array(messageViewSchema) },
+      },
+    },
+    async (request) => readMessages(services, await find(request.params), request.query),
+  );
+
+  admin.get(
+    '/sessions/:key/requests',
+    { schema: { summary: 'Tokens received and sent, by request', params, response: { 200: z.array(pointSchema) } } },
+    async (request) => readPoints(services, await find(request.params)),
+  );
+
+  admin.get(
+    '/sessions/:key/prompt',
+    {
+      schema: {
+        summary: 'The last forwarded prompt',
+        params,
+        querystring: textQuery,
+        response: { 200: promptViewSchema },
+      },
+    },
+    async (request) => readPrompt(services, await find(request.params), request.query),
+  );
+
+  const exporters = {
+    markdown: (opened: Opened) => exportMarkdown(services, opened.key),
+    json: (opened: Opened) => exportJson(services, opened.key),
+    prompt: (opened: Opened) => readPromptBody(services, opened),
+  };
+  const format = z
+    .enum(['markdown', 'json', 'prompt'])
+    .default('json')
+    .describe('Markdown to read, JSON to import, or the body of the last forwarded request.');
+  admin.get(
+    '/sessions/:key/export',
+    { schema: { summary: 'A session as a file', params, querystring: z.object({ format }) } },
+    async ({ params, query }, reply) => {
+      const text = await exporters[query.format](await find(params));
+      reply.type(query.format === 'markdown' ? 'text/markdown; charset=utf-8' : 'application/json; charset=utf-8');
+      return Buffer.from(text ?? '');
+    },
+  );
+}

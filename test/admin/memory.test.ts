@@ -1,0 +1,69 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { user } from '../support/chats.js';
+import { temporaryFolder } from '../support/proxy.js';
+import { startAdmin } from './setup.js';
+
+const FOLDER = '/memory/anonymous';
+
+test('a rule reaches the next prompt while its group is on, and has a price', async () => {
+  const { server, proxy, admin } = await startAdmin({}, { rulesFile: join(await temporaryFolder(), 'rules.yaml') });
+  const change = (edit, version = undefined) =>
+    admin.call('POST', '/rules', { edit: { group: 'Tone', ...edit }, version });
+  const prompt = () => proxy.chat({ messages: [user('Hello')] }).then(() => server.chats.at(-1).text);
+  const { version } = (await change({ action: 'addGroup' })).body;
+  const { body } = await change({ action: 'addRule', text: 'Answer in French.' }, version);
+  expect(body.costs[0].tokens).toBeGreaterThan(body.groups[0].rules[0].tokens);
+  expect(await prompt()).toContain('Answer in French.');
+
+  expect((await change({ action: 'deleteRule', index: 0 }, version)).status).toBe(409);
+  expect((await change({ action: 'deleteGroup' })).body.error.message).toContain('still has rules');
+  expect((await change({ action: 'switchGroup', enabled: false })).body.costs[0].tokens).toBe(0);
+  expect(await prompt()).toBe('Hello');
+});
+
+test('a prompt profile is priced with its own texts', async () => {
+  const { admin } = await startAdmin({}, { prompts: { text: { rules: 'Always:' } } });
+  const { auto } = await admin.get('/prompts');
+  const estimate = await admin.ok('POST', '/prompts/estimate', auto);
+  expect(estimate.texts).toContainEqual({ name: 'rules', text: 'Always:', tokens: 2 });
+  expect(estimate.yaml).toBe('prompts:\n  style: auto\n  text:\n    rules: "Always:"\n');
+  expect((await admin.ok('POST', '/prompts/estimate', { ...auto, style: 'lite' })).tokens).toBe(
+    estimate.tokensWhenSmall,
+  );
+});
+
+test('a page is written, found, edited for the next prompt, and deleted', async () => {
+  const { server, proxy, admin } = await startAdmin({}, { memory: { enabled: true } });
+  const page = await admin.ok('POST', `${FOLDER}/pages`, {
+    title: 'Kestrel mooring',
+    content: 'Kestrel moors at Brest.',
+  });
+  const path = `${FOLDER}/page?path=${encodeURIComponent(page.path)}`;
+  expect((await admin.get(`${FOLDER}/pages?query=brest`)).pages).toMatchObject([{ path: page.path }]);
+  const edit = { text: page.text.replace('Brest', 'Cork'), version: page.version };
+  await admin.ok('PUT', path, edit);
+  expect((await admin.call('PUT', path, edit)).status).toBe(409);
+  await proxy.chat({ messages: [user('Where is the Kestrel mooring?')] });
+  expect(server.chats.at(-1).text).toContain('Cork');
+
+  await admin.ok('DELETE', path);
+  expect((await admin.call('GET', path)).status).toBe(404);
+  expect((await admin.call('GET', '/memory/..%2f/pages')).status).toBe(400);
+});
+
+test('lint asks a model for contradictions only when one is named', async () => {
+  const { server, admin } = await startAdmin();
+  server.onSummary = () => ({ content: 'YES. The ports differ.' });
+  await admin.ok('POST', `${FOLDER}/pages`, { title: 'Kestrel mooring', content: 'Kestrel moors at Brest. [[Berth]]' });
+  await admin.ok('POST', `${FOLDER}/pages`, {
+    title: 'Berth',
+    content: 'Kestrel mooring: Kestrel moors at Cork. [[Fees]]',
+  });
+  expect((await admin.get(`${FOLDER}/graph`)).links).toEqual([{ from: 'Kestrel mooring.md', to: 'Berth.md' }]);
+  expect(await admin.ok('POST', `${FOLDER}/lint`)).toMatchObject([{ kind: 'broken-link' }]);
+  expect(server.requests).toEqual([]);
+  expect(await admin.ok('POST', `${FOLDER}/lint`, { model: 'tiny' })).toContainEqual(
+    expect.objectContaining({ kind: 'contradiction', detail: expect.stringContaining('The ports differ.') }),
+  );
+});

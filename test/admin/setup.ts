@@ -1,0 +1,59 @@
+import { assistant, chatOf, filler, user } from '../support/chats.js';
+import { startPair } from '../support/proxy.js';
+
+export const TOKEN = 'the-admin-token';
+export const SESSION = { 'x-session-id': 'boat' };
+
+/** Calls the admin API. Gives `{ status, body }`, or with `ok` the body of a 200. */
+export function adminOf(origin, token = TOKEN) {
+  async function call(method, path, body = undefined) {
+    const response = await fetch(`${origin}/admin${path}`, {
+      method,
+      headers: { authorization: `Bearer ${token}`, ...(body && { 'content-type': 'application/json' }) },
+      body: body && JSON.stringify(body),
+    });
+    const isJson = response.headers.get('content-type')?.includes('json');
+    return { status: response.status, body: await (isJson ? response.json() : response.text()) };
+  }
+  async function ok(method, path, body = undefined) {
+    const answer = await call(method, path, body);
+    if (answer.status !== 200) throw new Error(`Status ${answer.status}: ${JSON.stringify(answer.body)}`);
+    return answer.body;
+  }
+  return { call, ok, get: (path) => ok('GET', path) };
+}
+
+export async function startAdmin(serverOptions = {}, settings = {}) {
+  const { server, proxy } = await startPair(serverOptions, { adminToken: TOKEN, ...settings });
+  return { server, proxy, admin: adminOf(proxy.origin) };
+}
+
+/** A stored session, in a window with room to spare. The model numbers its summaries: STORY1, STORY2... */
+export async function startSession({ messages = chatOf(12), window = 16_384, settings = {} } = {}) {
+  const { server, proxy, admin } = await startAdmin({ window }, { recall: { mode: 'off' }, ...settings });
+  server.onSummary = () => ({ content: `STORY${server.summaries.length} ${filler(12, server.summaries.length)}` });
+  const history = [...messages];
+  async function send() {
+    await proxy.chat({ messages: history }, SESSION);
+    await proxy.settle();
+    return server.chats.at(-1);
+  }
+  await send();
+  const [{ key }] = await admin.get('/sessions');
+  const path = `/sessions/${key}`;
+  const layout = () => admin.get(`${path}/layout`);
+  return {
+    ...{ server, proxy, admin, key, path, layout },
+    /** Sends one more turn, and gives what the server took. */
+    next(text = 'And then?') {
+      history.push(assistant('Noted.'), user(text));
+      return send();
+    },
+    /** Files a range, and gives its chapter's path. */
+    async file(first, last, more = {}) {
+      await admin.ok('POST', `${path}/file`, { first, last, ...more });
+      const { id } = (await layout()).summaries.find((one) => one.first === first && one.last === last);
+      return `${path}/summaries/${id}`;
+    },
+  };
+}
