@@ -63,9 +63,14 @@ export function endOf({ frontier, folds, stubbedBefore, cuts }: Layout): number 
 /** Whether the transcript holds the messages that the checkpoint was made from, and has not gone back since. */
 export function applies(checkpoint: Checkpoint, transcript: readonly Message[]): boolean {
   const { length, end, folds } = checkpoint;
+  // A fold that took the latest round kept that turn's user message, which only the assistant may follow.
+  const endsWell = ({ to }: Fold): boolean => {
+    const next = transcript[to]?.role ?? 'assistant';
+    return next === 'assistant' || (next === 'user' && to < length);
+  };
   return (
     length <= transcript.length &&
-    folds.every((fold) => transcript[fold.to]?.role !== 'tool') &&
+    folds.every(endsWell) &&
     fingerprint(transcript, { from: 0, to: end }) === checkpoint.fingerprint
   );
 }

@@ -1,7 +1,21 @@
 import { describe, expect, test } from 'vitest';
 import { NO_MARKS } from '../../src/context/gauge.js';
 import { WindowTooSmall } from '../../src/context/too-small.js';
-import { agentOf, assistant, chatOf, filler, historiesOf, read, system, tag, tool, user } from '../support/chats.js';
+import {
+  agentOf,
+  assistant,
+  call,
+  calling,
+  chatOf,
+  filler,
+  historiesOf,
+  read,
+  result,
+  system,
+  tag,
+  tool,
+  user,
+} from '../support/chats.js';
 import { chapterOf, planner, profileOf } from './planner.js';
 
 async function played(send, messages) {
@@ -60,6 +74,15 @@ test("a fold does not stop at a chapter's end if that leaves it near the upper m
   const messages = chatOf(40).with(-1, user(filler(2200)));
   const chapters = () => [chapterOf(read(messages.slice(1)), { from: 0, to: 76 })];
   expect((await planner(4096)(messages, { chapters })).layout.frontier).toBe(78);
+});
+
+test('a round that cannot fit is folded whole, and a user message right after it makes a new fold', async () => {
+  const calls = Array.from({ length: 80 }, (_, n) => call(`call${n}`, 'read_file', { path: `${n}.ts` }));
+  const messages = [user('Read them all.'), calling(...calls), ...calls.map(({ id }) => result(id, 'Empty.'))];
+  const send = planner(2048);
+  expect((await send(messages)).sent).toEqual([user(expect.stringMatching(/^Read them all\..*Prior context/s))]);
+  expect((await send([...messages, assistant('Done.'), user('Good.')])).checkpoint).toBeUndefined();
+  expect((await send([...messages, user('Stop.')])).checkpoint).toMatchObject({ frontier: 82, length: 83 });
 });
 
 test("a short question about an image is the user's own, even after a tool result", async () => {

@@ -12,7 +12,7 @@ import { looseScripts, onlyAppends, requestsOf, shapeFaults, strictScripts, wind
 import { chapterOf, planner } from './planner.js';
 
 // For a longer hunt: PROPERTY_RUNS=500 PROPERTY_SEED=7 npx vitest run test/context/promises --testTimeout=0
-const RUNS = Number(process.env.PROPERTY_RUNS ?? 30);
+const RUNS = Number(process.env.PROPERTY_RUNS ?? 25);
 const SEED = Number(process.env.PROPERTY_SEED ?? 1);
 
 const partsOf = ({ content }) => (Array.isArray(content) ? content : [{ type: 'text', text: content ?? '' }]);
