@@ -54,7 +54,7 @@ function planInput(chat: Chat, terms: Terms, conversation: Conversation, wording
     tools: counter.tools(request.tools),
     window,
     outputLimit: outputLimit(request),
-    profile: profile.policy === 'off' ? { ...profile, policy: 'truncate' } : profile,
+    profile,
     counter,
     wording,
     rules,

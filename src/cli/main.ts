@@ -3,11 +3,13 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addDemoCommand } from './demo/command.js';
 import { addDoctorCommand } from './doctor/command.js';
-import { addOpenCommand } from './open.js';
 import { addEvalCommand } from './eval.js';
 import { addFitCommand } from './fit.js';
+import { addMemoryCommands } from './memory.js';
+import { addOpenCommand } from './open.js';
 import { addServeCommand } from './serve.js';
 import { addSessionsCommand } from './sessions/command.js';
+import { addSetupCommands } from './setup.js';
 
 const { version, description }: { version: string; description: string } = createRequire(import.meta.url)(
   '../../package.json',
@@ -25,6 +27,8 @@ addOpenCommand(program);
 addDoctorCommand(program);
 addDemoCommand(program);
 addSessionsCommand(program);
+addMemoryCommands(program);
+addSetupCommands(program);
 
 try {
   await program.parseAsync();

@@ -1,0 +1,87 @@
+import { mkdir, readdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { call, chatOf, system, textOf, tool, user } from '../support/chats.js';
+import { eventsOf, startPair, temporaryFolder } from '../support/proxy.js';
+
+const keys = ['ann', 'bob'].map((name) => ({ name, key: `key-${name}` }));
+const [ann, bob] = keys.map(({ key }) => ({ authorization: `Bearer ${key}` }));
+const FACT = 'The dinghy is moored at berth 41.';
+const save = call('s1', 'save_memory', { title: 'Dinghy mooring', content: FACT });
+const question = { messages: [user('Where is the dinghy moored?')] };
+
+async function remembering(memory = {}, settings = {}) {
+  const memoryDir = await temporaryFolder();
+  const pair = await startPair({ tools: true }, { keys, memoryDir, memory: { enabled: true, ...memory }, ...settings });
+  pair.server.onChat = ({ text, body }) =>
+    text.endsWith('Remember it.') && body.tools ? { tool_calls: [save] } : { content: 'Done.' };
+  const promptFor = (headers) => pair.proxy.chat(question, headers).then(() => pair.server.chats.at(-1).text);
+  return { ...pair, memoryDir, promptFor };
+}
+
+const telling = { messages: [user(`${FACT} Remember it.`)], stream: true };
+
+describe('memory', () => {
+  test('a fact saved in a streamed chat reaches a new chat under that key, and never under another', async () => {
+    const { proxy, promptFor } = await remembering();
+    const { content, text } = await proxy.chat(telling, ann);
+    expect([content, text.includes('save_memory')]).toEqual(['Done.', false]);
+    expect(await promptFor(ann)).toContain(FACT);
+    expect(await promptFor(bob)).not.toContain('berth');
+  });
+
+  test('behind one key, the configured header keeps people apart', async () => {
+    const { proxy, promptFor } = await remembering({}, { memoryUserHeader: 'X-User' });
+    await proxy.chat(telling, { ...ann, 'x-user': '../first' });
+    expect(await promptFor({ ...ann, 'x-user': '../first' })).toContain(FACT);
+    expect(await promptFor({ ...ann, 'x-user': 'second' })).not.toContain('berth');
+    expect(await promptFor(ann)).not.toContain('berth');
+  });
+
+  test('a page edited on disk is used on the next turn, and small talk gets none', async () => {
+    const { server, proxy, memoryDir, promptFor } = await remembering({ tool: false });
+    await mkdir(join(memoryDir, 'ann'));
+    for (const berth of ['berth 41', 'berth 7, by the crane']) {
+      await writeFile(join(memoryDir, 'ann', 'Dinghy.md'), `\ufeffThe dinghy is moored at ${berth}.\r\n`);
+      expect(await promptFor(ann)).toContain(berth);
+    }
+    const raw = JSON.stringify({ model: 'tiny', messages: [user('Good morning!')] }, null, 1);
+    await proxy.post(raw, ann);
+    expect(server.chats.at(-1).raw).toBe(raw);
+  });
+
+  test("a save beside a client's call is kept, and the client sees its own call alone", async () => {
+    const { server, proxy, memoryDir } = await remembering();
+    server.onChat = () => ({ tool_calls: [save, call('c1', 'read_file', {})] });
+    const { text } = await proxy.chat({ ...telling, tools: [tool('read_file')] }, ann);
+    const opened = eventsOf(text).flatMap(({ choices }) => choices[0].delta.tool_calls?.filter(({ id }) => id) ?? []);
+    expect(opened).toMatchObject([{ index: 0, id: 'c1' }]);
+    expect(await readdir(join(memoryDir, 'ann'))).toContain('Dinghy mooring.md');
+  });
+
+  test("the model's saves and the summariser's facts can wait for a person", async () => {
+    const { server, proxy, promptFor } = await remembering({ review: true, propose: true });
+    server.onSummary = () => ({ content: '{"story":"STORY","facts":[{"subject":"Hull","value":"larch on oak"}]}' });
+    await proxy.chat(telling, ann);
+    await proxy.play(chatOf(40), { headers: ann });
+    expect(await promptFor(ann)).not.toContain('berth');
+    const waiting = await proxy.services.memories.review.proposals('ann');
+    expect(waiting.map(({ content }) => content).sort()).toEqual(['Hull: larch on oak', FACT]);
+  });
+});
+
+test('rules end the system prompt, or become it, and a change holds from the next request', async () => {
+  const rulesFile = join(await temporaryFolder(), 'rules.yaml');
+  const write = (rule) => writeFile(rulesFile, `groups:\n  - name: Style\n    rules:\n      - ${rule}\n`);
+  await write('Use metres.');
+  const { server, proxy } = await startPair({}, { rulesFile });
+  await proxy.chat({ messages: [system('Be brief.'), user('Hi')] });
+  await write('Use fathoms.');
+  await proxy.chat({ messages: [user('Hi')] }, { 'x-context-policy': 'off' });
+  expect(
+    server.chats.map(({ body: { messages } }) => [messages.length, messages[0].role, textOf(messages[0])]),
+  ).toEqual([
+    [2, 'system', expect.stringMatching(/^Be brief\.\n\n.*Use metres\.$/s)],
+    [2, 'system', expect.stringMatching(/^Standing rules:.*Use fathoms\.$/s)],
+  ]);
+});
