@@ -10,16 +10,20 @@ const QUESTION_MARK = /[?？؟][^\p{L}\p{N}]{0,8}$/u;
 /** How people ask without a question mark: in haste, or in a language that needs none. */
 const ASKING = [
   /^(?:(?:and|but|so|ok|okay),? )?(?:what|which|who|whose|where|when|why|how|did|does|was|were|is|are)\b[^!.]{0,200}$/i,
-  /^(?:please )?(?:tell|show|give) me\b|^(?:please )?(?:list|repeat|quote)\b/i,
-  /[吗嗎呢]。?$|什么|什麼|哪|多少|(?:か|っけ|教えて|教えてください)。?$/,
+  /^(?:please )?(?:tell|show|give) me\b|^(?:please )?(?:list|repeat|quote)\b|^i need (?:the|to know)\b/i,
+  /告[诉訴]我|查一下|[吗嗎呢]。?$|什么|什麼|哪|多少|(?:か|っけ|教えて|教えてください)。?$/,
   /อะไร|ไหน|ไหม|ใคร|เมื่อไ|เท่าไ|อย่างไร|ยังไง|ทำไม|กี่|ล่ะ/,
 ];
+
+/** An order that is put as a question, and is not one to look something up. */
+const POLITE_ORDER =
+  /^(?:\w+, )?(?:please )?(?:can|could|would|will) you (?!(?:please )?(?:tell|remind|show|list|repeat|quote|find|look|recall|remember|explain|summari[sz]e|give me (?:the|my|our|that|those))\b)(?!.*\b(?:what|which|who|where|when|whether|how)\b)/i;
 
 /** How people say that they mean something from before. */
 const POINTING_BACK = [
   /\b(?:remind me|(?:do|can|if) you (?:remember|recall)|i (?:forgot|forget)|(?:back|return) to (?:the|our|that))\b/i,
   /\b(?:you|we|i)(?:['’]ve| have| had)? (?:said|told you|told me|mentioned|discussed|agreed|decided|suggested|recommended|listed|gave me|gave you|talked about)\b/i,
-  /\b(?:earlier|previous) (?:chat|conversation|discussion|message|answer)|\b(?:did|had) (?:i|we)\b|\b(?:earlier|again)\?/i,
+  /\b(?:earlier|previous) (?:chat|conversation|discussion|message|answer)|\b(?:did|had) (?:i|we)\b|\bearlier\?|\b(?:wh\w+|how)\b[^.!?]{0,200} again\?/i,
   /之前|刚才|剛才|前面|上次|[记記]得|来着|[说說]过|提到|さっき|先ほど|以前|前に|っけ|覚えて|ก่อนหน้า|เมื่อกี้|จำได้|เคยบอก|ที่บอก/,
 ];
 
@@ -33,8 +37,10 @@ const FOLLOWING = [
   /^那|呢[?？]?$|^(?:では|じゃあ|それ)|は[?？]$|^แล้ว|ล่ะ/,
 ];
 
-/** A name in code, a path or an error code. */
-const IDENTIFIER = /\w[_/\\]\w|[a-z]{2}[A-Z]|[A-Za-z]-?\d\d|\w\w\.[a-z]{2}/;
+/** A name in code, a path, an error code or a hash. */
+const IDENTIFIER = /\w[_/\\]\w|[a-z]{2}[A-Z]|[A-Za-z]-?\d\d|\w\w\.[a-z]{2}|\d[a-f]+\d/;
+/** A capital that no sentence's start explains, or a word in capitals. */
+const PROPER_NAME = /(?<=[\p{Ll},] )\p{Lu}\p{Ll}{2,}|\b[A-Z]{3,}\b/gu;
 
 export function speakerOf(text: string): Term | undefined {
   const name = SPEAKER.exec(text)?.[1];
@@ -49,6 +55,7 @@ export function sentencesOf(text: string): string[] {
 }
 
 export function asks(sentence: string): boolean {
+  if (POLITE_ORDER.test(sentence)) return false;
   return QUESTION_MARK.test(sentence) || ASKING.some((pattern) => pattern.test(sentence));
 }
 
@@ -62,6 +69,10 @@ export function isPersonal(text: string): boolean {
 
 export function follows(text: string): boolean {
   return FOLLOWING.some((pattern) => pattern.test(text));
+}
+
+export function namesIn(text: string): string[] {
+  return text.match(PROPER_NAME) ?? [];
 }
 
 export function identifiersIn(text: string): string[] {

@@ -17,7 +17,15 @@ const BASES = new Map(
   }),
 );
 
+/** British spellings, and their American ones. A word that is changed in error is changed alike everywhere. */
+const SPELLINGS = [
+  [/(?<=.{3})our(?=(?:ite|able|ful|hood|ed|ing)?s?$)/, 'or'],
+  [/(?<=.{4}[iy])s(?=(?:e[ds]?|ing|ations?)$)/, 'z'],
+  [/(?<=.{2}[bt])re(?=s?$)/, 'er'],
+  [/^grey(?=s?$)/, 'gray'],
+] as const;
+
 /** What the forms of a lower-case word have in common. Words of other languages mostly pass unchanged. */
 export function stem(word: string): string {
-  return stemmer(BASES.get(word) ?? word);
+  return stemmer(SPELLINGS.reduce((form, [from, to]) => form.replace(from, to), BASES.get(word) ?? word));
 }

@@ -1,8 +1,10 @@
 import { sum } from '../support/numbers.js';
 import type { Message } from '../transcript/message.js';
-import { asks, follows, identifiersIn, isPersonal, pointsBack, sentencesOf } from './dialogue.js';
+import { asks, follows, identifiersIn, isPersonal, namesIn, pointsBack, sentencesOf } from './dialogue.js';
+import { ordinalsIn } from './ordinals.js';
 import { type Phrase, phraseOf } from './search.js';
-import { type Term, wordsOf } from './terms.js';
+import { isSmallTalk } from './small-talk.js';
+import { type Term, type Word, wordsOf } from './terms.js';
 
 /** What a user's message may need from the past. */
 export interface Need {
@@ -11,8 +13,15 @@ export interface Need {
   readonly asking: number;
   /** How plainly it leans on what came before: 1 if it says so, a half if its form suggests it, else 0. */
   readonly leaning: number;
+  readonly isSmallTalk: boolean;
+  /** The items of a list that it asks for by number. */
+  readonly ordinals: readonly number[];
   /** The names in code, paths and error codes in it. */
   readonly identifiers: readonly Term[];
+  /** The people, places and codes that it names, as it writes them. */
+  readonly names: readonly { readonly text: string; readonly term: Term }[];
+  /** Its own telling words, without the borrowed ones. */
+  readonly words: readonly Word[];
 }
 
 /** Of a long message, the request is at the start or the end, and what was pasted lies between. */
@@ -58,6 +67,11 @@ function borrowed(transcript: readonly Message[], latest: number): Phrase[] {
   return [...questions, loan(answer, BORROWED.answer)];
 }
 
+/** The first term of a compound is the whole of it. */
+function wholeTerms(words: readonly string[]): Term[] {
+  return wordsOf(words.join(' ')).flatMap(({ terms }) => terms.slice(0, 1));
+}
+
 export function needOf(transcript: readonly Message[], latest: number): Need {
   const text = endsOf(transcript[latest]);
   const sentences = sentencesOf(text);
@@ -70,9 +84,16 @@ export function needOf(transcript: readonly Message[], latest: number): Need {
   const saysSo = pointsBack(text);
   const asking = saysSo ? 1 : share;
   const followsUp = asking > 0 && isFollowUp(text);
-  // The first term of a compound is the whole of it.
-  const identifiers = wordsOf(identifiersIn(text).join(' ')).flatMap(({ terms }) => terms.slice(0, 1));
+  const identifiers = wholeTerms(identifiersIn(text));
   const named = { words: identifiers.map((term) => ({ terms: [term] })), weight: IDENTIFIER };
-  const phrases = [...questions, named, ...remarks, ...(followsUp ? borrowed(transcript, latest) : [])];
-  return { phrases, asking, leaning: saysSo ? 1 : Number(followsUp || isPersonal(text)) / 2, identifiers };
+  return {
+    phrases: [...questions, named, ...remarks, ...(followsUp ? borrowed(transcript, latest) : [])],
+    asking,
+    leaning: saysSo ? 1 : Number(followsUp || isPersonal(text)) / 2,
+    isSmallTalk: !saysSo && isSmallTalk(text),
+    ordinals: ordinalsIn(text),
+    identifiers,
+    names: namesIn(text).flatMap((name) => wholeTerms([name]).map((term) => ({ text: name, term }))),
+    words: own.flatMap(({ words }) => words),
+  };
 }

@@ -68,6 +68,11 @@ export function rank({ words, passages }: ConversationIndex, query: Query, simil
   const scores = withNeighbours(own);
   addLongMessages(scores, own, passages);
   addScenes(scores, words, query);
+  return bySpeaker(scores, passages, query);
+}
+
+/** The scores, less for those who speak where `query` names someone else. */
+export function bySpeaker(scores: Scores, passages: readonly Passage[], query: Query): Scores {
   const named = speakersNamed(passages, query);
   if (named.length === 0) return scores;
   return scores.map((score, at) => {

@@ -9,8 +9,14 @@ export interface Signs {
   readonly seen: number;
   /** The message names someone who speaks in the conversation. */
   readonly namesSpeaker: boolean;
-  /** The message holds an identifier that only hidden passages explain. */
+  /** The message holds an identifier or a name that only hidden passages explain. */
   readonly namesHidden: boolean;
+  /** The message names things, and none of them has come up before. */
+  readonly namesNew: boolean;
+  /** Much of the message is in the best hidden passage, and nowhere in sight. */
+  readonly echoes: boolean;
+  /** Its words are all over the conversation, as "run the tests" is in an agent's. */
+  readonly isRoutine: boolean;
 }
 
 /** The coverage from which a remark, a question and a question about the past get a push. */
@@ -33,12 +39,19 @@ function between(from: number, to: number, part: number): number {
 }
 
 /** The share of the allowance that is worth spending. Pushed text is new to the server's cache, so doubt costs. */
-export function shareFor({ asking, leaning }: Need, { covered, seen, namesSpeaker, namesHidden }: Signs): number {
-  const bar = between(REMARK_BAR, leaning > 0 || namesSpeaker ? PAST_BAR : QUESTION_BAR, asking);
+export function shareFor({ asking, leaning, words }: Need, signs: Signs): number {
+  const { covered, seen, namesSpeaker, namesHidden, namesNew, echoes, isRoutine } = signs;
+  const least = Math.max(namesHidden ? SMALL_SHARE : 0, echoes ? GLANCE : 0);
+  const meansPast = leaning > 0 || namesSpeaker;
+  // One word, as in "Commit this.", matches in full wherever it matches at all.
+  const isCurt = asking === 0 && words.length < 2;
+  if (isCurt || (!meansPast && (namesNew || (isRoutine && seen >= REMARK_SEEN)))) return least;
+
+  const bar = between(REMARK_BAR, meansPast ? PAST_BAR : QUESTION_BAR, asking);
   const ifHidden = between(SMALL_SHARE, 1, asking);
   const ifSeen = asking * between(SMALL_SHARE, 1, leaning);
   const atHand = between(REMARK_SEEN, QUESTION_SEEN, asking);
   const most = between(ifHidden, ifSeen, ramp(seen, DOUBT * atHand, atHand));
   const glance = asking >= 1 / 2 && covered > PAST_BAR ? GLANCE : 0;
-  return Math.max(most * ramp(covered, bar, bar + FULL_BEYOND), glance, namesHidden ? SMALL_SHARE : 0);
+  return Math.max(most * ramp(covered, bar, bar + FULL_BEYOND), glance, least);
 }

@@ -28,6 +28,8 @@ describe('a detail is found', () => {
     ['without a question mark', LOCKER, 'whats the locker combination again, i forgot'],
     ['for a request', LOCKER, 'Remind me of the locker combination.'],
     ['after other talk', LOCKER, 'Lovely, that recipe worked a treat. By the way, what was my locker combination?'],
+    ['in another spelling', 'My favourite colour is teal.', 'What is my favorite color?'],
+    ['for a polite request', LOCKER, 'Could you tell me the locker combination?'],
     ['without its accents', 'We booked the Hôtel Éléphant.', 'When is the hotel elephant booked?'],
     ['in Chinese', '我的护照放在书房第二个抽屉里。', '你还记得我的护照放在哪儿吗'],
     ['by one Chinese character', '我家的猫叫团子。', '猫叫什么？'],
@@ -73,6 +75,23 @@ test('a long list comes back whole by the question that it answered', async () =
   const list = Array.from({ length: 8 }, (_, n) => `${n + 1}. ${filler(60, n)}`).join('\n\n');
   const history = buried(user('Suggest podcasts on volcanoes.'), assistant(list));
   expect(await pushed(history, 'What was the eighth podcast on volcanoes?', { tokens: 1600 })).toContain(list);
+});
+
+test.each([
+  ['### Step 5: ', 'What was the fifth step for the volcano model?'],
+  ['**5.** ', 'Repeat point 5 on the volcano model.'],
+  ['5、', 'volcano model 的第五条是什么？'],
+  ['5) ', 'volcano model の5番目は何でしたか'],
+])('an item that opens with %j is found by its number', async (label, question) => {
+  const items = Array.from({ length: 9 }, (_, n) => label.replace('5', String(n + 1)) + filler(50, n));
+  const history = buried(user('How do I build a volcano model?'), assistant(items.join('\n\n')));
+  expect(await pushed(history, question, { tokens: 200 })).toContain(items[4]);
+});
+
+test('a passage that shares words with the best match, and none with the question, comes too', async () => {
+  const later = 'Biscuit the beagle chewed a slipper.';
+  const history = [...buried(...noted('We adopted a pet: Biscuit, a beagle.')), ...buried(...noted(later))];
+  expect(await pushed(history, 'What did my pet do?')).toContain(later);
 });
 
 test('the answer to a question comes with it', async () => {

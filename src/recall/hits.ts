@@ -1,0 +1,74 @@
+import { type Excerpt, textOf, wholeText } from './excerpts.js';
+import type { Findings } from './findings.js';
+import type { Need } from './need.js';
+import { itemIn } from './ordinals.js';
+import { bySpeaker } from './rank.js';
+import { best, bm25, phraseOf, type QueryTerm, queryFor, type Scores, strongest } from './search.js';
+
+/** A passage with less than this share of the best score is noise. */
+const WEAKEST = 0.15;
+/** So many of the best passages lend so many of their words, which add at most this share of the best score. */
+const KIN = { passages: 3, terms: 20, share: 0.3 } as const;
+/** Each of the query's strongest terms gets its best passage, if it is worth this share of the strongest. */
+const PARTS = { terms: 6, worth: 0.7 } as const;
+
+/** An item is sought in the answers of so many of the best passages, and gets so many passages. */
+const ITEMS = { answers: 4, passages: 3, ordinals: 3 } as const;
+
+/** The rest of an answer often shares words with the best passages, and none with the question. */
+function withKin({ index, query, scores, isHidden, first }: Findings): Scores {
+  const { words, passages, transcript } = index;
+  const lenders = best(scores, KIN.passages, isHidden).flatMap((at) => passages[at] ?? []);
+  const asked = new Set(query.map(({ term }) => term));
+  const lent = queryFor(
+    words,
+    lenders.map((passage) => phraseOf(textOf(transcript, passage))),
+  );
+  // A term that one passage holds leads nowhere else.
+  const leading = lent.filter(({ term, frequency }) => frequency > 1 && !asked.has(term));
+  const kin = bm25(words, strongest(leading, KIN.terms));
+  const scale = (KIN.share * (scores[first] ?? 0)) / (kin[best(kin, 1)[0] ?? -1] ?? 1);
+  return bySpeaker(kin, passages, query).map((score, at) => scale * score + (scores[at] ?? 0));
+}
+
+/** A question of several parts must not spend all its room on the part that matches best. */
+function bestOfParts({ index, query, scores, isHidden }: Findings): number[] {
+  const parts = strongest(query, PARTS.terms);
+  const bestHolder = ({ term }: QueryTerm): number[] => {
+    const holders = new Set(index.words.holders(term));
+    return best(scores, 1, (at) => holders.has(at) && isHidden(at));
+  };
+  return parts.filter(({ worth }) => worth >= PARTS.worth * (parts[0]?.worth ?? 0)).flatMap(bestHolder);
+}
+
+/** "The sixth one" shares no word with the sixth item of the list that it means. */
+function itemsMeant({ ordinals }: Need, { index, isHidden }: Findings, matches: readonly number[]): number[] {
+  const { passages, transcript } = index;
+  const answers = matches
+    .slice(0, ITEMS.answers)
+    .flatMap((at) => passages[at] ?? [])
+    .map(({ message }) => (transcript[message]?.role === 'user' ? message + 1 : message));
+  return ordinals.slice(0, ITEMS.ordinals).flatMap((ordinal) => {
+    for (const answer of answers) {
+      const item = transcript[answer]?.role === 'assistant' && itemIn(wholeText(transcript, answer), ordinal);
+      if (!item) continue;
+      const isPart = ({ message, from, to }: Excerpt): boolean =>
+        message === answer && from < item.to && to > item.from;
+      return passages.flatMap((passage, at) => (isPart(passage) && isHidden(at) ? [at] : [])).slice(0, ITEMS.passages);
+    }
+    return [];
+  });
+}
+
+/** About `limit` hidden passages, in the order in which they deserve room. */
+export function hitsOf(need: Need, findings: Findings, limit: number): Excerpt[] {
+  const { index, isHidden, first } = findings;
+  const scores = withKin(findings);
+  const least = WEAKEST * (findings.scores[first] ?? 0);
+  const matches = [...bestOfParts(findings), ...best(scores, limit, isHidden)].filter(
+    (at) => (scores[at] ?? 0) >= least,
+  );
+  return [...new Set([first, ...itemsMeant(need, findings, matches), ...matches])].flatMap(
+    (at) => index.passages[at] ?? [],
+  );
+}

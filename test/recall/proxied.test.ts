@@ -1,0 +1,173 @@
+// Pushed recall as the model gets it, through the proxy and its real folds.
+import { describe, expect, test } from 'vitest';
+import { assistant, call, calling, result, textOf, tool, user } from '../support/chats.js';
+import { startPair } from '../support/proxy.js';
+import { coding, everyday, longAnswers } from './conversations.js';
+
+/** Gives a function that says what is pushed when `history` goes on with `turns`, each but the last answered. */
+async function chatAfter(history, { window = 4096, ...extra } = {}) {
+  const { server, proxy } = await startPair({ window }, { summary: { model: 'none' } });
+  return async (...turns) => {
+    const more = turns.map((turn, at) => (typeof turn === 'string' ? [user, assistant][at % 2](turn) : turn));
+    await proxy.chat({ messages: [...history, ...more], max_tokens: 256, ...extra });
+    const latest = server.chats.at(-1).body.messages.findLast(({ role }) => role === 'user');
+    return /<recalled>.*<\/recalled>/s.exec(textOf(latest))?.[0] ?? '';
+  };
+}
+
+async function expectFound(pushedFor, cases) {
+  for (const row of cases) expect.soft(await pushedFor(...row.slice(0, -1)), row.join(' / ')).toContain(row.at(-1));
+}
+
+async function expectNothing(pushedFor, texts) {
+  for (const text of texts) expect.soft((await pushedFor(text)).length, text).toBe(0);
+}
+
+describe('among answers of 1,000 tokens', () => {
+  test('a detail is found', async () => {
+    await expectFound(await chatAfter(longAnswers), [
+      ['What ratio did you give for feeding the starter?', '1:5:5'],
+      ['How hot should the oven be for baking the sourdough?', '245 degrees'],
+      ['Which hostel did you recommend?', 'Hostel Celica'],
+      ['Where should I sleep in Slovenia?', 'Hostel Celica'],
+      ['How much was the vignette?', '16 euros'],
+      ['how long is the taper', 'nineteen days'],
+      ['Which kind of tomato should I plant?', 'Black Krim'],
+      ['I need the name of that shop that rents cellos.', 'Harlow Strings'],
+      ['Write a packing note for Ljubljana with the hostel and the bus time.', '7:40'],
+      ['What was point 10 of your marathon advice?', 'every 35 minutes'],
+      ['What was the sixth tip on watercolour?', 'ultramarine'],
+      ['What was your last tip about tomatoes?', '\n11. '],
+      ['What colors make gray?', 'ultramarine'],
+    ]);
+  });
+
+  test('a question about several answers gets something of each', async () => {
+    const pushedFor = await chatAfter(longAnswers);
+    const text = await pushedFor(
+      'Remind me of the hostel in Ljubljana for my trip to Slovenia, the VLAN, and the booster.',
+    );
+    for (const detail of ['Hostel Celica', 'VLAN 40', 'twelve weeks']) expect(text).toContain(detail);
+  });
+
+  test('a follow-up is understood', async () => {
+    const first = ['What was the first tip on the cello?', 'To start small.'];
+    await expectFound(await chatAfter(longAnswers), [
+      [...first, 'and the second one?', 'Harlow Strings'],
+      [...first, 'and the sixth one?', 'Feuillard'],
+      [...first, 'and the second one?', 'To rent.', 'And the tenth?', 'Rosin the bow'],
+      ['Which hostel was it in Slovenia?', 'Celica.', 'And the bus?', '7:40'],
+    ]);
+  });
+
+  test('small talk and new subjects get nothing', async () => {
+    await expectNothing(await chatAfter(longAnswers), [
+      'Thanks, that helps a lot!',
+      'Good morning!',
+      'How are you today?',
+      'How was your day?',
+      'ok sounds good',
+      'Great, can you keep going?',
+      'Are you there?',
+      'Can you make it shorter?',
+      'Tell me a joke.',
+      'What is the capital of Peru?',
+      'Can you give me advice on knitting?',
+      'What is the best way to learn Spanish?',
+      'I am tired, good night.',
+    ]);
+  });
+});
+
+test.each([
+  [
+    'Chinese',
+    [
+      ['我妹妹对花生过敏，不能吃。', '我妹妹不能吃什么？'],
+      ['我把护照放在书房的抽屉里了。', '护照在哪儿'],
+      ['下个月十五号我要去成都出差。', '我什么时候去成都？'],
+      ['我的车牌号是沪A7K392。', '告诉我车牌号。'],
+      ['牙医姓欧阳，诊所在南京路。', '帮我查一下牙医的诊所地址'],
+    ],
+    ['谢谢！', '你好吗？', '好的，晚安。', '秘鲁的首都是哪里？', '今天天气不错。'],
+  ],
+  [
+    'Japanese',
+    [
+      ['妹はピーナッツのアレルギーがあります。', '妹は何のアレルギーでしたか'],
+      ['パスポートは書斎の引き出しに入れました。', 'パスポートどこだっけ'],
+      ['来月の十五日に札幌へ出張します。', '札幌に行くのはいつ？'],
+      ['猫の名前はきなこです。', 'うちの猫の名前を覚えてる？'],
+    ],
+    ['ありがとう！', 'お元気ですか？', 'おやすみなさい。', 'ペルーの首都はどこですか', 'いいですね。'],
+  ],
+  [
+    'Thai',
+    [
+      ['น้องสาวของฉันแพ้ถั่วลิสง', 'น้องสาวฉันแพ้อะไร'],
+      ['ฉันเก็บหนังสือเดินทางไว้ในลิ้นชัก', 'หนังสือเดินทางอยู่ที่ไหน'],
+      ['เดือนหน้าวันที่สิบห้าฉันจะไปเชียงใหม่', 'ฉันจะไปเชียงใหม่เมื่อไหร่'],
+      ['แมวของฉันชื่อส้มโอ', 'จำชื่อแมวของฉันได้ไหม'],
+    ],
+    ['ขอบคุณครับ', 'สบายดีไหม', 'ราตรีสวัสดิ์', 'เมืองหลวงของเปรูคืออะไร', 'ดีมากเลย'],
+  ],
+])('in %s, details are found and small talk gets nothing', async (language, cases, smallTalk) => {
+  const details = cases.map(([detail]) => detail);
+  const pushedFor = await chatAfter(everyday(language, details));
+  await expectFound(
+    pushedFor,
+    cases.map((row) => row.toReversed()),
+  );
+  await expectNothing(pushedFor, smallTalk);
+});
+
+describe("in a coding agent's stubbed and folded output", () => {
+  const lines = [
+    'const MAX_RETRY_WINDOW = 4500;',
+    'Error: connect ECONNREFUSED 10.4.2.17:5433',
+    "import { reconcileLedger } from '../../vendor/acme/ledger-v2.js';",
+    'src/orders/cart.ts(88,14): error TS2345: Argument of type Coupon is not assignable',
+    '// Rolled back in commit 9f3c2ab because of ticket OPS-4417',
+    'FAIL upload: the gateway answered 413',
+    'const poolSize = 37;',
+    'Killed with SIGSEGV in libvips',
+  ];
+  const options = { window: 8192, tools: [tool('read_file'), tool('run')] };
+
+  test('identifiers, paths and error codes are found', async () => {
+    await expectFound(await chatAfter(coding(lines), options), [
+      ['What is MAX_RETRY_WINDOW set to?', '4500'],
+      ['Double the max retry window.', '4500'],
+      ['Fix the ECONNREFUSED.', '10.4.2.17:5433'],
+      ['I am seeing ECONNREFUSED on my laptop too, since the upgrade this morning.', '10.4.2.17:5433'],
+      ['What runs on port 5433?', '10.4.2.17'],
+      ['Who imports vendor/acme/ledger-v2.js?', 'reconcileLedger'],
+      ['Look at cart.ts:88 again', 'TS2345'],
+      ['Please fix TS2345 and then deploy to staging.', 'Coupon'],
+      ['Cherry-pick 9f3c2ab onto the release branch.', 'OPS-4417'],
+      ['Why did we get a 413?', 'the gateway answered'],
+      ['Halve `poolSize`.', '= 37'],
+      ['Where did the SIGSEGV come from?', 'libvips'],
+    ]);
+  });
+
+  test('ordinary orders get nothing', async () => {
+    await expectNothing(await chatAfter(coding(lines), options), [
+      'continue',
+      'Yes, go ahead.',
+      'Run the tests.',
+      'Can you run the tests again?',
+      'Now tidy up the payments module and run the tests.',
+      'Commit this.',
+      'Looks good, thanks.',
+      'Do the tests pass?',
+      'IMPORTANT: do NOT push.',
+    ]);
+  });
+
+  test("a tool's result brings no push, whatever it names", async () => {
+    const pushedFor = await chatAfter(coding(lines), options);
+    const round = [calling(call('a', 'run', { command: 'make' })), result('a', 'ECONNREFUSED? TS2345?')];
+    expect(await pushedFor('continue', ...round)).toBe('');
+  });
+});
