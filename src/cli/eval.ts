@@ -11,7 +11,7 @@ export function addEvalCommand(program: Command): void {
     .command('eval')
     .description('measure what reaches the model under each policy, on conversations of your own')
     .argument('<folder>', 'JSON files, each with "messages" and perhaps "tools" and "questions"; or one such file');
-  withSettingFlags(command, 'window', 'policy', 'mode', 'upstream', 'summary-model')
+  withSettingFlags(command, 'window', 'policy', 'mode', 'upstream', 'summary-model', 'log-level')
     .option('--ask', "also let the upstream's model answer the questions, and score its answers")
     .option('--model <name>', 'the model to ask, and to count tokens for')
     .option('--questions <count>', 'use at most this many questions of each conversation', count)

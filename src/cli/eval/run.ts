@@ -18,6 +18,7 @@ interface Flags {
   readonly upstream?: string;
   readonly questions?: number;
   readonly replyTokens: number;
+  readonly logLevel?: string;
   readonly json?: boolean;
 }
 
@@ -51,7 +52,7 @@ async function reportOn(folder: string, command: Command, bar: ProgressBar, sign
   const client = {
     model,
     replyTokens: flags.replyTokens,
-    log: await openLog({ logLevel: asks ? 'warn' : 'error' }),
+    log: await openLog({ logLevel: flags.logLevel ? settings.logLevel : 'error' }),
     signal,
   };
   const window = await windowFor(flags, settings, client);
