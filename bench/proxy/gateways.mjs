@@ -1,0 +1,66 @@
+// CPU time and added latency of each target, on a conversation that grows by a turn with each request.
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { conversation } from './conversation.mjs';
+import { startPipe, startPleat, startPortkey } from './targets.mjs';
+
+/** Each chat grows through the size that it is named for. A long one is seen once before it is timed. */
+const SIZES = {
+  '1 KB': { chats: 400, turns: 5, from: 0, turnBytes: 250 },
+  '100 KB': { chats: 15, turns: 34, from: 90_000 },
+  '500 KB': { chats: 2, turns: 166, from: 450_000 },
+};
+
+export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1];
+
+/** Includes what the target does after its replies, such as writing to its store. */
+export async function cost(target, { chats, turns, from, turnBytes }, withId = false) {
+  const all = Array.from({ length: chats }, () => ({
+    chat: conversation(from, { turnBytes }),
+    headers: withId ? { 'x-session-id': randomUUID() } : {},
+  }));
+  for (const { chat, headers } of from > 0 ? all : []) await target.time(chat.next(), headers);
+  await sleep(500);
+  const before = await target.ask('cpuMs');
+  const times = [];
+  for (let turn = 0; turn < turns; turn++) {
+    for (const { chat, headers } of all) times.push(await target.time(chat.next(), headers));
+  }
+  await sleep(500);
+  const cpu = ((await target.ask('cpuMs')) - before) / times.length;
+  return { cpu, p50: percentile(times, 0.5), p99: percentile(times, 0.99) };
+}
+
+async function costs(target, withId) {
+  const bySize = {};
+  for (const [name, size] of Object.entries(SIZES)) {
+    // The first pass warms the compiler up.
+    await cost(target, size, withId);
+    bySize[name] = await cost(target, size, withId);
+  }
+  return bySize;
+}
+
+export async function gateways(upstream, stores) {
+  const direct = await costs(upstream);
+  const targets = [
+    ['Portkey', () => startPortkey(upstream)],
+    ['Bare pipe', () => startPipe(upstream)],
+    ...stores.flatMap((store) => [
+      [`Pleat, ${store}`, () => startPleat(upstream, store)],
+      [`Pleat, ${store}, session id`, () => startPleat(upstream, store), true],
+    ]),
+  ];
+  const rows = [];
+  let portkey;
+  for (const [name, start, withId] of targets) {
+    const target = await start();
+    const measured = await costs(target, withId).finally(target.stop);
+    portkey ??= measured;
+    for (const [size, { cpu, p50, p99 }] of Object.entries(measured)) {
+      const added = { 'added p50 ms': p50 - direct[size].p50, 'added p99 ms': p99 - direct[size].p99 };
+      rows.push({ target: name, size, 'CPU ms': cpu, 'of Portkey': cpu / portkey[size].cpu, ...added });
+    }
+  }
+  return Object.keys(SIZES).flatMap((size) => rows.filter((row) => row.size === size));
+}
