@@ -71,7 +71,7 @@ export async function readPrompt(services: Services, opened: Opened, page: Page)
     messages: messages.map((message, at) => {
       const part = parts[at];
       const view = viewOf(opened, message, typeof part === 'number' ? part : null, page);
-      return { ...view, json: message.json.slice(0, page.characters) };
+      return { ...view, json: message.json.slice(0, page.characters), jsonCharacters: message.json.length };
     }),
   };
 }

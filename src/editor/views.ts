@@ -44,7 +44,9 @@ export const messageViewSchema = z.object({
 export const promptViewSchema = z.object({
   fields: z.string().describe("The JSON of the body's other fields."),
   length: z.int(),
-  messages: z.array(messageViewSchema.extend({ json: z.string().describe('The message as it was sent.') })),
+  messages: z.array(
+    messageViewSchema.extend({ json: z.string().describe('The message as it was sent.'), jsonCharacters: z.int() }),
+  ),
 });
 
 export type LayoutView = z.output<typeof layoutViewSchema>;

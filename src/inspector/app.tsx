@@ -1,0 +1,70 @@
+import type { VNode } from 'preact';
+import type { StatusView } from '../server/admin/overview.js';
+import type { MemoryView } from '../server/admin/review.js';
+import { useCell } from './common/cell.js';
+import { Dialogs } from './common/dialog.js';
+import { Notices } from './common/notices.js';
+import { Button, Fault, Tabs } from './common/parts.js';
+import { useResource } from './common/resource.js';
+import { linkTo, route } from './common/route.js';
+import { signOut, token } from './common/token.js';
+import logo from './logo.svg';
+import { MemoryPage } from './memory/page.js';
+import { SaveCards } from './memory/saves.js';
+import { PromptsPage } from './rules/prompts.js';
+import { RulesPage } from './rules/rules.js';
+import { SessionPage } from './session/page.js';
+import { SessionsPage } from './sessions/page.js';
+import { SignIn } from './sign-in.js';
+
+const AREAS = { sessions: 'Sessions', rules: 'Rules', prompts: 'Prompts', memory: 'Memory' };
+
+function Inspector(): VNode {
+  const [named = '', ...rest] = useCell(route);
+  const area = Object.hasOwn(AREAS, named) ? named : 'sessions';
+  const { data: status, error } = useResource<StatusView>('/status', { live: true });
+  const memory = useResource<MemoryView>('/memory', { live: status?.usesMemory ?? false });
+  const tabs = Object.entries(AREAS).map(([name, label]) => ({
+    label,
+    href: linkTo(name),
+    isCurrent: name === area,
+    count: name === 'memory' ? memory.data?.saves.length : 0,
+  }));
+
+  function page(known: StatusView): VNode {
+    if (area === 'rules') return <RulesPage status={known} />;
+    if (area === 'prompts') return <PromptsPage status={known} />;
+    if (area === 'memory') return <MemoryPage status={known} memory={memory} place={rest} />;
+    const [key, tab] = rest;
+    return key ? <SessionPage key={key} status={known} sessionKey={key} tab={tab} /> : <SessionsPage status={known} />;
+  }
+
+  return (
+    <>
+      <header class="top">
+        <a class="brand" href={linkTo()} aria-label="Pleat">
+          <img src={logo} alt="" />
+          <span>Pleat</span>
+        </a>
+        <Tabs label="Areas" tabs={tabs} />
+        <Button kind="quiet" onClick={() => signOut(false)}>
+          Lock
+        </Button>
+      </header>
+      <main>
+        <Fault error={error} />
+        {status && page(status)}
+      </main>
+      <aside class="toasts" aria-label="Notices">
+        {memory.data && <SaveCards saves={memory.data.saves} />}
+        <Notices />
+      </aside>
+      <Dialogs />
+    </>
+  );
+}
+
+export function App(): VNode {
+  const { value, wasRefused } = useCell(token);
+  return value === '' ? <SignIn wasRefused={wasRefused} /> : <Inspector key={value} />;
+}

@@ -1,0 +1,19 @@
+import type { Numbers } from '../../editor/ranges.js';
+
+const SHORT = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
+const RELATIVE = new Intl.RelativeTimeFormat('en');
+const UNITS = [
+  ['day', 86_400_000],
+  ['hour', 3_600_000],
+  ['minute', 60_000],
+] as const;
+
+export const number = (value: number): string => Math.round(value).toLocaleString('en');
+export const short = (value: number): string => SHORT.format(value);
+export const counted = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
+export const rangeOf = ({ first, last }: Numbers): string => (first === last ? `#${first}` : `#${first}–${last}`);
+
+export function ago(at: number, now: number): string {
+  const unit = UNITS.find(([, ms]) => now - at >= ms);
+  return unit ? RELATIVE.format(-Math.floor((now - at) / unit[1]), unit[0]) : 'just now';
+}

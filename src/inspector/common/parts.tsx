@@ -1,0 +1,84 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { Cell, useCell } from './cell.js';
+import { ago, number } from './format.js';
+
+const clock = new Cell(Date.now());
+setInterval(() => clock.set(Date.now()), 20_000);
+
+export function Ago({ at }: { at: number }): VNode {
+  return <time title={new Date(at).toLocaleString()}>{ago(at, useCell(clock))}</time>;
+}
+
+export function Fault({ error }: { error: Error | undefined }): VNode | null {
+  return error ? (
+    <p class="banner bad" role="alert">
+      {error.message}
+    </p>
+  ) : null;
+}
+
+export function Empty({ title, children }: { title: string; children?: ComponentChildren }): VNode {
+  return (
+    <div class="empty">
+      <h3>{title}</h3>
+      {children}
+    </div>
+  );
+}
+
+export function Button(props: {
+  kind?: string;
+  onClick(): void;
+  disabled?: boolean;
+  children: ComponentChildren;
+}): VNode {
+  const { kind, ...rest } = props;
+  return <button type="button" class={kind} {...rest} />;
+}
+
+export interface Tab {
+  readonly label: string;
+  readonly href: string;
+  readonly isCurrent: boolean;
+  /** How many things wait there. */
+  readonly count?: number | undefined;
+}
+
+export function Tabs({ label, tabs }: { label: string; tabs: readonly Tab[] }): VNode {
+  return (
+    <nav class="tabs" aria-label={label}>
+      {tabs.map((tab) => (
+        <a key={tab.label} href={tab.href} aria-current={tab.isCurrent ? 'page' : undefined}>
+          {tab.label}
+          {tab.count ? <span class="count">{tab.count}</span> : null}
+        </a>
+      ))}
+    </nav>
+  );
+}
+
+interface PagerProps {
+  readonly offset: number;
+  readonly size: number;
+  /** Infinity while it is unknown. */
+  readonly total: number;
+  onChange(offset: number): void;
+}
+
+export function Pager({ offset, size, total, onChange }: PagerProps): VNode | null {
+  if (offset === 0 && total <= size) return null;
+  return (
+    <div class="row pager">
+      <Button disabled={offset === 0} onClick={() => onChange(Math.max(0, offset - size))}>
+        Previous
+      </Button>
+      <span class="muted">
+        {number(offset + 1)}–{number(Math.min(total, offset + size))}
+        {Number.isFinite(total) && ` of ${number(total)}`}
+      </span>
+      <Button disabled={offset + size >= total} onClick={() => onChange(offset + size)}>
+        Next
+      </Button>
+    </div>
+  );
+}

@@ -1,0 +1,26 @@
+import { Cell } from './cell.js';
+import { signIn, tokenInLink } from './token.js';
+
+function read(): string[] {
+  const token = tokenInLink(location.hash);
+  if (token) {
+    signIn(token);
+    // Out of the address bar, where it would be copied along with a link.
+    history.replaceState(null, '', '#/');
+  }
+  try {
+    return location.hash.split('/').slice(1).map(decodeURIComponent);
+  } catch {
+    return [];
+  }
+}
+
+/** The parts of the address after `#/`. */
+export const route = new Cell(read());
+addEventListener('hashchange', () => route.set(read()));
+
+export const linkTo = (...parts: string[]): string => `#/${parts.map(encodeURIComponent).join('/')}`;
+
+export function goTo(...parts: string[]): void {
+  location.hash = linkTo(...parts);
+}

@@ -1,0 +1,9 @@
+import { render } from 'preact';
+import { App } from './app.js';
+import './styles/base.css';
+import './styles/controls.css';
+import './styles/layout.css';
+import './styles/session.css';
+import './styles/memory.css';
+
+render(<App />, document.body);

@@ -1,0 +1,68 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { FindingView } from '../../server/admin/memory.js';
+import type { SessionView } from '../../server/admin/sessions.js';
+import { request } from '../common/api.js';
+import { ask } from '../common/dialog.js';
+import { Field } from '../common/fields.js';
+import { counted } from '../common/format.js';
+import { Button, Empty, Fault, Pager } from '../common/parts.js';
+import { useResource } from '../common/resource.js';
+import { folderPath, pageLink } from './paths.js';
+
+const PAGE = 100;
+const TONES: Record<string, string> = {
+  contradiction: 'bad',
+  unreadable: 'bad',
+  'broken-link': 'warn',
+  'front-matter': 'warn',
+};
+
+export function Lint({ owner }: { owner: string }): VNode {
+  const path = `${folderPath(owner)}/lint`;
+  const { data, error } = useResource<FindingView[]>(path, { body: {} });
+  const lastModel = useResource<SessionView[]>('/sessions?limit=1').data?.[0]?.latest?.model;
+  const [withModel, setWithModel] = useState<FindingView[]>();
+  const [offset, setOffset] = useState(0);
+  const findings = withModel ?? data;
+  if (!findings) return <Fault error={error} />;
+
+  function askForModel(): void {
+    ask({
+      title: 'Look for contradictions',
+      text: "A model compares pages on the same subject, one request for each pair. The pages go to that model's server.",
+      fields: <Field label="Model" name="model" value={lastModel ?? ''} required />,
+      action: 'Check',
+      done: 'The model has compared the pages.',
+      async run(values, signal) {
+        const found: FindingView[] = await (await request('POST', path, { model: values('model') }, signal)).json();
+        setWithModel(found.toSorted((a, b) => Number(b.kind === 'contradiction') - Number(a.kind === 'contradiction')));
+        setOffset(0);
+      },
+    });
+  }
+
+  return (
+    <>
+      <div class="toolbar small">
+        <Button onClick={askForModel}>Look for contradictions</Button>
+        {findings.length <= PAGE && <span class="muted">{counted(findings.length, 'finding')}</span>}
+        <Pager offset={offset} size={PAGE} total={findings.length} onChange={setOffset} />
+      </div>
+      {findings.length === 0 && (
+        <Empty title="All is in order">
+          <p>There are no orphans, stale pages or broken links.</p>
+        </Empty>
+      )}
+      <ul class="list findings scrolls">
+        {findings.slice(offset, offset + PAGE).map(({ kind, path: page, detail }) => (
+          <li key={page + detail} class="row">
+            <span class={`badge ${TONES[kind] ?? ''}`}>{kind.replace('-', ' ')}</span>
+            <a href={pageLink(owner, page)}>{page}</a>
+            <span class="muted text">{detail}</span>
+          </li>
+        ))}
+      </ul>
+    </>
+  );
+}

@@ -1,0 +1,91 @@
+import type { VNode } from 'preact';
+import type { PageView } from '../../server/admin/memory.js';
+import type { StatusView } from '../../server/admin/overview.js';
+import type { MemoryView, ProposalView } from '../../server/admin/review.js';
+import { change } from '../common/api.js';
+import { ask } from '../common/dialog.js';
+import { Choice, Field, TextField } from '../common/fields.js';
+import { Button, Fault, Tabs } from '../common/parts.js';
+import { type Resource, useResource } from '../common/resource.js';
+import { goTo, linkTo } from '../common/route.js';
+import { Graph } from './graph.js';
+import { Lint } from './lint.js';
+import { Pages } from './pages.js';
+import { folderPath } from './paths.js';
+import { Proposals } from './proposals.js';
+import { Saves } from './saves.js';
+
+const TABS = { pages: 'Pages', graph: 'Links', proposals: 'Proposals', saves: 'Unseen saves', lint: 'Lint' };
+
+function askForPage(owner: string): void {
+  ask({
+    title: 'New page',
+    fields: (
+      <>
+        <Field label="Title" name="title" required />
+        <TextField label="Content" name="content" rows={8} hint="Markdown, with [[links]] to other pages" required />
+      </>
+    ),
+    action: 'Save',
+    async run(values) {
+      const note = { title: values('title'), content: values('content') };
+      goTo('memory', owner, 'pages', (await change<PageView>('POST', `${folderPath(owner)}/pages`, note)).path);
+    },
+  });
+}
+
+interface Props {
+  readonly status: StatusView;
+  readonly memory: Resource<MemoryView>;
+  /** The folder, the tab and the page. */
+  readonly place: readonly string[];
+}
+
+export function MemoryPage({ status, memory: { data: memory, error }, place }: Props): VNode {
+  const [owner = memory?.owners[0], named = '', path] = place;
+  const tab = Object.hasOwn(TABS, named) ? named : 'pages';
+  const proposals = useResource<ProposalView[]>(owner ? `${folderPath(owner)}/proposals` : null, { live: true });
+  if (!memory || !owner) return <Fault error={error} />;
+
+  const counts: Record<string, number | undefined> = { proposals: proposals.data?.length, saves: memory.saves.length };
+  const tabs = Object.entries(TABS).map(([name, label]) => ({
+    label,
+    href: linkTo('memory', owner, name),
+    isCurrent: name === tab,
+    count: counts[name],
+  }));
+  return (
+    <>
+      <div class="heading">
+        <div>
+          <h1>Memory</h1>
+          <p class="muted clipped">Markdown pages in {memory.root}</p>
+        </div>
+        <div class="row">
+          <Choice
+            label="Folder"
+            options={[...new Set([...memory.owners, owner])]}
+            value={owner}
+            onChange={(to) => goTo('memory', to, tab)}
+          />
+          <Button kind="primary" onClick={() => askForPage(owner)}>
+            New page
+          </Button>
+        </div>
+      </div>
+      {!status.usesMemory && (
+        <p class="banner warn">
+          Memory is off, so no chat reads these pages. Set <code>memory.enabled</code> in the config to turn it on.
+        </p>
+      )}
+      <section class="card reader memory" key={owner}>
+        <Tabs label="Views" tabs={tabs} />
+        {tab === 'pages' && <Pages owner={owner} path={path} />}
+        {tab === 'graph' && <Graph owner={owner} />}
+        {tab === 'proposals' && <Proposals owner={owner} proposals={proposals} />}
+        {tab === 'saves' && <Saves saves={memory.saves} />}
+        {tab === 'lint' && <Lint owner={owner} />}
+      </section>
+    </>
+  );
+}

@@ -1,0 +1,71 @@
+import type { VNode } from 'preact';
+import type { ProposalView } from '../../server/admin/review.js';
+import { change } from '../common/api.js';
+import { ask } from '../common/dialog.js';
+import { Field, TextField } from '../common/fields.js';
+import { report } from '../common/notices.js';
+import { Ago, Button, Empty, Fault } from '../common/parts.js';
+import type { Resource } from '../common/resource.js';
+import { folderPath } from './paths.js';
+
+const ACCEPTED = 'Saved as a page.';
+
+function askToAccept(path: string, { title, content }: ProposalView): void {
+  ask({
+    title: 'Edit and accept',
+    fields: (
+      <>
+        <Field label="Title" name="title" value={title} required />
+        <TextField label="Content" name="content" value={content} rows={5} required />
+      </>
+    ),
+    action: 'Accept',
+    done: ACCEPTED,
+    run: (values) => change('POST', `${path}/accept`, { title: values('title'), content: values('content') }),
+  });
+}
+
+export function Proposals({
+  owner,
+  proposals: { data, error },
+}: {
+  owner: string;
+  proposals: Resource<ProposalView[]>;
+}): VNode {
+  if (!data) return <Fault error={error} />;
+  return (
+    <div class="sheet stack">
+      {data.length === 0 && (
+        <Empty title="Nothing waits for you">
+          <p>
+            With <code>memory.propose</code> the summariser's facts wait here, and with <code>memory.review</code> the
+            model's saves.
+          </p>
+        </Empty>
+      )}
+      {data.map((proposal) => {
+        const path = `${folderPath(owner)}/proposals/${proposal.id}`;
+        return (
+          <article key={proposal.id} class="summary stack" aria-label={proposal.title}>
+            <div>
+              <h3 dir="auto">{proposal.title}</h3>
+              <small class="muted">
+                From the {proposal.source === 'model' ? 'model' : 'summariser'} · <Ago at={proposal.atMs} />
+              </small>
+            </div>
+            <p class="text" dir="auto">
+              {proposal.content}
+            </p>
+            <div class="row tight small">
+              <Button kind="primary" onClick={() => report(change('POST', `${path}/accept`), ACCEPTED)}>
+                Accept
+              </Button>
+              <Button onClick={() => askToAccept(path, proposal)}>Edit</Button>
+              <Button onClick={() => report(change('POST', `${path}/reject`), 'Rejected.')}>Reject</Button>
+            </div>
+          </article>
+        );
+      })}
+    </div>
+  );
+}

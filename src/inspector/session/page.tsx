@@ -1,0 +1,107 @@
+import type { VNode } from 'preact';
+import type { LayoutView } from '../../editor/views.js';
+import type { StatusView } from '../../server/admin/overview.js';
+import type { SessionView } from '../../server/admin/sessions.js';
+import { change } from '../common/api.js';
+import { Choice } from '../common/fields.js';
+import { report } from '../common/notices.js';
+import { Ago, Button, Empty, Fault, Tabs } from '../common/parts.js';
+import { useResource } from '../common/resource.js';
+import { linkTo } from '../common/route.js';
+import { askToCompact, askToDelete, askToExport, FROM_NEXT } from './actions.js';
+import { Chart } from './chart.js';
+import { pathOf } from './figures.js';
+import { Prompt } from './prompt.js';
+import { Ring } from './ring.js';
+import { Summaries } from './summaries.js';
+import { Transcript } from './transcript.js';
+import { Usage } from './usage.js';
+
+const TABS = { transcript: 'Transcript', summaries: 'Summaries', prompt: 'Last prompt' };
+
+function Heading({ session, status }: { session: SessionView; status: StatusView }): VNode {
+  const { title, id, tenant, latest, profile } = session;
+  const setProfile = (name: string): void =>
+    report(change('PATCH', pathOf(session), { profile: name || null }), `Mode changed. ${FROM_NEXT}`);
+  return (
+    <div class="heading">
+      <div>
+        <h1 class="clipped" dir="auto">
+          {title || id}
+        </h1>
+        <p class="muted clipped">
+          {[id, tenant !== 'anonymous' && tenant, latest?.model, latest && `policy ${latest.policy}`]
+            .filter(Boolean)
+            .join(' · ')}
+          {' · '}
+          <Ago at={session.lastUsedAt} />
+        </p>
+      </div>
+      <div class="row">
+        <Choice
+          label="Mode"
+          options={['', ...status.profiles]}
+          blank={profile === null && latest ? `default (${latest.profile})` : 'default'}
+          value={profile ?? ''}
+          onChange={setProfile}
+        />
+        <Button onClick={() => askToExport(session)}>Export</Button>
+        <Button onClick={() => askToDelete(session)}>Delete</Button>
+        <Button kind="primary" disabled={session.messages === 0} onClick={() => askToCompact(session)}>
+          Compact now
+        </Button>
+      </div>
+    </div>
+  );
+}
+
+export function SessionPage(props: { status: StatusView; sessionKey: string; tab: string | undefined }): VNode {
+  const { status, sessionKey } = props;
+  const tab = props.tab && Object.hasOwn(TABS, props.tab) ? props.tab : 'transcript';
+  const path = `/sessions/${encodeURIComponent(sessionKey)}`;
+  const { data: session, error } = useResource<SessionView>(path, { live: true });
+  const layout = useResource<LayoutView>(session ? `${path}/layout` : null, { revision: session?.revision });
+  if (error?.status === 404) {
+    return (
+      <Empty title="This session is gone">
+        <p>
+          It was deleted, or has expired. <a href={linkTo()}>See all sessions</a>
+        </p>
+      </Empty>
+    );
+  }
+  if (!session) return <Fault error={error} />;
+
+  const tabs = Object.entries(TABS).map(([name, label]) => ({
+    label,
+    href: linkTo('sessions', sessionKey, name),
+    isCurrent: name === tab,
+    count: name === 'summaries' ? session.drafts : 0,
+  }));
+  return (
+    <>
+      <Heading session={session} status={status} />
+      <div class="session">
+        <section class="card reader">
+          <Tabs label="Views" tabs={tabs} />
+          <Fault error={layout.error} />
+          {layout.data?.isForecast && (
+            <p class="banner">
+              {tab === 'prompt'
+                ? 'This was sent before your latest change, which applies from the next request.'
+                : 'Shown with your changes, as the next request is expected to go.'}
+            </p>
+          )}
+          {tab === 'transcript' && layout.data && <Transcript session={session} layout={layout.data} status={status} />}
+          {tab === 'summaries' && layout.data && <Summaries session={session} layout={layout.data} />}
+          {tab === 'prompt' && <Prompt session={session} />}
+        </section>
+        <aside class="gauges" aria-label="Figures">
+          {session.latest && <Ring latest={session.latest} />}
+          <Chart session={session} />
+          <Usage session={session} />
+        </aside>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,121 @@
+import type { VNode } from 'preact';
+import type { SummaryView } from '../../editor/views.js';
+import type { SessionView } from '../../server/admin/sessions.js';
+import type { Fact } from '../../summary/chapter.js';
+import { change } from '../common/api.js';
+import { ask } from '../common/dialog.js';
+import { Check, Field, TextField } from '../common/fields.js';
+import { rangeOf } from '../common/format.js';
+import { report } from '../common/notices.js';
+import { Button } from '../common/parts.js';
+import { FROM_NEXT, NoteField, RangeFields, rangeAndNote } from './actions.js';
+import { pathOf } from './figures.js';
+
+export const lineOf = ({ subject, value }: Fact): string => (subject ? `${subject}: ${value}` : value);
+
+function factOf(line: string): Fact {
+  const [, subject = '', value = line] = /^(.{1,60}?): (.*\S.*)$/.exec(line) ?? [];
+  return { subject, value };
+}
+
+const linesOf = (text: string): string[] => text.split('\n').filter((line) => line.trim() !== '');
+const nameOf = (summary: SummaryView): string => `${summary.kind} ${rangeOf(summary)}`;
+
+function askToEdit(path: string, summary: SummaryView): void {
+  ask({
+    title: `Edit ${nameOf(summary)}`,
+    text: 'The model reads all of this, and never overwrites what you save.',
+    fields: (
+      <>
+        <Field label="Title" name="title" value={summary.title} />
+        <TextField label="Summary" name="story" value={summary.story} rows={7} required isPriced />
+        <TextField
+          label="Key facts, one on a line"
+          name="facts"
+          value={summary.facts.map(lineOf).join('\n')}
+          hint="Budget: €150"
+        />
+        <TextField label="Topics, one on a line" name="topics" value={summary.topics.join('\n')} rows={2} />
+        <TextField label="Where things stood" name="state" value={summary.state} rows={2} />
+      </>
+    ),
+    action: 'Save',
+    done: `Saved. ${FROM_NEXT}`,
+    run: (values) =>
+      change('PATCH', path, {
+        title: values('title'),
+        story: values('story'),
+        facts: linesOf(values('facts')).map(factOf),
+        topics: linesOf(values('topics')),
+        state: values('state'),
+      }),
+  });
+}
+
+function askToRewrite(path: string, summary: SummaryView): void {
+  const source = summary.kind === 'arc' ? 'its chapters' : 'the original messages';
+  ask({
+    title: `Rewrite ${nameOf(summary)}`,
+    text: `The model writes it again from ${source}.${summary.origin === 'person' ? ' That replaces your edit.' : ''}`,
+    fields: <NoteField />,
+    action: 'Rewrite',
+    done: `Rewritten. ${FROM_NEXT}`,
+    run: (values, signal) => change('POST', `${path}/rewrite`, { note: values('note') }, signal),
+  });
+}
+
+function askToMove(path: string, summary: SummaryView): void {
+  ask({
+    title: `Change the range of ${nameOf(summary)}`,
+    text: 'Messages that it no longer covers stay folded until you bring them back.',
+    fields: (
+      <>
+        <RangeFields {...summary} />
+        <Check label="Have the model write it again" name="rewrite" isChecked={summary.origin === 'model'} />
+      </>
+    ),
+    action: 'Change',
+    done: `Changed. ${FROM_NEXT}`,
+    run: (values, signal) =>
+      change('POST', `${path}/range`, { ...rangeAndNote(values), rewrite: values('rewrite') !== '' }, signal),
+  });
+}
+
+function askToRevert(path: string, summary: SummaryView): void {
+  const back =
+    summary.kind === 'arc' ? 'the summaries that it bound' : 'the original messages, for as long as they fit';
+  ask({
+    title: `Revert ${nameOf(summary)}?`,
+    text: `Deletes this summary, and brings back ${back}.`,
+    action: 'Revert',
+    isDestructive: true,
+    done: `Reverted. ${FROM_NEXT}`,
+    run: () => change('POST', `${path}/revert`),
+  });
+}
+
+export function SummaryActions({ session, summary }: { session: SessionView; summary: SummaryView }): VNode {
+  const path = `${pathOf(session)}/summaries/${summary.id}`;
+  const isDraft = summary.status === 'draft';
+  const lacksMessages = session.messages === 0;
+  return (
+    <div class="row tight small">
+      {isDraft && (
+        <>
+          <Button kind="primary" onClick={() => report(change('POST', `${path}/approve`), `Approved. ${FROM_NEXT}`)}>
+            Approve
+          </Button>
+          <Button onClick={() => report(change('POST', `${path}/reject`), 'Rejected.')}>Reject</Button>
+        </>
+      )}
+      <Button onClick={() => askToEdit(path, summary)}>Edit</Button>
+      <Button disabled={lacksMessages} onClick={() => askToRewrite(path, summary)}>
+        Rewrite
+      </Button>
+      <Button disabled={lacksMessages} onClick={() => askToMove(path, summary)}>
+        Change range
+      </Button>
+      {!isDraft && <Button onClick={() => askToRevert(path, summary)}>Revert</Button>}
+    </div>
+  );
+}

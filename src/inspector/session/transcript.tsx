@@ -1,0 +1,155 @@
+import { Fragment, type VNode } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { Numbers } from '../../editor/ranges.js';
+import type { LayoutView, MessageView } from '../../editor/views.js';
+import type { StatusView } from '../../server/admin/overview.js';
+import type { SessionView } from '../../server/admin/sessions.js';
+import { clamp } from '../../support/numbers.js';
+import { change, request } from '../common/api.js';
+import { valuesOf } from '../common/dialog.js';
+import { counted } from '../common/format.js';
+import { report } from '../common/notices.js';
+import { Button, Empty, Fault, Pager } from '../common/parts.js';
+import { useResource } from '../common/resource.js';
+import { askToFile } from './actions.js';
+import { Divider } from './divider.js';
+import { pathOf } from './figures.js';
+import { Message, WHOLE } from './message.js';
+
+/** Only one page is ever in the document, so a chat's length costs nothing. */
+const PAGE = 100;
+const CHARACTERS = 2000;
+/** Within this many pixels of the end, the reader is following the chat. */
+const NEAR_END = 40;
+
+interface Props {
+  readonly session: SessionView;
+  readonly layout: LayoutView;
+}
+
+/** The page to show, and what to scroll to. Without an offset, the newest messages. */
+interface Place {
+  readonly offset?: number;
+  readonly target?: string;
+}
+
+const holds = (ranges: readonly Numbers[], at: number): boolean =>
+  ranges.some(({ first, last }) => first <= at && at <= last);
+
+function Entry({ session, layout, message }: Props & { message: MessageView }): VNode {
+  const at = message.number ?? 0;
+  const path = pathOf(session);
+  const [isFolded, isPinned] = [holds(layout.hidden, at), layout.pins.includes(at)];
+  async function readWhole(): Promise<string> {
+    const [whole]: MessageView[] = await (await request('GET', `${path}/messages?offset=${at - 1}&${WHOLE}`)).json();
+    return whole?.text ?? '';
+  }
+  return (
+    <Message message={message} isFolded={isFolded} readWhole={readWhole}>
+      {isFolded && <span class="badge">folded</span>}
+      {layout.shortened.includes(at) && <span class="badge warn">shortened</span>}
+      {holds(layout.restored, at) && <span class="badge good">brought back</span>}
+      {isPinned && <span class="badge good">pinned</span>}
+      <span class="tools">
+        <Button kind="quiet" onClick={() => askToFile(session, { first: at, last: at + 1 })}>
+          File from here
+        </Button>
+        <Button kind="quiet" onClick={() => report(change('PUT', `${path}/pins/${at}`, { pinned: !isPinned }))}>
+          {isPinned ? 'Unpin' : 'Pin'}
+        </Button>
+      </span>
+    </Message>
+  );
+}
+
+function Pages({ session, layout }: Props): VNode {
+  const total = session.messages;
+  const newest = Math.max(0, total - PAGE);
+  const around = (at: number, target: string): Place => ({ offset: clamp(at - PAGE / 2, 0, total), target });
+  const fold = layout.folds.at(-1);
+  const atFold = fold && around(fold.last, `[data-fold="${fold.last}"]`);
+  const [place, setPlace] = useState<Place>(atFold ?? {});
+  const offset = Math.min(place.offset ?? newest, newest);
+  const query = `offset=${offset}&limit=${PAGE}&characters=${CHARACTERS}`;
+  const { data, error } = useResource<MessageView[]>(`${pathOf(session)}/messages?${query}`, {
+    revision: session.revision,
+  });
+
+  const sheet = useRef<HTMLDivElement>(null);
+  const reached = useRef<Place | undefined>(undefined);
+  const isFollowing = useRef(false);
+  useLayoutEffect(() => {
+    const box = sheet.current;
+    if (!box || data?.[0]?.number !== offset + 1) return;
+    if (reached.current !== place) {
+      const target = place.target ? box.querySelector<HTMLElement>(place.target) : null;
+      const start = place.offset === undefined ? box.scrollHeight : 0;
+      box.scrollTop = target ? target.offsetTop - box.clientHeight / 3 : start;
+      reached.current = place;
+      onScroll();
+    } else if (isFollowing.current) box.scrollTop = box.scrollHeight;
+  }, [data, place]);
+
+  function onScroll(): void {
+    const box = sheet.current;
+    if (!box || reached.current !== place) return;
+    isFollowing.current = offset === newest && box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END;
+    if (isFollowing.current === (place.offset === undefined)) return;
+    // The page moves on with the chat only while the reader is at its end.
+    reached.current = isFollowing.current ? {} : { offset };
+    setPlace(reached.current);
+  }
+
+  function jump(event: SubmitEvent): void {
+    event.preventDefault();
+    const at = clamp(Number(valuesOf(event.target as HTMLFormElement)('number')), 1, total);
+    setPlace(around(at, `[data-number="${at}"]`));
+  }
+
+  return (
+    <>
+      <div class="toolbar small">
+        <form class="row tight" onSubmit={jump}>
+          <input type="number" name="number" min={1} placeholder="Go to #" aria-label="Go to message" required />
+          {atFold && <Button onClick={() => setPlace(atFold)}>Last fold</Button>}
+          <Button onClick={() => setPlace({})}>Latest</Button>
+        </form>
+        {total <= PAGE && <span class="muted">{counted(total, 'message')}</span>}
+        <Pager offset={offset} size={PAGE} total={total} onChange={(to) => setPlace({ offset: to })} />
+      </div>
+      <Fault error={error} />
+      <div class="sheet" ref={sheet} onScroll={onScroll}>
+        {data?.map((message) => {
+          const ending = layout.folds.find(({ last }) => last === message.number);
+          return (
+            <Fragment key={message.number}>
+              <Entry session={session} layout={layout} message={message} />
+              {ending && <Divider session={session} layout={layout} fold={ending} />}
+            </Fragment>
+          );
+        })}
+      </div>
+    </>
+  );
+}
+
+export function Transcript({ session, layout, status }: Props & { status: StatusView }): VNode {
+  if (session.messages > 0) return <Pages session={session} layout={layout} />;
+  return (
+    <div class="sheet">
+      <Empty title="No messages are stored">
+        {status.storesTranscripts ? (
+          <p>They appear after this session's next request.</p>
+        ) : (
+          <p>
+            The setting <code>store.transcripts</code> is off. You can still read, edit, approve and revert summaries,
+            but not compact, file, bind, rewrite or pin from here.
+          </p>
+        )}
+      </Empty>
+      {layout.folds.map((fold) => (
+        <Divider key={fold.first} session={session} layout={layout} fold={fold} />
+      ))}
+    </div>
+  );
+}
