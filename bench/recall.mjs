@@ -8,7 +8,8 @@ import { answerRecall } from '../dist/recall/tool.js';
 import { counterFor } from '../dist/tokens/counter.js';
 import { createMessage } from '../dist/transcript/message.js';
 
-const RUNS = 300;
+const RUNS = 200;
+const MOST_MS = 20;
 const VISIBLE_MESSAGES = 20;
 const shared = { counter: counterFor('any'), wording: WORDINGS.lite, tokens: 1638 };
 
@@ -34,6 +35,7 @@ const chinese = language(40_000, () => letter(0x4e00, 3000) + letter(0x4e00, 300
 
 const message = (role, text) => createMessage({ json: '', role, text, calls: [], media: [], aside: '' });
 
+/** Made-up words cost more tokens than real ones, so a chat is sized by its bytes. */
 function chatOf(bytes, write) {
   const transcript = [];
   for (let size = 0; size < bytes; size += Buffer.byteLength(transcript.at(-1).text)) {
@@ -48,9 +50,12 @@ async function timed(work) {
   return performance.now() - start;
 }
 
-async function median(work) {
+async function median(work, prepare) {
   const times = [];
-  for (let run = 0; run < RUNS; run++) times.push(await timed(work));
+  for (let run = 0; run < RUNS; run++) {
+    await prepare?.();
+    times.push(await timed(work));
+  }
   return times.sort((a, b) => a - b)[RUNS / 2];
 }
 
@@ -67,26 +72,34 @@ async function measure(transcript, write) {
   const search = await median(() =>
     answerRecall({ ...shared, index, transcript, arguments: JSON.stringify({ query: write(8) }) }),
   );
-  const request = await median(async () => {
+  let latest;
+  const nextTurn = async () => {
     const next = [...transcript, message('assistant', write(60)), message('user', `Did we ${write(8)}?`)];
-    const isHidden = (at) => at < Math.max(1, next.length - VISIBLE_MESSAGES);
-    pushRecall({
-      ...shared,
-      index: await indexes.of('key', next),
-      transcript: next,
-      latest: next.length - 1,
-      isHidden,
-    });
-  });
-  const figures = { indexing, 'longest block': delays.max / 1e6, search, 'request with a push': request };
-  return Object.fromEntries(Object.entries(figures).map(([name, ms]) => [`${name}, ms`, Number(ms.toFixed(1))]));
+    latest = await indexes.of('key', next);
+  };
+  const update = await median(nextTurn);
+  const push = await median(() => {
+    const { length } = latest.transcript;
+    const isHidden = (at) => at < Math.max(1, length - VISIBLE_MESSAGES);
+    pushRecall({ ...shared, index: latest, transcript: latest.transcript, latest: length - 1, isHidden });
+  }, nextTurn);
+  // A passage that was read again would be another object.
+  const again = index.passages.filter((passage, at) => latest.passages[at] !== passage).length;
+  if (Math.max(search, push) >= MOST_MS || again > 0) process.exitCode = 1;
+  const times = { indexing, 'longest block': delays.max / 1e6, 'next turn': update, search, push };
+  return {
+    passages: index.passages.length,
+    'indexed again': again,
+    ...Object.fromEntries(Object.entries(times).map(([name, ms]) => [`${name}, ms`, Number(ms.toFixed(1))])),
+  };
 }
 
 console.table({
-  '4.5 MB, about 1M tokens': await measure(chatOf(4_500_000, rich), rich),
+  '4.5 MB, as 1M tokens of English': await measure(chatOf(4_500_000, rich), rich),
   '4.5 MB of 20 words': await measure(chatOf(4_500_000, tiny), tiny),
+  '3 MB, 1M Chinese characters': await measure(chatOf(3_000_000, chinese), chinese),
   '500 KB': await measure(chatOf(500_000, rich), rich),
-  '500 KB of 20 words': await measure(chatOf(500_000, tiny), tiny),
   'a message of 500,000 equal letters': await measure([message('user', 'a'.repeat(500_000))], rich),
   'a message of 1M Chinese characters': await measure([message('user', chinese(500_000))], chinese),
 });
+if (process.exitCode) console.error(`A median reached ${MOST_MS} ms, or a passage was indexed twice.`);

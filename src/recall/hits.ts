@@ -3,12 +3,13 @@ import type { Findings } from './findings.js';
 import type { Need } from './need.js';
 import { itemIn } from './ordinals.js';
 import { bySpeaker } from './rank.js';
-import { best, bm25, phraseOf, type QueryTerm, queryFor, type Scores, strongest } from './search.js';
+import { best, bm25, type QueryTerm, queryFor, type Scores, strongest } from './search.js';
+import { wordsOf } from './terms.js';
 
 /** A passage with less than this share of the best score is noise. */
 const WEAKEST = 0.15;
-/** So many of the best passages lend so many of their words, which add at most this share of the best score. */
-const KIN = { passages: 3, terms: 20, share: 0.3 } as const;
+/** Of the best passages' first words, the rarest terms are searched for too, for at most a share of the best score. */
+const KIN = { passages: 3, words: 80, terms: 20, share: 0.3 } as const;
 /** Each of the query's strongest terms gets its best passage, if it is worth this share of the strongest. */
 const PARTS = { terms: 6, worth: 0.7 } as const;
 
@@ -20,23 +21,24 @@ function withKin({ index, query, scores, isHidden, first }: Findings): Scores {
   const { words, passages, transcript } = index;
   const lenders = best(scores, KIN.passages, isHidden).flatMap((at) => passages[at] ?? []);
   const asked = new Set(query.map(({ term }) => term));
-  const lent = queryFor(
-    words,
-    lenders.map((passage) => phraseOf(textOf(transcript, passage))),
-  );
+  const theirs = lenders.flatMap((passage) => wordsOf(textOf(transcript, passage))).slice(0, KIN.words);
+  const lent = queryFor(words, [{ words: theirs.map(({ terms }) => ({ terms })), weight: 1 }]);
   // A term that one passage holds leads nowhere else.
   const leading = lent.filter(({ term, frequency }) => frequency > 1 && !asked.has(term));
   const kin = bm25(words, strongest(leading, KIN.terms));
   const scale = (KIN.share * (scores[first] ?? 0)) / (kin[best(kin, 1)[0] ?? -1] ?? 1);
-  return bySpeaker(kin, passages, query).map((score, at) => scale * score + (scores[at] ?? 0));
+  const all = bySpeaker(kin, passages, query);
+  for (let at = 0; at < all.length; at++) all[at] = scale * (all[at] ?? 0) + (scores[at] ?? 0);
+  return all;
 }
 
 /** A question of several parts must not spend all its room on the part that matches best. */
 function bestOfParts({ index, query, scores, isHidden }: Findings): number[] {
   const parts = strongest(query, PARTS.terms);
   const bestHolder = ({ term }: QueryTerm): number[] => {
-    const holders = new Set(index.words.holders(term));
-    return best(scores, 1, (at) => holders.has(at) && isHidden(at));
+    const holders = index.words.holders(term);
+    const theirs = Float32Array.from(holders, (at) => scores[at] ?? 0);
+    return best(theirs, 1, (nth) => isHidden(holders[nth] ?? 0)).flatMap((nth) => holders[nth] ?? []);
   };
   return parts.filter(({ worth }) => worth >= PARTS.worth * (parts[0]?.worth ?? 0)).flatMap(bestHolder);
 }

@@ -55,9 +55,18 @@ function addScenes(scores: Scores, words: WordIndex, query: Query): void {
   }
 }
 
-export function speakersNamed(passages: readonly Passage[], query: Query): Term[] {
+/** Kept, because one search asks several times. */
+const speakerCounts = new WeakMap<readonly Passage[], ReadonlyMap<Term, number>>();
+
+function countSpeakers(passages: readonly Passage[]): ReadonlyMap<Term, number> {
   const counts = new Map<Term, number>();
   for (const { speaker } of passages) if (speaker !== undefined) counts.set(speaker, (counts.get(speaker) ?? 0) + 1);
+  speakerCounts.set(passages, counts);
+  return counts;
+}
+
+export function speakersNamed(passages: readonly Passage[], query: Query): Term[] {
+  const counts = speakerCounts.get(passages) ?? countSpeakers(passages);
   return query.map(({ term }) => term).filter((term) => (counts.get(term) ?? 0) > SPEAKER_SHARE * passages.length);
 }
 

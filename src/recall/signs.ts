@@ -22,7 +22,8 @@ export function signsOf(need: Need, { index, query, similarity, byWords, scores,
   const [inSight = -1] = best(scores, 1, (at) => !isHidden(at));
   const isOnlyHidden = (term: Term): boolean => {
     const places = words.holders(term);
-    return places.length > 0 && places.every(isHidden);
+    // What is in sight is mostly at the end.
+    return places.length > 0 && places.findLast((at) => !isHidden(at)) === undefined;
   };
   // By its letters too, since "IMPORTANT" and "import" have one stem.
   const isHiddenName = ({ text, term }: Need['names'][number]): boolean => {

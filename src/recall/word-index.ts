@@ -6,17 +6,32 @@ import type { Term } from './terms.js';
 const BLOCK_DOCUMENTS = 64;
 const COUNTS = 256;
 const TERM_UNIT = BLOCK_DOCUMENTS * COUNTS;
+/** Terms are hashes, so their first bits part a block evenly, and a search reads only a little of its memory. */
+const SHELF_SHIFT = 23;
+const SHELVES = 2 ** (32 - SHELF_SHIFT);
 /** What the objects around a block's numbers take. */
 const BLOCK_BYTES = 900;
 
 interface Block {
   /** Sorted. Each packs a term, a document of this block, and how often the one occurs in the other. */
   readonly postings: Float64Array;
+  /** Where the postings of each shelf of terms begin. */
+  readonly shelves: Uint32Array;
   /** The number of terms in each document. */
   readonly lengths: readonly number[];
 }
 
-const EMPTY: Block = { postings: new Float64Array(), lengths: [] };
+function blockOf(postings: Float64Array, lengths: readonly number[]): Block {
+  const shelves = new Uint32Array(SHELVES + 1);
+  for (let shelf = 1, at = 0; shelf <= SHELVES; shelf++) {
+    const start = shelf * 2 ** SHELF_SHIFT * TERM_UNIT;
+    while (at < postings.length && (postings[at] ?? start) < start) at++;
+    shelves[shelf] = at;
+  }
+  return { postings, shelves, lengths };
+}
+
+const EMPTY = blockOf(new Float64Array(), []);
 
 function extended(block: Block, documents: readonly (readonly Term[])[]): Block {
   const postings = new Float64Array(block.postings.length + sum(documents, (terms) => terms.length));
@@ -30,10 +45,7 @@ function extended(block: Block, documents: readonly (readonly Term[])[]): Block 
       postings[size++] = (sorted[from] ?? 0) * TERM_UNIT + place + Math.min(to - from, COUNTS - 1);
     }
   });
-  return {
-    postings: postings.slice(0, size).sort(),
-    lengths: [...block.lengths, ...documents.map((terms) => terms.length)],
-  };
+  return blockOf(postings.slice(0, size).sort(), [...block.lengths, ...documents.map((terms) => terms.length)]);
 }
 
 function shortened({ postings, lengths }: Block, size: number): Block {
@@ -44,14 +56,17 @@ function shortened({ postings, lengths }: Block, size: number): Block {
     const posting = postings[at] ?? 0;
     if (posting - Math.floor(posting / TERM_UNIT) * TERM_UNIT < size * COUNTS) kept[count++] = posting;
   }
-  return { postings: kept.slice(0, count), lengths: lengths.slice(0, size) };
+  return blockOf(kept.slice(0, count), lengths.slice(0, size));
 }
 
-function firstAtLeast(sorted: Float64Array, value: number): number {
-  let low = 0;
-  for (let high = sorted.length; low < high; ) {
+/** Where the postings of `term` begin, or would. */
+function startOf({ postings, shelves }: Block, term: Term): number {
+  const value = term * TERM_UNIT;
+  const shelf = term >>> SHELF_SHIFT;
+  let low = shelves[shelf] ?? 0;
+  for (let high = shelves[shelf + 1] ?? 0; low < high; ) {
     const middle = (low + high) >> 1;
-    if ((sorted[middle] ?? value) < value) low = middle + 1;
+    if ((postings[middle] ?? value) < value) low = middle + 1;
     else high = middle;
   }
   return low;
@@ -73,7 +88,7 @@ export class WordIndex {
   }
 
   get bytes(): number {
-    return sum(this.#blocks, ({ postings }) => postings.byteLength + BLOCK_BYTES);
+    return sum(this.#blocks, ({ postings, shelves }) => postings.byteLength + shelves.byteLength + BLOCK_BYTES);
   }
 
   /** With `documents` added at the end. They are read in slices of time, so a generator may tokenize as it goes. */
@@ -106,8 +121,9 @@ export class WordIndex {
   frequency(term: Term): number {
     let documents = 0;
     const end = (term + 1) * TERM_UNIT;
-    for (const { postings } of this.#blocks) {
-      for (let at = firstAtLeast(postings, term * TERM_UNIT); (postings[at] ?? end) < end; at++) documents++;
+    for (const block of this.#blocks) {
+      const { postings } = block;
+      for (let at = startOf(block, term); at < postings.length && (postings[at] ?? end) < end; at++) documents++;
     }
     return documents;
   }
@@ -122,12 +138,13 @@ export class WordIndex {
   /** Visits the documents that hold `term`, in order. */
   each(term: Term, visit: (document: number, count: number, length: number) => void): void {
     const start = term * TERM_UNIT;
-    this.#blocks.forEach(({ postings, lengths }, block) => {
-      for (let at = firstAtLeast(postings, start); at < postings.length; at++) {
+    this.#blocks.forEach((block, nth) => {
+      const { postings, lengths } = block;
+      for (let at = startOf(block, term); at < postings.length; at++) {
         const rest = (postings[at] ?? 0) - start;
         if (rest >= TERM_UNIT) break;
         const document = (rest / COUNTS) | 0;
-        visit(block * BLOCK_DOCUMENTS + document, rest & (COUNTS - 1), lengths[document] ?? 0);
+        visit(nth * BLOCK_DOCUMENTS + document, rest & (COUNTS - 1), lengths[document] ?? 0);
       }
     });
   }
