@@ -12,11 +12,12 @@ interface FieldProps {
 }
 
 export function Field({ label, name, value = '', hint, required }: FieldProps): VNode {
+  const kind = typeof value === 'number' ? ({ type: 'number', min: 1 } as const) : ({ type: 'text' } as const);
   const shared = { name, required, placeholder: hint, defaultValue: String(value), autocomplete: 'off' };
   return (
     <label class="field">
       <span>{label}</span>
-      <input {...shared} {...(typeof value === 'number' && { type: 'number', min: 1 })} />
+      <input {...shared} {...kind} />
     </label>
   );
 }

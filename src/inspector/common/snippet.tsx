@@ -7,7 +7,11 @@ export function Snippet({ text }: { text: string }): VNode {
   return (
     <div class="snippet">
       <pre>{text}</pre>
-      {isSecureContext && <Button onClick={() => report(navigator.clipboard.writeText(text), 'Copied.')}>Copy</Button>}
+      {isSecureContext && (
+        <Button kind="copy" onClick={() => report(navigator.clipboard.writeText(text), 'Copied.')}>
+          Copy
+        </Button>
+      )}
     </div>
   );
 }
