@@ -1,5 +1,4 @@
 import { hides } from '../context/gauge.js';
-import { withCheckpoint } from '../session/session.js';
 import type { Chat } from './chat.js';
 import { type Fitted, fit } from './fit.js';
 import { orderFor } from './order.js';
@@ -26,8 +25,8 @@ export async function prepare(chat: Chat, terms: Terms): Promise<Fitted> {
   const order = orderFor(chat, fitted, wanted);
   const hasWork = order !== undefined && services.scribe.hasWork(order, seat.session);
 
-  if (checkpoint) await seat.update((session) => withCheckpoint(session, checkpoint));
-  else if (seat.isStored ? seat.needsLink : hasWork) await seat.update();
+  if (checkpoint) await seat.fold(checkpoint);
+  else if (seat.isAhead || (hasWork && !seat.isStored)) await seat.update();
   if (hasWork && !seat.fault && !(await services.scribe.enqueue(order))) chat.warnings.add('summary_queue_full');
   if (hides(layout) || chat.profile.memory.enabled) services.additions.set(fitted.additions.turn, fitted.additions);
   return fitted;

@@ -26,8 +26,9 @@ interface Effort {
   readonly progress: Map<string, ChapterContent>;
 }
 
-const LEASE_MS = 30_000;
-const LEASE_POLL_MS = 100;
+/** Its holder renews it, so this is how long a dead replica keeps the others from a session. */
+const LEASE_MS = 10_000;
+const LEASE_POLL_MS = 200;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 10_000;
 const BACK_OFF_MS = 5 * 60_000;
@@ -89,7 +90,8 @@ export class Scribe {
     const idleMs = takesTurns(order, upstream) ? order.profile.summary.idleMs : undefined;
     const step = (signal: AbortSignal): Promise<boolean> =>
       this.#step(order, signal).then(
-        (outcome) => outcome === 'wrote',
+        // The lease's holder may die, or know less of the chat, so the job stays until it has seen for itself.
+        (outcome) => outcome !== 'done',
         (error: unknown) => signal.aborted || this.#mayRetry(order, error, signal),
       );
     return queue.add(upstream, order.key, { idleMs, step });
@@ -99,9 +101,7 @@ export class Scribe {
   async writeNow(order: Order, signal: AbortSignal): Promise<string | undefined> {
     while (!signal.aborted) {
       try {
-        const outcome = await this.#step(order, signal);
-        if (outcome === 'done') break;
-        if (outcome === 'busy') await sleep(LEASE_POLL_MS);
+        if ((await this.#step(order, signal)) === 'done') break;
       } catch (error) {
         if (!signal.aborted && !(await this.#mayRetry(order, error, signal))) return causeOf(error);
       }
@@ -128,7 +128,7 @@ export class Scribe {
 
   async #step(order: Order, signal: AbortSignal): Promise<Step> {
     const lease = await this.#means.store.lease(`summary:${folderOf(order.key)}`, LEASE_MS);
-    if (!lease) return 'busy';
+    if (!lease) return sleep(LEASE_POLL_MS, 'busy');
     const renewal = setInterval(() => lease.renew().catch(() => false), LEASE_MS / 3);
     try {
       return await this.#writeNext(order, signal);
@@ -184,7 +184,8 @@ export class Scribe {
       return true;
     }
     // The inspector asks without the client's key, so its failure must not keep the next chat from trying.
-    const gaveUpAt = order.note === undefined ? order.wanted.at(-1)?.to : undefined;
+    // Nor must the store's: a chat orders nothing until the store is back.
+    const gaveUpAt = order.note === undefined && !(error instanceof StoreError) ? order.wanted.at(-1)?.to : undefined;
     this.#efforts.set(order.key, { failures: 0, gaveUpAt, progress: new Map() });
     log.warn({ cause: causeOf(error) }, 'A summary failed, so the digest stands in until a later fold');
     return false;

@@ -1,7 +1,11 @@
+import { applies, type Checkpoint } from '../context/checkpoint.js';
 import { droppedCount } from '../session/align.js';
+import { beginsWith } from '../session/anchors.js';
 import { NewerFormat } from '../session/format.js';
-import { keyOf, newSession, type Session } from '../session/session.js';
+import { isSalvaged } from '../session/salvage.js';
+import { keyOf, newSession, type Session, withCheckpoint } from '../session/session.js';
 import type { Opened } from '../session/sessions.js';
+import { stopgapName } from '../session/stopgaps.js';
 import { UNUSED, type Usage } from '../session/usage.js';
 import { StoreError } from '../store/store.js';
 import { locate, spanOf } from '../transcript/fingerprint.js';
@@ -15,6 +19,7 @@ import type { Services } from './services.js';
 export class Seat {
   readonly #services: Services;
   readonly #transcript: readonly Message[];
+  readonly #stopgap: string;
   readonly isNamed: boolean;
   key: string;
   session: Session;
@@ -25,12 +30,16 @@ export class Seat {
   /** Why the store is of no use to this request. */
   fault: 'store_unavailable' | 'newer_format' | undefined;
   #isLinked = false;
+  #isSalvaged = false;
+  /** The latest fold, until the store has taken it. */
+  #unsaved: Checkpoint | undefined;
 
   /** A chat without an id is named after its history, less the last message, which may yet be edited. */
   constructor(services: Services, tenant: string, id: string | undefined, transcript: readonly Message[]) {
     const origin = id ? null : spanOf(transcript, { from: 0, to: Math.max(1, transcript.length - 1) });
     this.#services = services;
     this.#transcript = transcript;
+    this.#stopgap = stopgapName(tenant, id, transcript);
     this.isNamed = id !== undefined;
     this.session = newSession(tenant, id ?? `chat-${origin?.fingerprint}`, origin);
     this.key = keyOf(this.session);
@@ -43,24 +52,46 @@ export class Seat {
 
   async find(): Promise<void> {
     await this.#guarded(() => (this.isNamed ? this.#findNamed() : this.#findByHistory()));
-    if (this.fault) this.#take(this.#services.sessions.lastSeen(this.key));
+    const { stopgaps } = this.#services;
+    const { key, checkpoint } = stopgaps.get(this.#stopgap) ?? {};
+    if (this.fault) this.#takeLastSeen(key);
+    if (checkpoint && this.#isLatest(checkpoint)) {
+      this.#unsaved = checkpoint;
+      this.session = withCheckpoint(this.session, checkpoint);
+    }
+    if (this.isStored) stopgaps.set(this.#stopgap, { key: this.key, checkpoint });
   }
 
   /** Stores the session with a change, which may be called more than once. */
   async update(change: (session: Session) => Session = (session) => session): Promise<void> {
-    const { sessions, anchors } = this.#services;
-    const own = this.session;
+    const { sessions, anchors, stopgaps } = this.#services;
+    const [own, unsaved] = [this.session, this.#unsaved];
+    const caughtUp = (session: Session): Session => (unsaved ? withCheckpoint(session, unsaved) : session);
     this.session = change(own);
     await this.#guarded(async () => {
-      this.session = (await sessions.update(this.key, (stored) => change(this.#named(stored ?? own)))) ?? own;
+      this.session = (await sessions.update(this.key, (stored) => change(caughtUp(this.#named(stored ?? own))))) ?? own;
       this.isStored = true;
-      if (this.needsLink) await anchors.link(this.key, own.tenant, this.#transcript);
+      this.#isSalvaged = false;
+      this.#unsaved = undefined;
+      if (this.#needsLink) await anchors.link(this.key, own.tenant, this.#transcript);
       this.#isLinked = true;
     });
+    if (unsaved) stopgaps.set(this.#stopgap, { key: this.key, checkpoint: this.#unsaved });
   }
 
-  /** Whether it must be stored again to be found as quickly next time. */
-  get needsLink(): boolean {
+  /** Stores a new fold. If the store fails, this process keeps it, so that the prompt's start stays still. */
+  fold(checkpoint: Checkpoint): Promise<void> {
+    this.#unsaved = checkpoint;
+    this.session = withCheckpoint(this.session, checkpoint);
+    return this.update();
+  }
+
+  /** Whether the store lacks something that this request can give it. */
+  get isAhead(): boolean {
+    return this.#unsaved !== undefined || (this.isStored && (this.#isSalvaged || this.#needsLink));
+  }
+
+  get #needsLink(): boolean {
     return !this.isNamed && !this.#isLinked;
   }
 
@@ -89,12 +120,26 @@ export class Seat {
     this.session = this.#named(opened.session);
     this.usage = opened.usage;
     this.isStored = true;
+    this.#isSalvaged = isSalvaged(opened.session);
   }
 
-  /** A session that was rebuilt after damage has lost its name. */
+  #takeLastSeen(key: string | undefined): void {
+    const seen = this.#services.sessions.lastSeen(key ?? this.key);
+    if (seen && (this.isNamed || beginsWith(this.#transcript, seen.session.origin))) this.#take(seen);
+  }
+
+  /** False if it is another chat's, or another replica has stored a fold since. */
+  #isLatest(checkpoint: Checkpoint): boolean {
+    const transcript = [...this.dropped, ...this.#transcript];
+    const isLater = (other: Checkpoint): boolean =>
+      other.key === checkpoint.key && other.length >= checkpoint.length && other.edition >= checkpoint.edition;
+    const stored = this.session.checkpoints.filter(isLater);
+    return applies(checkpoint, transcript) && !stored.some((other) => applies(other, transcript));
+  }
+
   #named(session: Session): Session {
     const { tenant, id, origin } = this.session;
-    return session.id === '' ? { ...session, tenant, id, origin } : session;
+    return isSalvaged(session) ? { ...session, tenant, id, origin } : session;
   }
 
   async #guarded(work: () => Promise<void>): Promise<void> {

@@ -8,6 +8,7 @@ import { Embeddings } from '../recall/embeddings.js';
 import { RecallIndexes } from '../recall/indexes.js';
 import { Anchors } from '../session/anchors.js';
 import { Sessions } from '../session/sessions.js';
+import { newStopgaps, type Stopgaps } from '../session/stopgaps.js';
 import { Transcripts } from '../session/transcripts.js';
 import type { Additions } from '../session/usage.js';
 import { openStore } from '../store/open.js';
@@ -36,6 +37,7 @@ export interface Services extends Config {
   /** What a session would remember, for chats that are none yet, or whose store is down. */
   readonly measurements: LRUCache<string, Measurement>;
   readonly additions: LRUCache<string, Additions>;
+  readonly stopgaps: Stopgaps;
 }
 
 export function openServices(config: Config, log: Logger, options: UpstreamsOptions = {}): Services {
@@ -57,6 +59,7 @@ export function openServices(config: Config, log: Logger, options: UpstreamsOpti
     scribe: new Scribe(shared),
     anchors: new Anchors(store, sessions),
     transcripts: new Transcripts(store),
+    stopgaps: newStopgaps(),
     indexes: new RecallIndexes(),
     embeddings: new Embeddings(store, log),
     rules: new Rules(settings, log),

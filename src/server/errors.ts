@@ -1,12 +1,16 @@
 import type { FastifyError, FastifyInstance } from 'fastify';
 import type { Services } from '../chat/services.js';
 import { ApiError } from '../openai/errors.js';
+import { NewerFormat } from '../session/format.js';
 import { StoreError } from '../store/store.js';
 import { grouped } from '../support/numbers.js';
 
 function apiErrorOf(error: FastifyError, { settings, log }: Services): ApiError {
   if (error instanceof ApiError) return error;
-  if (error instanceof StoreError) return new ApiError(503, 'store_unavailable', `The store failed: ${error.message}`);
+  if (error instanceof NewerFormat) {
+    return new ApiError(409, 'newer_format', `A later version of Pleat wrote this: ${error.message}.`);
+  }
+  if (error instanceof StoreError) return new ApiError(503, 'store_unavailable', error.message);
   if (error.code === 'FST_ERR_CTP_BODY_TOO_LARGE') {
     const message = `The body is over ${grouped(settings.limits.bodyBytes)} bytes. Raise limits.bodyBytes.`;
     return new ApiError(413, 'body_too_large', message);

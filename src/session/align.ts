@@ -1,4 +1,5 @@
 import type { Message } from '../transcript/message.js';
+import { isLost } from './lost.js';
 
 /** The newest stored messages may have been regenerated or edited since. */
 const UNSETTLED = 2;
@@ -7,7 +8,8 @@ const SURE_OVERLAP = 6;
 
 function overlapAt(stored: readonly Message[], sent: readonly Message[], offset: number): number {
   let length = 0;
-  while (length < sent.length && stored[offset + length]?.hash === sent[length]?.hash) length++;
+  const agrees = (message: Message | undefined): boolean => message?.hash === sent[length]?.hash || isLost(message);
+  while (length < sent.length && agrees(stored[offset + length])) length++;
   return length;
 }
 

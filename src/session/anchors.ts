@@ -3,12 +3,13 @@ import type { Store } from '../store/store.js';
 import { shortHash } from '../support/hash.js';
 import { fingerprint, locate, type Span } from '../transcript/fingerprint.js';
 import type { Message } from '../transcript/message.js';
-import { decode, encode } from './format.js';
+import { decode, encode, unlessNewer } from './format.js';
 import { folderOf, type Session } from './session.js';
 import type { Opened, Sessions } from './sessions.js';
 
 /** A session's entry in an anchor: when it was made, and the fingerprint of all that came before. */
 const linkSchema = z.object({ at: z.number(), history: z.string() });
+type Link = z.output<typeof linkSchema>;
 const foldersSchema = z.array(z.string());
 
 const WIDEST = 8;
@@ -42,8 +43,17 @@ function anchorsOf(tenant: string, transcript: readonly Message[]): Anchor[] {
   return anchors;
 }
 
-function beginsWith(transcript: readonly Message[], origin: Span | null): boolean {
+export function beginsWith(transcript: readonly Message[], origin: Span | null): boolean {
   return origin !== null && fingerprint(transcript, origin) === origin.fingerprint;
+}
+
+/** An anchor is shared by chats that open alike, so one entry of a later release must not shut out the others. */
+function linkOf(text: string): Link | undefined {
+  try {
+    return decode(linkSchema, text);
+  } catch (error) {
+    return unlessNewer(error);
+  }
 }
 
 /** Finds the sessions of chats that send no id, by what they say. */
@@ -61,7 +71,7 @@ export class Anchors {
     let relative: Session | undefined;
     for (const [position, { folder, depth }] of anchorsOf(tenant, transcript).entries()) {
       for (const [key, link] of (await this.#links(folder)).slice(0, CANDIDATES)) {
-        const found = tried.has(key) ? undefined : await this.#sessions.open(key);
+        const found = tried.has(key) ? undefined : await this.#sessions.open(key).catch(unlessNewer);
         tried.add(key);
         if (!found) continue;
         const rejoins = depth >= TELLING_DEPTH && link.history !== fingerprint(transcript, { from: 0, to: depth });
@@ -101,10 +111,10 @@ export class Anchors {
   }
 
   /** Newest first. */
-  async #links(folder: string): Promise<[string, z.output<typeof linkSchema>][]> {
+  async #links(folder: string): Promise<[string, Link][]> {
     const links = [...(await this.#store.readAll(folder))].flatMap(([key, text]) => {
-      const link = decode(linkSchema, text);
-      return link ? [[key, link] as [string, typeof link]] : [];
+      const link = linkOf(text);
+      return link ? [[key, link] as [string, Link]] : [];
     });
     return links.sort(([, a], [, b]) => b.at - a.at);
   }

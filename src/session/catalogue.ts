@@ -1,6 +1,6 @@
 import type { Store } from '../store/store.js';
 import type { Anchors } from './anchors.js';
-import { NewerFormat } from './format.js';
+import { unlessNewer } from './format.js';
 import { folderOf } from './session.js';
 import type { Opened, Sessions } from './sessions.js';
 import type { Transcripts } from './transcripts.js';
@@ -26,18 +26,11 @@ type Listing = Pick<Holdings, 'store' | 'sessions'>;
 const PREFIX = folderOf('');
 const OPENED_AT_ONCE = 50;
 
-function openIfReadable(sessions: Sessions, key: string): Promise<Opened | undefined> {
-  return sessions.open(key).catch((error: unknown) => {
-    if (error instanceof NewerFormat) return undefined;
-    throw error;
-  });
-}
-
 async function* sessionsFrom({ store, sessions }: Listing, offset: number, limit: number): AsyncGenerator<Opened> {
   const folders = await store.recent(offset, limit);
   const keys = folders.filter((folder) => folder.startsWith(PREFIX)).map((folder) => folder.slice(PREFIX.length));
   for (let from = 0; from < keys.length; from += OPENED_AT_ONCE) {
-    const batch = keys.slice(from, from + OPENED_AT_ONCE).map((key) => openIfReadable(sessions, key));
+    const batch = keys.slice(from, from + OPENED_AT_ONCE).map((key) => sessions.open(key).catch(unlessNewer));
     for (const opened of await Promise.all(batch)) if (opened) yield opened;
   }
 }

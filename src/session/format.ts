@@ -9,6 +9,12 @@ const envelope = z.object({ format: z.int(), data: z.unknown() });
 /** A later release wrote this. Pleat leaves it alone, so that going back a version loses nothing. */
 export class NewerFormat extends StoreError {}
 
+/** For a search, which passes over what a later release wrote. */
+export function unlessNewer(error: unknown): undefined {
+  if (error instanceof NewerFormat) return undefined;
+  throw error;
+}
+
 export function encode(data: unknown): string {
   return JSON.stringify({ format: FORMAT, data });
 }

@@ -9,7 +9,8 @@ import { chapterSchema } from '../summary/chapter.js';
 import { sum } from '../support/numbers.js';
 import { Serial } from '../support/serial.js';
 import { decode, encode } from './format.js';
-import { folderOf, newSession, type Session, sessionSchema } from './session.js';
+import { salvageSession, salvageUsage } from './salvage.js';
+import { folderOf, type Session, sessionSchema } from './session.js';
 import { UNUSED, type Usage, usageSchema } from './usage.js';
 
 /** The `session` record: it lists the others by id, and its revision changes with any of them. */
@@ -139,7 +140,7 @@ export class Sessions {
         if (done) return done.result;
         if (attempt > 0) await sleep(Math.random() * 2 * attempt);
       }
-      throw new StoreError('too many writers are changing this session at once');
+      throw new StoreError('Too many writers are changing this session at once');
     });
   }
 
@@ -151,34 +152,38 @@ export class Sessions {
       return undefined;
     }
     if (known?.head === head && known.usageText === usageText) return known;
-    const session = known?.head === head ? known.session : await this.#assemble(key, head);
-    const snapshot = { key, session, head, usageText, usage: decode(usageSchema, usageText) ?? UNUSED };
+    const { session, isWhole } = known?.head === head ? { ...known, isWhole: true } : await this.#assemble(key, head);
+    if (!isWhole) {
+      // A writer may have come between the two reads, and taken a part away.
+      if ((await this.#store.read(folderOf(key), ['session']))[0] !== head) return this.#read(key);
+      this.#log.warn({ session: key }, 'A session is damaged, and goes on with what is whole');
+    }
+    const snapshot = { key, session, head, usageText, usage: await this.#usageOf(key, usageText) };
     this.#known.set(key, snapshot);
     return snapshot;
   }
 
-  async #assemble(key: string, text: string): Promise<Session> {
+  async #assemble(key: string, text: string): Promise<{ session: Session; isWhole: boolean }> {
     const head = decode(headSchema, text);
-    if (!head) return this.#salvage(key);
+    if (!head) return { session: salvageSession(await this.#store.readAll(folderOf(key))), isWhole: false };
     const readEach = async <T>(kind: string, ids: readonly string[], schema: z.ZodType<T>): Promise<T[]> => {
       const names = ids.map((id) => `${kind}:${id}`);
       const texts = names.length > 0 ? await this.#store.read(folderOf(key), names) : [];
-      const parts = texts.flatMap((part) => decode(schema, part) ?? []);
-      if (parts.length < ids.length) this.#log.warn({ session: key }, `A damaged ${kind} is left out`);
-      return parts;
+      return texts.flatMap((part) => decode(schema, part) ?? []);
     };
     const { revision, ...session } = head;
     const [checkpoints, chapters] = await Promise.all([
       readEach('checkpoint', head.checkpoints, checkpointSchema),
       readEach('chapter', head.chapters, chapterSchema),
     ]);
-    return { ...session, checkpoints, chapters };
+    const isWhole = checkpoints.length === head.checkpoints.length && chapters.length === head.chapters.length;
+    return { session: { ...session, checkpoints, chapters }, isWhole };
   }
 
-  /** Chapters may hold a person's work, and need no list to be trusted: each proves its own range. */
-  async #salvage(key: string): Promise<Session> {
-    this.#log.warn({ session: key }, 'A damaged session is rebuilt from its chapters');
-    const records = [...(await this.#store.readAll(folderOf(key)))].filter(([name]) => name.startsWith('chapter:'));
-    return { ...newSession('', ''), chapters: records.flatMap(([, text]) => decode(chapterSchema, text) ?? []) };
+  async #usageOf(key: string, text: string | undefined): Promise<Usage> {
+    const usage = text === undefined ? UNUSED : decode(usageSchema, text);
+    if (usage) return usage;
+    this.#log.warn({ session: key }, "A session's usage is damaged, so its counts start again");
+    return salvageUsage(await this.#store.readAll(folderOf(key)));
   }
 }

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { readMessage, writeMessage } from '../openai/message.js';
+import { readMessage } from '../openai/message.js';
 import type { Changes, Store } from '../store/store.js';
 import { shortHash } from '../support/hash.js';
 import { sum } from '../support/numbers.js';
@@ -9,12 +9,12 @@ import type { Message } from '../transcript/message.js';
 import type { Range } from '../transcript/range.js';
 import { isMainLine } from './align.js';
 import { decode, encode } from './format.js';
+import { isLost, lostAfter } from './lost.js';
 import { folderOf } from './session.js';
 import type { Shelf } from './usage.js';
 
 const READ_AT_ONCE = 1000;
 const jsonSchema = z.string();
-const LOST = writeMessage({ role: 'user', content: '[This message was damaged in the store.]' });
 
 export const messageName = (index: number): string => `message:${index}`;
 
@@ -22,13 +22,32 @@ function exactOf(messages: readonly Message[]): string {
   return shortHash(messages.map(({ id }) => id).join(''));
 }
 
-function restore(text: string | undefined): Message {
+function restore(text: string | undefined, before: Message | undefined): Message {
   const json = decode(jsonSchema, text);
   try {
-    return json === undefined ? LOST : readMessage(json);
+    return json === undefined ? lostAfter(before) : readMessage(json);
   } catch {
-    return LOST;
+    return lostAfter(before);
   }
+}
+
+/** The messages among a folder's records. */
+export async function restoreAll(records: ReadonlyMap<string, string>): Promise<Message[]> {
+  const texts: (string | undefined)[] = [];
+  while (records.has(messageName(texts.length))) texts.push(records.get(messageName(texts.length)));
+  const messages: Message[] = [];
+  await eachPaced(texts, (text) => messages.push(restore(text, messages.at(-1))));
+  return messages;
+}
+
+export function shelfOf(sent: readonly Message[], reply: Message | undefined): Shelf {
+  return {
+    length: sent.length + (reply ? 1 : 0),
+    received: sent.length,
+    exact: exactOf(sent),
+    reply: reply?.id ?? null,
+    opening: sent[0]?.hash ?? '',
+  };
 }
 
 export interface Shelving {
@@ -44,6 +63,8 @@ export class Transcripts {
     maxSize: 32 * 1024 * 1024,
     sizeCalculation: ({ messages }) => 1 + sum(messages, ({ json }) => 2 * json.length + 500),
   });
+  /** Sessions in which a damaged message was seen. Their next request is compared in full, which mends it. */
+  readonly #damaged = new LRUCache<string, true>({ max: 1024 });
 
   constructor(store: Store) {
     this.#store = store;
@@ -63,7 +84,12 @@ export class Transcripts {
     const messages: Message[] = [];
     for (let from = range.from; from < range.to; from += READ_AT_ONCE) {
       const names = Array.from({ length: Math.min(READ_AT_ONCE, range.to - from) }, (_, at) => messageName(from + at));
-      await eachPaced(await this.#store.read(folderOf(key), names), (text) => messages.push(restore(text)));
+      const texts = await this.#store.read(folderOf(key), names);
+      await eachPaced(texts, (text) => messages.push(restore(text, messages.at(-1))));
+    }
+    if (messages.some(isLost)) {
+      this.#damaged.set(key, true);
+      this.#known.delete(key);
     }
     return messages;
   }
@@ -77,8 +103,10 @@ export class Transcripts {
   ): Promise<Shelving | undefined> {
     const messages = reply ? [...sent, reply] : sent;
     const prefix = sent.slice(0, before?.received ?? 0);
-    const stored = !before || exactOf(prefix) === before.exact ? prefix : await this.load(key, before);
+    const goesOn = !before || (exactOf(prefix) === before.exact && !this.#damaged.has(key));
+    const stored = goesOn ? prefix : await this.load(key, before);
     if (!isMainLine(stored, sent)) return undefined;
+    this.#damaged.delete(key);
 
     const records: Record<string, string | null> = {};
     const fresh = [...messages.keys()].filter((index) => stored[index]?.id !== messages[index]?.id);
@@ -86,13 +114,7 @@ export class Transcripts {
       records[messageName(index)] = encode(messages[index]?.json);
     });
     for (let index = messages.length; index < (before?.length ?? 0); index++) records[messageName(index)] = null;
-    const shelf = {
-      length: messages.length,
-      received: sent.length,
-      exact: exactOf(sent),
-      reply: reply?.id ?? null,
-      opening: sent[0]?.hash ?? '',
-    };
+    const shelf = shelfOf(sent, reply);
     if (this.#known.has(key)) this.#known.set(key, { shelf, messages });
     return { shelf, records };
   }

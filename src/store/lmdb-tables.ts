@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { open, type RootDatabase, type Transaction } from 'lmdb';
+import { z } from 'zod';
 import { eachPaced } from '../support/pace.js';
 import type { Changes, WriteOptions } from './store.js';
 
@@ -13,18 +14,17 @@ import type { Changes, WriteOptions } from './store.js';
  *   lease:<name>            a Holder, as JSON
  */
 
-interface Head {
+const headSchema = z.object({
   /** Records hang on an id, not on the name, so that a folder of any size is dropped in one short step. */
-  readonly id: string;
-  readonly expires: number | null;
+  id: z.string(),
+  expires: z.number().nullable(),
   /** Its key under `recent:`. */
-  readonly listing: string | null;
-}
+  listing: z.string().nullable(),
+});
+const holderSchema = z.object({ token: z.string(), expires: z.number() });
 
-interface Holder {
-  readonly token: string;
-  readonly expires: number;
-}
+type Head = z.output<typeof headSchema>;
+type Holder = z.output<typeof holderSchema>;
 
 /** The default encoder gives control characters a meaning of their own. */
 const keyEncoder = {
@@ -77,9 +77,9 @@ export class Tables {
   recent(offset: number, limit: number): string[] {
     const { start, end } = under('recent');
     const folders: string[] = [];
-    for (const { value: folder } of this.db.getRange({ start: end, end: start, reverse: true })) {
+    for (const { key, value: folder } of this.db.getRange({ start: end, end: start, reverse: true })) {
       if (folders.length >= offset + limit) break;
-      if (this.#liveHead(folder)) folders.push(folder);
+      if (this.#liveHead(folder)?.listing === key) folders.push(folder);
     }
     return folders.slice(offset);
   }
@@ -108,9 +108,9 @@ export class Tables {
   }
 
   drop(folder: string): void {
-    const head = this.#json<Head>(`folder:${folder}`);
-    if (!head) return;
+    const head = this.#json(headSchema, `folder:${folder}`);
     this.db.removeSync(`folder:${folder}`);
+    if (!head) return;
     if (head.listing) this.db.removeSync(head.listing);
     this.db.putSync(`trash:${head.id}`, '');
   }
@@ -133,7 +133,7 @@ export class Tables {
     const range = under(kind);
     const keys = [...this.db.getKeys({ start: start ?? range.start, end: range.end, limit: limit + 1 })];
     for (const key of keys.slice(0, limit)) {
-      const entry = this.#json<Head | Holder>(key);
+      const entry = this.#json<Head | Holder>(kind === 'folder' ? headSchema : holderSchema, key);
       if (entry && isLive(entry)) continue;
       if (kind === 'folder') this.drop(key.slice(range.start.length));
       else this.db.removeSync(key);
@@ -144,7 +144,7 @@ export class Tables {
   /** Gives the lease to `token` for `ms` (0 frees it), if its holder is `expected`. */
   pass(name: string, expected: string | undefined, token: string, ms: number): boolean {
     const key = `lease:${name}`;
-    const holder = this.#json<Holder>(key);
+    const holder = this.#json(holderSchema, key);
     if ((holder && isLive(holder) ? holder.token : undefined) !== expected) return false;
     if (ms === 0) this.db.removeSync(key);
     else this.db.putSync(key, JSON.stringify({ token, expires: Date.now() + ms } satisfies Holder));
@@ -160,13 +160,18 @@ export class Tables {
   }
 
   #liveHead(folder: string): Head | undefined {
-    const head = this.#json<Head>(`folder:${folder}`);
+    const head = this.#json(headSchema, `folder:${folder}`);
     return head && isLive(head) ? head : undefined;
   }
 
-  #json<T>(key: string): T | undefined {
+  /** A damaged entry counts as none. Else it would stop every list and sweep that comes past it, for good. */
+  #json<T>(schema: z.ZodType<T>, key: string): T | undefined {
     const text = this.db.get(key);
-    return text === undefined ? undefined : JSON.parse(text);
+    try {
+      return text === undefined ? undefined : schema.parse(JSON.parse(text));
+    } catch {
+      return undefined;
+    }
   }
 
   #keys(stem: string, limit: number): string[] {

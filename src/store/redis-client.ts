@@ -33,7 +33,7 @@ const SCRIPTS = {
 
 declare module 'ioredis' {
   interface RedisCommander<Context> {
-    writeFolder(key: string, args: string[]): Result<[time: number, isNew: number] | null, Context>;
+    writeFolder(key: string, args: (string | Buffer)[]): Result<[time: number, isNew: number] | null, Context>;
     unlistFolder(key: string, folder: string, time: number | string): Result<null, Context>;
     holdLease(key: string, token: string, ms: number): Result<number, Context>;
   }

@@ -104,7 +104,7 @@ export class RedisStore implements Store {
   }
 
   async #write(folder: string, changes: Changes, options: WriteOptions): Promise<boolean> {
-    const args = writeArguments(changes, options, this.#idleMs);
+    const args = writeArguments(changes, options, await this.#expected(folder, options), this.#idleMs);
     const bytes = sum(args, (text) => text.length);
     const written = await this.#redis.run((client) => client.writeFolder(this.#key(folder), args), bytes);
     if (!written) return false;
@@ -113,6 +113,13 @@ export class RedisStore implements Store {
     if (options.listed) await this.#redis.run((client) => client.zadd(this.#recentKey, time, folder));
     else if (isNew) await this.#unlist(folder, time);
     return true;
+  }
+
+  /** Damaged bytes are read as U+FFFD. A guard with that text would never hold, so it gets the bytes themselves. */
+  async #expected(folder: string, { guard }: WriteOptions): Promise<string | Buffer | undefined> {
+    if (!guard?.expected?.includes('\uFFFD')) return guard?.expected;
+    const bytes = await this.#redis.run((client) => client.hgetBuffer(this.#key(folder), guard.name));
+    return bytes?.toString() === guard.expected ? bytes : guard.expected;
   }
 
   #key(folder: string): string {
@@ -131,7 +138,12 @@ export class RedisStore implements Store {
   }
 }
 
-function writeArguments(changes: Changes, { guard, lasting }: WriteOptions, idleMs: number): string[] {
+function writeArguments(
+  changes: Changes,
+  { guard, lasting }: WriteOptions,
+  expected: string | Buffer | undefined,
+  idleMs: number,
+): (string | Buffer)[] {
   const deleted: string[] = [];
   const written: string[] = [];
   for (const name of Object.keys(changes)) {
@@ -139,7 +151,7 @@ function writeArguments(changes: Changes, { guard, lasting }: WriteOptions, idle
     if (typeof text === 'string') written.push(name, text);
     else deleted.push(name);
   }
-  const guardKind = guard?.expected === undefined ? 'absent' : 'equal';
-  const condition = guard ? [guardKind, guard.name, guard.expected ?? ''] : ['none', '', ''];
+  const guardKind = expected === undefined ? 'absent' : 'equal';
+  const condition = guard ? [guardKind, guard.name, expected ?? ''] : ['none', '', ''];
   return [String(lasting ? 0 : idleMs), ...condition, String(deleted.length), ...deleted, ...written];
 }

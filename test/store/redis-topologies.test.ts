@@ -1,60 +1,24 @@
-import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Redis } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { StoreError } from '../../src/store/store.js';
-import { freePort } from '../support/ports.js';
 import { findProgram } from '../support/programs.js';
-import { hasRedis, type RedisOptions, startRedis, type TestRedis } from '../support/redis.js';
+import { hasRedis, type TestRedis } from '../support/redis.js';
+import {
+  command,
+  hostsOf,
+  makeCertificate,
+  password,
+  serve,
+  startCluster,
+  startSentinel,
+  stopServers,
+} from '../support/topologies.js';
 import { eventually, onRedis, openAt, storeContract } from './contract.js';
 import { follow, nodeArguments } from './contract-process.js';
 
-const password = 'secret';
-const servers: TestRedis[] = [];
-afterAll(() => Promise.all(servers.map((server) => server.stop())));
-
-async function serve(options: RedisOptions): Promise<TestRedis> {
-  const server = await startRedis(options);
-  servers.push(server);
-  return server;
-}
-
-async function command(server: TestRedis, words: string, tls?: RedisOptions['tls']): Promise<unknown> {
-  const client = new Redis(server.url, tls ? { tls: { ca: readFileSync(tls.cert) } } : {});
-  const [name, ...args] = words.split(' ');
-  return client.call(name, args).finally(() => client.disconnect());
-}
-
-function hostsOf(nodes: TestRedis[]): string {
-  return nodes.map(({ port }) => `127.0.0.1:${port}`).join(',');
-}
-
-async function startCluster(tls?: RedisOptions['tls']): Promise<TestRedis[]> {
-  const nodes: TestRedis[] = [];
-  for (const slots of ['0 5460', '5461 10922', '10923 16383']) {
-    const bus = await freePort();
-    const node = await serve({ password, tls, config: ['cluster-enabled yes', `cluster-port ${bus}`] });
-    await command(node, `CLUSTER ADDSLOTSRANGE ${slots}`, tls);
-    for (const other of nodes) await command(other, `CLUSTER MEET 127.0.0.1 ${node.port} ${bus}`, tls);
-    nodes.push(node);
-  }
-  for (const node of nodes) {
-    await eventually(async () => expect(await command(node, 'CLUSTER INFO', tls)).toContain('cluster_state:ok'));
-  }
-  return nodes;
-}
-
-function startSentinel(master: TestRedis, tls?: RedisOptions['tls']): Promise<TestRedis> {
-  const config = [
-    `sentinel monitor main 127.0.0.1 ${master.port} 1`,
-    `sentinel auth-pass main ${password}`,
-    'sentinel down-after-milliseconds main 1000',
-    'sentinel failover-timeout main 3000',
-  ];
-  return serve({ sentinel: true, password: 'watch', tls, config });
-}
+afterAll(stopServers);
 
 describe.skipIf(!hasRedis)('a cluster of three', () => {
   let nodes: TestRedis[];
@@ -109,9 +73,7 @@ describe.skipIf(!hasRedis || !findProgram('openssl'))('TLS', () => {
   let tls: { cert: string; key: string };
   beforeAll(() => {
     dir = mkdtempSync(join(tmpdir(), 'pleat-tls-'));
-    tls = { cert: join(dir, 'cert.pem'), key: join(dir, 'key.pem') };
-    const request = 'req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
-    execFileSync('openssl', [...request.split(' '), '-out', tls.cert, '-keyout', tls.key], { stdio: 'ignore' });
+    tls = makeCertificate(dir);
   });
   afterAll(() => rmSync(dir, { recursive: true }));
 

@@ -1,0 +1,27 @@
+import { chapterSchema } from '../summary/chapter.js';
+import { decode } from './format.js';
+import { newSession, type Session } from './session.js';
+import { restoreAll, shelfOf } from './transcripts.js';
+import { UNUSED, type Usage } from './usage.js';
+
+/** What the rest of a session's folder can tell, when a record that lists it is damaged. */
+
+type Records = ReadonlyMap<string, string>;
+
+/** Chapters may hold a person's work, and need no list to be trusted: each proves its own range. */
+export function salvageSession(records: Records): Session {
+  const texts = [...records].flatMap(([name, text]) => (name.startsWith('chapter:') ? [text] : []));
+  return { ...newSession('', ''), chapters: texts.flatMap((text) => decode(chapterSchema, text) ?? []) };
+}
+
+/** A salvaged session has lost its name, until a request brings it. */
+export function isSalvaged({ id }: Session): boolean {
+  return id === '';
+}
+
+/** The counts are lost, but not the messages, of which a client may have dropped the oldest. */
+export async function salvageUsage(records: Records): Promise<Usage> {
+  const messages = await restoreAll(records);
+  const reply = messages.at(-1)?.role === 'assistant' ? messages.pop() : undefined;
+  return { ...UNUSED, shelf: messages.length > 0 ? shelfOf(messages, reply) : null };
+}
