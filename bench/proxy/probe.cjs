@@ -28,4 +28,4 @@ const answers = {
   longestPauseMs: () => pauses.disable() && pauses.max / 1e6,
 };
 process.on('message', (question) => process.send(answers[question]()));
-process.on('disconnect', () => process.exit());
+process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));

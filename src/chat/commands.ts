@@ -11,7 +11,8 @@ function commandIn(message: Message | undefined): Command | undefined {
 }
 
 /** The command that a request ends in, if any, and its messages without any command or the answer to one. */
-export function takeCommands(all: readonly Message[]): { command: Command | undefined; messages: Message[] } {
+export function takeCommands(all: readonly Message[]): { command: Command | undefined; messages: readonly Message[] } {
+  if (!all.some(commandIn)) return { command: undefined, messages: all };
   const spoken = all.flatMap((message, index) => (message.role === 'system' ? [] : [index]));
   const gone = new Set<number>();
   for (const [position, index] of spoken.entries()) {

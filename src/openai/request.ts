@@ -1,11 +1,9 @@
-import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { shortHash } from '../support/hash.js';
 import { eachPaced } from '../support/pace.js';
 import type { Message } from '../transcript/message.js';
 import { ApiError } from './errors.js';
 import { itemsOf, membersOf, NestingError, type RawObject, type Slice, textAt } from './json.js';
-import { readMessage } from './message.js';
+import { readMessages } from './seen.js';
 
 const limit = z.number().nullish();
 
@@ -38,37 +36,23 @@ export interface RequestLimits {
   readonly nesting: number;
 }
 
-/** A client sends its whole history each time, and all but the end of it was parsed a moment ago. */
-const seen = new LRUCache<string, Message>({
-  maxSize: 48 * 1024 * 1024,
-  sizeCalculation: ({ json }) => 2 * json.length + 500,
-  ttl: 30 * 60_000,
-  updateAgeOnGet: true,
-});
-
-function messageAt(bytes: Buffer, slice: Slice): Message {
-  const id = shortHash(bytes.subarray(slice.start, slice.end));
-  let message = seen.get(id);
-  if (!message) {
-    message = readMessage(textAt(bytes, slice), id);
-    seen.set(id, message);
-  }
-  return message;
+/** What is wrong with the field at `path`, as a 400. Any other error stays as it is. */
+function refusalOf(path: readonly (string | number)[], error: unknown): unknown {
+  const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
+  const name = z.core.toDotPath([...path, ...(issue?.path ?? [])]);
+  if (issue) return new ApiError(400, 'invalid_field', `Bad field ${name}: ${issue.message}.`, name);
+  if (!(error instanceof SyntaxError)) return error;
+  const where = name ? ` in ${name}` : '';
+  // JSON.parse goes on to quote the source, and an error may be logged.
+  const cause = error.message.replace(/, (\.{3})?".*/s, '');
+  return new ApiError(400, 'invalid_json', `The body is not a valid JSON object${where}: ${cause}.`);
 }
 
-/** Runs `read`, and turns what it finds wrong with the field at `path` into a 400. */
 function checked<T>(path: readonly (string | number)[], read: () => T): T {
   try {
     return read();
   } catch (error) {
-    const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
-    const name = z.core.toDotPath([...path, ...(issue?.path ?? [])]);
-    if (issue) throw new ApiError(400, 'invalid_field', `Bad field ${name}: ${issue.message}.`, name);
-    if (!(error instanceof SyntaxError)) throw error;
-    const where = name ? ` in ${name}` : '';
-    // JSON.parse goes on to quote the source, and an error may be logged.
-    const cause = error.message.replace(/, (\.{3})?".*/s, '');
-    throw new ApiError(400, 'invalid_json', `The body is not a valid JSON object${where}: ${cause}.`);
+    throw refusalOf(path, error);
   }
 }
 
@@ -114,8 +98,8 @@ export async function readChatRequest(bytes: Buffer, limits: RequestLimits): Pro
   const fields = checked([], () => fieldsSchema.parse(values));
 
   const messages: Message[] = [];
-  await eachPaced(slices, (slice) => {
-    messages.push(checked(['messages', messages.length], () => messageAt(bytes, slice)));
+  await eachPaced(readMessages(bytes, slices, messages)).catch((error: unknown) => {
+    throw refusalOf(['messages', messages.length], error);
   });
   const schemas = [values.tools, values.functions].filter((list) => Array.isArray(list) && list.length > 0);
   const tools = schemas.map((list) => JSON.stringify(list)).join('');

@@ -1,4 +1,5 @@
-import { shortHash } from '../support/hash.js';
+import { derived } from '../support/derived.js';
+import { HASH_LENGTH, shortHash } from '../support/hash.js';
 import type { Message } from './message.js';
 import type { Range } from './range.js';
 
@@ -9,10 +10,12 @@ export interface Span extends Range {
   readonly opening: string;
 }
 
+/** A request asks for the fingerprints of many long ranges, which are then slices of one text. */
+const hashesOf = derived((transcript: readonly Message[]) => transcript.map(({ hash }) => hash).join(''));
+
 export function fingerprint(transcript: readonly Message[], { from, to }: Range): string {
-  let hashes = '';
-  for (let index = from; index < to; index++) hashes += transcript[index]?.hash ?? '?';
-  return shortHash(hashes);
+  const missing = '?'.repeat(Math.max(0, to - Math.max(from, transcript.length)));
+  return shortHash(hashesOf(transcript).slice(from * HASH_LENGTH, to * HASH_LENGTH) + missing);
 }
 
 export function spanOf(transcript: readonly Message[], { from, to }: Range): Span {

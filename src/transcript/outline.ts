@@ -1,3 +1,4 @@
+import { derived } from '../support/derived.js';
 import type { Message } from './message.js';
 import type { Range } from './range.js';
 
@@ -20,7 +21,7 @@ function opensTurn(transcript: readonly Message[], index: number, { text, media 
   return !(carriesResult && transcript[index - 1]?.role === 'tool');
 }
 
-export function outlineOf(transcript: readonly Message[]): Outline {
+export const outlineOf = derived((transcript: readonly Message[]): Outline => {
   const turns: number[] = [];
   const rounds: number[] = [];
   const cuts: number[] = [];
@@ -31,7 +32,7 @@ export function outlineOf(transcript: readonly Message[]): Outline {
     cuts.push(index);
   });
   return { turns, rounds, cuts };
-}
+});
 
 /** The last of the sorted `indexes` that is at most `index`. */
 export function atOrBefore(indexes: readonly number[], index: number): number | undefined {

@@ -7,7 +7,7 @@ import { openingOf } from './goal.js';
 import type { Identifier } from './identifiers.js';
 import type { Instruction } from './instructions.js';
 import { linesOf } from './lines.js';
-import { type Notes, notesOn } from './notes.js';
+import { isUnread, type Notes, notesOn } from './notes.js';
 import { fromBothEnds } from './order.js';
 import { type Entry, Work } from './work.js';
 
@@ -28,7 +28,7 @@ const MOST_IDENTIFIERS = 150;
 
 /** Reads the messages not yet seen without blocking, so that a digest of them is made at once. */
 export function prepareDigest(transcript: readonly Message[]): Promise<void> {
-  return eachPaced(transcript, notesOn);
+  return eachPaced(transcript.filter(isUnread), notesOn);
 }
 
 /** Messages between two folds count too, since they can settle an error or a to-do. */

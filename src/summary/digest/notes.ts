@@ -36,6 +36,8 @@ function take({ role, text, calls }: Message): Notes {
   };
 }
 
+export const isUnread = (message: Message): boolean => !taken.has(message);
+
 export function notesOn(message: Message | undefined): Notes {
   if (!message) return NOTHING;
   let notes = taken.get(message);
