@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { originOf } from '../server/app.js';
+import { originOf } from '../server/origin.js';
 import { adminToken, inspectorLink } from '../session/admin-token.js';
 import { configFor, withSettingFlags } from './options.js';
 import { withStore } from './with-store.js';

@@ -8,6 +8,7 @@ import { registerErrors } from './errors.js';
 import { registerHealth } from './health.js';
 import { registerMetrics } from './metrics.js';
 import { registerModels } from './models.js';
+import { originOf } from './origin.js';
 import { registerPassthrough } from './passthrough.js';
 import { registerRequestLog } from './request-log.js';
 import { registerUi } from './ui.js';
@@ -36,11 +37,6 @@ function buildApp(services: Services): FastifyInstance {
   registerUi(app);
   registerPassthrough(app, services.upstreams, services.settings);
   return app;
-}
-
-export function originOf(host: string, port: number): string {
-  const name = { '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host;
-  return `http://${name.includes(':') ? `[${name}]` : name}:${port}`;
 }
 
 export async function startProxy(services: Services): Promise<RunningProxy> {

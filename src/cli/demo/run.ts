@@ -9,8 +9,8 @@ import { listSessions } from '../../session/catalogue.js';
 import { grouped } from '../../support/numbers.js';
 import { row } from '../banner.js';
 import { readExample } from '../example.js';
+import { closeOnSignal } from '../lifetime.js';
 import { openLog } from '../log.js';
-import { closeOnSignal } from '../serve.js';
 import { STAND_IN, type StandIn, startStandIn } from './stand-in.js';
 
 /** Sends the example as a client would, a request for each reply. Gives the size of the last request. */
