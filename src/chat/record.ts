@@ -6,6 +6,7 @@ import { writeShown } from '../openai/write.js';
 import { encode } from '../session/format.js';
 import type { UsageChange } from '../session/sessions.js';
 import { added, type Latest, type Point, type StoredPrompt, type Totals, type Usage } from '../session/usage.js';
+import { clip } from '../summary/digest/text.js';
 import { sum } from '../support/numbers.js';
 import type { Message } from '../transcript/message.js';
 import { isUnchanged } from '../transcript/shown.js';
@@ -72,12 +73,7 @@ function promptOf({ whole }: Chat, { fitted, outgoing }: Exchange): StoredPrompt
 
 function titleOf(transcript: readonly Message[]): string {
   const opening = transcript.find(({ role, text }) => role === 'user' && text.trim() !== '')?.text ?? '';
-  return opening
-    .trimStart()
-    .slice(0, 4 * TITLE_CHARACTERS)
-    .replace(/\s+/g, ' ')
-    .slice(0, TITLE_CHARACTERS)
-    .toWellFormed();
+  return clip(opening.trimStart(), TITLE_CHARACTERS).toWellFormed();
 }
 
 async function changeOf(
