@@ -46,7 +46,7 @@ describe.skipIf(!hasBrowser)('rules and memory in a browser', () => {
 
   test('a card that nobody touched goes by itself, and its save stays in the list', async () => {
     const { proxy, admin, save, titles } = await startSaving();
-    const page = await inspect(proxy, 'Memory', 'Unseen saves');
+    const page = await inspect(proxy, 'Memory', 'Unseen');
     await save('Mooring', 'Kestrel moors at Brest.');
     await page.locator('.countdown').evaluate((bar) => bar.getAnimations()[0].finish());
     await page.getByRole('article', { name: 'Saved: Mooring' }).waitFor({ state: 'detached' });

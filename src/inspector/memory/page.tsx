@@ -15,7 +15,7 @@ import { folderPath } from './paths.js';
 import { Proposals } from './proposals.js';
 import { Saves } from './saves.js';
 
-const TABS = { pages: 'Pages', graph: 'Links', proposals: 'Proposals', saves: 'Unseen saves', lint: 'Lint' };
+const TABS = { pages: 'Pages', graph: 'Links', proposals: 'Proposals', saves: 'Unseen', lint: 'Lint' };
 
 function askForPage(owner: string): void {
   ask({

@@ -43,7 +43,7 @@ function Workbench({ inForce }: { inForce: PromptsView }): VNode {
           </li>
         ))}
       </ul>
-      <aside class="card padded stack" aria-label="Cost">
+      <aside class="card padded stack leads" aria-label="Cost">
         <div class="row spread">
           <h2>All texts together</h2>
           <Choice label="Style" options={STYLES} value={style} onChange={setStyle} />

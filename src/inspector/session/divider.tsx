@@ -47,15 +47,15 @@ export function Divider({ session, layout, fold }: Props): VNode {
         <span>{[turns && counted(turns, 'turn'), rangeOf(fold), sizes].filter(Boolean).join(' · ')}</span>
       </summary>
       <div class="stack">
-        <small class="muted">
-          {text ? 'The model reads this instead:' : 'The model reads nothing in their place.'}
-        </small>
-        {text && <pre dir="auto">{text}</pre>}
         <ul class="covers">
           {covers.map((cover) => (
             <Cover key={cover.first} session={session} layout={layout} cover={cover} />
           ))}
         </ul>
+        <small class="muted">
+          {text ? 'The model reads this instead:' : 'The model reads nothing in their place.'}
+        </small>
+        {text && <pre dir="auto">{text}</pre>}
       </div>
     </details>
   );

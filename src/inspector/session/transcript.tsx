@@ -114,7 +114,7 @@ function Pages({ session, layout }: Props): VNode {
           {atFold && <Button onClick={() => setPlace(atFold)}>Last fold</Button>}
           <Button onClick={() => setPlace({})}>Latest</Button>
         </form>
-        {total <= PAGE && <span class="muted">{counted(total, 'message')}</span>}
+        {total <= PAGE && <span class="muted wide-only">{counted(total, 'message')}</span>}
         <Pager offset={offset} size={PAGE} total={total} onChange={(to) => setPlace({ offset: to })} />
       </div>
       <Fault error={error} />
