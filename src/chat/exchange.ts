@@ -1,5 +1,6 @@
 import type { Dispatcher } from 'undici';
 import { WindowTooSmall } from '../context/too-small.js';
+import { ApiError } from '../openai/errors.js';
 import type { Reply } from '../openai/reply.js';
 import type { Measurement } from '../tokens/correction.js';
 import type { Message } from '../transcript/message.js';
@@ -15,6 +16,14 @@ import { afterOverflow, learnCount, type Terms } from './terms.js';
 import { answerCalls, nameOf, roundOf } from './tool-round.js';
 
 const MOST_OVERFLOWS = 2;
+
+export function broke(): ApiError {
+  return new ApiError(
+    502,
+    'upstream_broke',
+    "The upstream's reply broke off before its end. Look in the server's log.",
+  );
+}
 
 export interface Answer {
   readonly response: Dispatcher.ResponseData;
@@ -52,11 +61,16 @@ export class Exchange {
 
   /** Sends the current round, and again for as long as a refusal can be mended. */
   async send(): Promise<Answer> {
-    const { upstream, caller } = this.#chat;
+    const { upstream, request, caller } = this.#chat;
+    const lost = (error: unknown): never => {
+      // A server that went away may come back with another window.
+      if (!caller.signal.aborted) upstream.forgetWindow(request.fields.model);
+      throw error;
+    };
     for (;;) {
-      const response = await upstream.post('/chat/completions', this.#outgoing.body, caller);
+      const response = await upstream.post('/chat/completions', this.#outgoing.body, caller).catch(lost);
       if (response.statusCode < 300) return { response };
-      const complaint = Buffer.from(await response.body.arrayBuffer());
+      const complaint = Buffer.from(await response.body.arrayBuffer().catch(() => lost(broke())));
       if (!(await this.mend(response.statusCode, complaint.toString()))) return { response, complaint };
     }
   }

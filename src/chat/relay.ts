@@ -3,7 +3,7 @@ import { ApiError } from '../openai/errors.js';
 import { DONE, isEventStream, readEvents, type ServerEvent, writeEvent } from '../openai/events.js';
 import { type Chunk, Reply, readChunk } from '../openai/reply.js';
 import { relayedHeaders } from '../upstream/headers.js';
-import type { Answer, Exchange } from './exchange.js';
+import { type Answer, broke, type Exchange } from './exchange.js';
 import { clientCalls, StreamSplice, spliceWhole } from './splice.js';
 
 /** What goes to the client. A stream that throws has broken, and must not be ended as if it were whole. */
@@ -14,14 +14,6 @@ export interface Relayed {
 }
 
 const eventOf = (data: unknown): string => writeEvent({ data: JSON.stringify(data) });
-
-function broke(): ApiError {
-  return new ApiError(
-    502,
-    'upstream_broke',
-    "The upstream's reply broke off before its end. Look in the server's log.",
-  );
-}
 
 /** What the client gets of an event when there is nothing to splice: all of it, but for usage that it did not ask for. */
 function plainly(event: ServerEvent, chunk: Chunk | undefined, hidesUsage: boolean): string {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { filler, textOf, user } from '../support/chats.js';
+import { filler } from '../support/chats.js';
 import { holdSummaries, NAMED, ownRedis, startModel, startNode, talkTo } from '../support/deployment.js';
 import { temporaryFolder, until } from '../support/proxy.js';
 import { hasRedis } from '../support/redis.js';
@@ -24,7 +24,7 @@ describe.for(['lmdb', 'Redis'])('on %s', (kind) => {
     const [server, home] = await Promise.all([startModel(), temporaryFolder()]);
     const options = { home, env: kind === 'Redis' ? (await ownRedis()).env : {} };
     // Each turn of a chat replaces all of its long messages, so that half a write would show as a mixture.
-    const padding = filler(3000);
+    const padding = filler(800);
     const versionOf = (turn) =>
       Array.from({ length: 21 }, (_, at) => ({
         role: at % 2 ? 'assistant' : 'user',
@@ -58,7 +58,8 @@ describe.for(['lmdb', 'Redis'])('on %s', (kind) => {
       }
       expect(node.stderr).not.toContain('damaged');
     }
-    await node.chat({ messages: [user('Hello')] }, NAMED);
-    expect(textOf(server.chats.at(-1).body.messages[0])).toBe('Hello');
+    const talk = talkTo(server);
+    await talk.say(node);
+    await talk.stored(node);
   });
 });
