@@ -24,8 +24,13 @@ function apiErrorOf(error: FastifyError, { settings, log }: Services): ApiError 
 
 /** Every error of Pleat's own has OpenAI's shape. */
 export function registerErrors(app: FastifyInstance, services: Services): void {
-  app.setErrorHandler<FastifyError>((error, _request, reply) => {
+  app.setErrorHandler<FastifyError>((error, request, reply) => {
     const { status, body } = apiErrorOf(error, services);
+    if (status === 413) {
+      // A client whose connection is closed while it sends sees only a broken pipe, so the rest is read and dropped.
+      reply.removeHeader('connection');
+      request.raw.resume();
+    }
     return reply.status(status).send(body);
   });
 }
