@@ -120,7 +120,10 @@ export function nextArc({ chapters, wanted, profile, counter, allowance }: Agend
   const { enabled, every, afterTokens, lag } = profile.arcs;
   if (!enabled || (every === null && afterTokens === null)) return undefined;
   const inUse = outermost(chapters.filter((chapter) => wanted.some((range) => contains(range, chapter))));
-  const free = inUse.slice(0, Math.max(0, inUse.length - lag)).filter(({ draft }) => !draft);
+  // An arc would put the model's words in the place of a person's.
+  const free = inUse
+    .slice(0, Math.max(0, inUse.length - lag))
+    .filter(({ draft, origin }) => !draft && origin === 'model');
   const tokensOf = (run: readonly Chapter[]): number => sum(run, ({ story }) => counter.text(story));
   const runsOfKind = (among: readonly Chapter[]): Chapter[][] =>
     (['chapter', 'arc'] as const).flatMap((kind) => runsOf(among.filter((chapter) => chapter.kind === kind)));
