@@ -45,6 +45,7 @@ limits:
   bodyBytes: 67108864
   messages: 100000 # In one request
   nesting: 256 # Levels of JSON
+  values: 2000000 # JSON values in one request
   sessionIdLength: 512
   queuedSummaries: 256
 

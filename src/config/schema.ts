@@ -79,6 +79,7 @@ export const serverSchema = z.strictObject({
       bodyBytes: size.default(64 * 1024 * 1024),
       messages: size.default(100_000),
       nesting: size.default(256),
+      values: size.default(2_000_000),
       sessionIdLength: size.default(512),
       queuedSummaries: size.default(256),
     })

@@ -8,7 +8,17 @@ export interface Slice {
   readonly end: number;
 }
 
+/** Parsing takes far more memory for a value than its bytes do, so the size of a text is not bound enough. */
+export interface Bounds {
+  readonly nesting: number;
+  /** Counted by commas and opening brackets. */
+  readonly values: number;
+}
+
+const UNBOUNDED: Bounds = { nesting: Infinity, values: Infinity };
+
 export class NestingError extends Error {}
+export class TooManyValues extends Error {}
 
 const [QUOTE, BACKSLASH, COMMA, COLON] = [0x22, 0x5c, 0x2c, 0x3a];
 const [OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
@@ -19,21 +29,25 @@ class Scanner {
   readonly #bytes: Buffer;
   readonly #end: number;
   readonly #maxDepth: number;
+  #valuesLeft: number;
   #at: number;
 
-  constructor(bytes: Buffer, { start, end }: Slice, maxDepth: number) {
+  constructor(bytes: Buffer, { start, end }: Slice, { nesting, values }: Bounds) {
     this.#bytes = bytes;
     this.#at = start;
     this.#end = end;
-    this.#maxDepth = maxDepth;
+    this.#maxDepth = nesting;
+    this.#valuesLeft = values;
   }
 
   /** Calls `each` at every element between the brackets, which must be all that there is. */
   list(open: number, close: number, each: () => void): void {
     this.expect(open);
     if (!this.#take(close)) {
-      do each();
-      while (this.#take(COMMA));
+      do {
+        this.#count();
+        each();
+      } while (this.#take(COMMA));
       this.expect(close);
     }
     this.#skipSpace();
@@ -53,10 +67,18 @@ class Scanner {
       if (depth === 0 && (closes || byte === COMMA || byte === COLON || isSpace(byte))) break;
       if (byte === QUOTE) this.#at = this.#closingQuote();
       else if (closes) depth--;
-      else if ((byte === OPEN_OBJECT || byte === OPEN_ARRAY) && ++depth >= this.#maxDepth) throw new NestingError();
+      else if (byte === COMMA) this.#count();
+      else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) {
+        if (++depth >= this.#maxDepth) throw new NestingError();
+        this.#count();
+      }
     }
     if (this.#at === start) throw this.#fault('a value');
     return { start, end: this.#at };
+  }
+
+  #count(): void {
+    if (--this.#valuesLeft < 0) throw new TooManyValues();
   }
 
   #closingQuote(): number {
@@ -92,8 +114,8 @@ export function textAt(bytes: Buffer, { start, end }: Slice): string {
 }
 
 /** An object's values by key. Of two with one key the last counts, as in JSON.parse. */
-export function membersOf(bytes: Buffer, slice: Slice = whole(bytes), maxDepth = Infinity): Map<string, Slice> {
-  const scanner = new Scanner(bytes, slice, maxDepth);
+export function membersOf(bytes: Buffer, slice: Slice = whole(bytes), bounds = UNBOUNDED): Map<string, Slice> {
+  const scanner = new Scanner(bytes, slice, bounds);
   const members = new Map<string, Slice>();
   scanner.list(OPEN_OBJECT, CLOSE_OBJECT, () => {
     const at = scanner.value();
@@ -110,7 +132,7 @@ export function membersOf(bytes: Buffer, slice: Slice = whole(bytes), maxDepth =
 
 /** An array's first `most` items. */
 export function itemsOf(bytes: Buffer, slice: Slice = whole(bytes), most = Infinity): Slice[] {
-  const scanner = new Scanner(bytes, slice, Infinity);
+  const scanner = new Scanner(bytes, slice, UNBOUNDED);
   const items: Slice[] = [];
   scanner.list(OPEN_ARRAY, CLOSE_ARRAY, () => {
     const item = scanner.value();

@@ -2,7 +2,16 @@ import { z } from 'zod';
 import { eachPaced } from '../support/pace.js';
 import type { Message } from '../transcript/message.js';
 import { ApiError } from './errors.js';
-import { itemsOf, membersOf, NestingError, type RawObject, type Slice, textAt } from './json.js';
+import {
+  type Bounds,
+  itemsOf,
+  membersOf,
+  NestingError,
+  type RawObject,
+  type Slice,
+  TooManyValues,
+  textAt,
+} from './json.js';
 import { readMessages } from './seen.js';
 
 const limit = z.number().nullish();
@@ -31,9 +40,8 @@ export interface ChatRequest {
   readonly tools: string;
 }
 
-export interface RequestLimits {
+export interface RequestLimits extends Bounds {
   readonly messages: number;
-  readonly nesting: number;
 }
 
 /** What is wrong with the field at `path`, as a 400. Any other error stays as it is. */
@@ -56,10 +64,13 @@ function checked<T>(path: readonly (string | number)[], read: () => T): T {
   }
 }
 
-function topLevel(bytes: Buffer, nesting: number): Map<string, Slice> {
+function topLevel(bytes: Buffer, { nesting, values }: Bounds): Map<string, Slice> {
   try {
-    return checked([], () => membersOf(bytes, undefined, nesting));
+    return checked([], () => membersOf(bytes, undefined, { nesting, values }));
   } catch (error) {
+    if (error instanceof TooManyValues) {
+      throw new ApiError(400, 'too_many_values', `The body holds over ${values} JSON values (limits.values).`);
+    }
     if (!(error instanceof NestingError)) throw error;
     throw new ApiError(400, 'nesting_too_deep', `The body nests deeper than ${nesting} levels (limits.nesting).`);
   }
@@ -88,7 +99,7 @@ function messageSlices(bytes: Buffer, list: Slice | undefined, most: number): Sl
 }
 
 export async function readChatRequest(bytes: Buffer, limits: RequestLimits): Promise<ChatRequest> {
-  const members = topLevel(bytes, limits.nesting);
+  const members = topLevel(bytes, limits);
   const slices = messageSlices(bytes, members.get('messages'), limits.messages);
   members.delete('messages');
   const written = [...members].map(([key, slice]) => [key, textAt(bytes, slice)] as const);

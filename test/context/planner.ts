@@ -25,7 +25,7 @@ export function planner(window, settings = {}) {
   const checkpoints = [];
   return async (body, extra = {}) => {
     const text = typeof body === 'string' ? body : JSON.stringify(Array.isArray(body) ? { messages: body } : body);
-    const request = await readChatRequest(Buffer.from(text), { messages: 100_000, nesting: 256 });
+    const request = await readChatRequest(Buffer.from(text), { messages: 100_000, nesting: 256, values: 2_000_000 });
     const conversation = conversationOf(request.messages);
     const planned = plan({
       conversation,

@@ -11,6 +11,8 @@ const capped = (megabytes) => ({ NODE_OPTIONS: `--max-old-space-size=${megabytes
 
 const nested = (levels) =>
   `{"model":"tiny","messages":[{"role":"user","content":"Hi"}],"x":${'['.repeat(levels - 1)}${']'.repeat(levels - 1)}}`;
+/** The rest of the body holds six values. */
+const withValues = (count) => ({ messages: [user('Hi')], x: new Array(count - 6).fill(0) });
 const many = (count) => ({
   messages: Array.from({ length: count }, (_, at) => (at % 2 ? assistant : user)(`Word ${at}.`)),
 });
@@ -46,12 +48,12 @@ async function storedMessages(node, count) {
 test('past each limit the refusal names the setting, in a heap of 128 MB', async () => {
   const server = await startModel();
   const node = await startNode(server, { env: capped(128) });
-  const tiniest = `{"messages":[${'{},'.repeat(limits.bodyBytes / 4)}{}]}`;
   const cases = [
     [[' '.repeat(limits.bodyBytes + 1)], 413, 'body_too_large', 'bodyBytes'],
     [['', {}, chunked(2 * limits.bodyBytes)], 413, 'body_too_large', 'bodyBytes'],
     [[many(limits.messages + 1)], 400, 'too_many_messages', 'messages'],
-    [[tiniest], 400, 'too_many_messages', 'messages'],
+    [[withValues(limits.values + 1)], 400, 'too_many_values', 'values'],
+    [[`{"messages":[${'{},'.repeat(limits.bodyBytes / 4)}{}]}`], 400, 'too_many_values', 'values'],
     [[nested(limits.nesting + 1)], 400, 'nesting_too_deep', 'nesting'],
     [[nested(limits.bodyBytes / 4)], 400, 'nesting_too_deep', 'nesting'],
     [
@@ -69,6 +71,7 @@ test('past each limit the refusal names the setting, in a heap of 128 MB', async
   expect(server.chats).toEqual([]);
 
   await node.chat(nested(limits.nesting));
+  await node.chat(withValues(limits.values));
   const id = 'x'.repeat(limits.sessionIdLength);
   expect((await node.chat(many(1), { 'x-session-id': id })).headers['x-context-session']).toBe(id);
 });

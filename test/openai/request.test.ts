@@ -5,7 +5,7 @@ import { outputLimit, readChatRequest } from '../../src/openai/request.js';
 import { writeBody, writeShown } from '../../src/openai/write.js';
 import { user } from '../support/chats.js';
 
-const LIMITS = { messages: 1000, nesting: 32 };
+const LIMITS = { messages: 1000, nesting: 32, values: 2_000_000 };
 const parse = (text) => readChatRequest(Buffer.from(text), LIMITS);
 const refusal = (text) => parse(text).catch((error) => error);
 const rewritten = ({ raw, messages }) =>
