@@ -77,7 +77,7 @@ async function fitConversation(chat: Chat, terms: Terms, conversation: Conversat
   const earlier = earlierAdditions(chat, turn);
   const memories = earlier?.memories ?? (await findMemories(chat, turn, terms.window ?? BOUNDLESS));
   const [saving, recalling] = [memoryTool(chat, terms, wording), recallTool(chat, terms, wording, search)];
-  const textCost = (text = ''): number => (text === '' ? 0 : counter.text(text) + OVERHEAD.joint);
+  const textCost = (text = ''): number => (text === '' ? 0 : counter.recurring(text) + OVERHEAD.joint);
   const toolCost = (tool: OwnTool | undefined): number => counter.tools(tool?.schema ?? '');
   const planned = plan({
     ...input,

@@ -89,6 +89,5 @@ export function chooseProfile(
   const base = options.profile ?? named[0] ?? profiles.default;
   const policy = options.policy ?? base.policy;
   const recall = { ...base.recall, mode: policy === 'compact' ? (options.recall ?? base.recall.mode) : 'off' };
-  if (policy !== 'off') return { ...base, policy, recall };
-  return { ...base, policy, recall, commands: false, toolResults: { ...base.toolResults, maxTokens: null } };
+  return { ...base, policy, recall, commands: base.commands && policy !== 'off' };
 }

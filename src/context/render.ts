@@ -20,9 +20,10 @@ export interface Scene extends Writer, Conversation {
 
 type Side = 'before' | 'after';
 
-export function withText(shown: Shown, side: Side, text: string, counter: Counter, tokens = counter.text(text)): Shown {
+export function withText(shown: Shown, side: Side, text: string, counter: Counter, tokens?: number): Shown {
   if (text === '') return shown;
-  return { ...shown, [side]: [...(shown[side] ?? []), text], tokens: shown.tokens + tokens + OVERHEAD.joint };
+  const cost = (tokens ?? counter.recurring(text)) + OVERHEAD.joint;
+  return { ...shown, [side]: [...(shown[side] ?? []), text], tokens: shown.tokens + cost };
 }
 
 function whole(message: Message, counter: Counter): Shown {

@@ -51,7 +51,7 @@ function choose(hits: readonly Excerpt[], wanted: number, most: number, { transc
 export function pushRecall(input: PushInput): string {
   const { index, transcript, latest, isHidden, tokens, counter, wording, similarity } = input;
   const fenced = (body: string): string => fence(wording.recalledOpen, body, wording.recalledClose);
-  const room = tokens - counter.text(fenced(''));
+  const room = tokens - counter.recurring(fenced(''));
   if (room <= 0) return '';
   const need = needOf(transcript, latest);
   if (need.isSmallTalk) return '';
@@ -65,7 +65,7 @@ export function pushRecall(input: PushInput): string {
   for (const chosen = choose(hits, room * share, room, input); chosen.length > 0; chosen.pop()) {
     const quotes = inOrder(chosen).map((excerpt) => quote(transcript, excerpt));
     const text = fenced(quotes.join('\n'));
-    if (counter.text(text) <= tokens) return text;
+    if (counter.recurring(text) <= tokens) return text;
   }
   return '';
 }

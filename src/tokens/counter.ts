@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import type { TiktokenBPE } from 'js-tiktoken/lite';
+import { LRUCache } from 'lru-cache';
 import { sum } from '../support/numbers.js';
 import { eachPaced } from '../support/pace.js';
 import type { Message } from '../transcript/message.js';
@@ -19,6 +20,10 @@ const COUNTED_CHARACTERS = 8_000_000;
 export class Counter {
   readonly #encoding: Encoding;
   readonly #messages = new WeakMap<Message, number>();
+  readonly #recurring = new LRUCache<string, number>({
+    maxSize: 2 * 2 ** 20,
+    sizeCalculation: (_, text) => 100 + 2 * text.length,
+  });
 
   constructor(encoding: Encoding) {
     this.#encoding = encoding;
@@ -28,13 +33,20 @@ export class Counter {
     return sum(this.#chunkCounts(text), Number);
   }
 
+  /** For a text that is counted again and again, such as tool schemas. A slice would keep its whole source alive. */
+  recurring(text: string): number {
+    const tokens = this.#recurring.get(text) ?? this.text(text);
+    this.#recurring.set(text, tokens);
+    return tokens;
+  }
+
   message(message: Message): number {
     return this.#messages.get(message) ?? sum(this.#countInSteps(message), Number);
   }
 
   /** The cost of a request's `tools`, given as JSON. */
   tools(json: string): number {
-    return json === '' ? 0 : OVERHEAD.tools + Math.ceil(this.text(json) * SCHEMA_FACTOR);
+    return json === '' ? 0 : OVERHEAD.tools + Math.ceil(this.recurring(json) * SCHEMA_FACTOR);
   }
 
   /** Counts the messages not yet seen without blocking, so that `message` answers at once. */
