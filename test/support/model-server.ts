@@ -17,7 +17,8 @@ const counted = new Map();
 function countText(text) {
   encoder ??= new Tiktoken(ranks);
   let total = 0;
-  for (const piece of text.match(/\d|[^\r\n\p{L}\p{N}]?\p{L}{1,24}| ?[^\s\p{L}\d]{1,24}\n{0,4}|\s{1,128}(?!\S)|\s/gu) ?? []) {
+  for (const piece of text.match(/\d|[^\r\n\p{L}\p{N}]?\p{L}{1,24}| ?[^\s\p{L}\d]{1,24}\n{0,4}|\s{1,128}(?!\S)|\s/gu) ??
+    []) {
     if (counted.size > 100_000) counted.clear();
     if (!counted.has(piece)) counted.set(piece, encoder.encode(piece, [], []).length);
     total += counted.get(piece);
