@@ -12,7 +12,7 @@ import { counterFor } from '../dist/tokens/counter.js';
 import { createMessage } from '../dist/transcript/message.js';
 
 const RUNS = 300;
-const SLOW_RUNS = 20;
+const EDITS = 100;
 const VOCABULARY = 40_000;
 const DIMENSIONS = 384;
 
@@ -88,10 +88,12 @@ async function measure(count) {
   const rows = {
     'first turn': await timed(1),
     'a turn': await timed(RUNS),
-    'after an edit': await timed(SLOW_RUNS, { before: save }),
+    'after an edit': await timed(EDITS, { before: save }),
   };
   await memories.catchUp(owner, embedder);
-  rows['with vectors'] = await timed(SLOW_RUNS, { embedder });
+  rows['with vectors, first turn'] = await timed(1, { embedder });
+  rows['with vectors'] = await timed(RUNS, { embedder });
+  rows['with vectors, after an edit'] = await timed(EDITS, { embedder, before: save });
   console.log(`${count} pages`);
   console.table(rows);
 }

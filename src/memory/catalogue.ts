@@ -37,13 +37,14 @@ export function textOf({ page, from, to }: Part): string {
 
 /** The catalogue of `pages`. Only those that `old` does not hold are read. */
 export async function updated(old: Catalogue, pages: ReadonlyMap<string, Page>): Promise<Catalogue> {
-  const isKept = (page: Page): boolean => pages.get(page.path) === old.pages.get(page.path);
-  if (pages.size === old.pages.size && [...pages.values()].every(isKept)) return old;
-  const parts = old.parts.map((part) => (part && isKept(part.page) ? part : undefined));
+  const added = [...pages.values()].filter((page) => old.pages.get(page.path) !== page);
+  if (added.length === 0 && pages.size === old.pages.size) return old;
+  const gone = new Set([...old.pages.values()].filter((page) => pages.get(page.path) !== page));
+  const parts = old.parts.map((part) => (part && !gone.has(part.page) ? part : undefined));
   if (sum(parts, (part) => Number(!part)) > MOST_DEAD * parts.length) return updated(NO_PAGES, pages);
 
   // Of equal matches the later document wins, which should be the newer page.
-  const added = [...pages.values()].filter((page) => !isKept(page)).sort((a, b) => a.modifiedMs - b.modifiedMs);
+  added.sort((a, b) => a.modifiedMs - b.modifiedMs);
   function* documents(): Generator<Term[]> {
     for (const page of added) {
       for (const range of page.body === '' ? [{ from: 0, to: 0 }] : passagesOf(page.body)) {

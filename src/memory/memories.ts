@@ -11,7 +11,7 @@ import { dataDirOf } from '../store/open.js';
 import type { Store } from '../store/store.js';
 import { Serial } from '../support/serial.js';
 import type { Message } from '../transcript/message.js';
-import { type Catalogue, textOf } from './catalogue.js';
+import { type Catalogue, type Part, textOf } from './catalogue.js';
 import { type Allowance, fenced } from './excerpts.js';
 import { keyOf, ownerName } from './names.js';
 import { type Note, titleFrom } from './page.js';
@@ -21,7 +21,7 @@ import { looksSecret } from './secrets.js';
 import { ANSWERS, NOTE_CHARACTERS, noteOf } from './tool.js';
 import { Wiki } from './wiki.js';
 
-export type Embedder = Pick<Corpus, 'model' | 'embed'>;
+export type Embedder = Pick<Corpus<Part>, 'model' | 'embed'>;
 
 export interface Retrieval extends Allowance {
   readonly owner: string;
@@ -45,11 +45,8 @@ export function memoryDirOf(settings: Pick<Settings, 'memoryDir' | 'dataDir'>): 
   return resolve(settings.memoryDir ?? join(dataDirOf(settings), 'memory'));
 }
 
-function corpusOf(owner: string, { parts }: Catalogue, { model, embed }: Embedder): Corpus {
-  function* texts(): Generator<string> {
-    for (const part of parts) yield part ? textOf(part) : '';
-  }
-  return { folder: `memory:${owner}`, texts: texts(), model, embed };
+function corpusOf(owner: string, { parts }: Catalogue, { model, embed }: Embedder): Corpus<Part> {
+  return { folder: `memory:${owner}`, documents: parts, textOf, model, embed };
 }
 
 /** Whether a page says this word for word, as all of its text or as one line. */

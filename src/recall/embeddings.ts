@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import type { Store } from '../store/store.js';
 import { textOf } from './excerpts.js';
 import type { Similarity } from './fusion.js';
-import type { ConversationIndex } from './indexes.js';
+import type { ConversationIndex, Passage } from './indexes.js';
 import { type Corpus, VectorSearch } from './vector-search.js';
 import type { Embed } from './vectors.js';
 
@@ -18,12 +18,8 @@ export interface EmbeddingInput {
   readonly embed: Embed;
 }
 
-function* textsOf({ transcript, passages }: ConversationIndex): Generator<string> {
-  for (const passage of passages) yield textOf(transcript, passage);
-}
-
-function corpusOf({ folder, index, model, embed }: EmbeddingInput): Corpus {
-  return { folder, texts: textsOf(index), model, embed };
+function corpusOf({ folder, index, model, embed }: EmbeddingInput): Corpus<Passage> {
+  return { folder, documents: index.passages, textOf: (passage) => textOf(index.transcript, passage), model, embed };
 }
 
 /** The vectors of conversations' passages, each kept with its session. No call ever fails. */

@@ -10,12 +10,19 @@ const PLAIN = 4;
 /** How far beyond the luckiest of unrelated documents a match is beyond doubt. */
 const BEYOND_CHANCE = 1;
 
+/** Kept, because one search asks several times. */
+const knownDeviations = new WeakMap<Similarity, Float32Array>();
+
 /** Every embedding model has its own range of cosines, so no fixed bar would serve. */
 function deviations(similarity: Similarity): Float32Array {
+  const kept = knownDeviations.get(similarity);
+  if (kept) return kept;
   const known = similarity.filter((cosine) => !Number.isNaN(cosine));
   const mean = known.reduce((total, cosine) => total + cosine, 0) / known.length;
   const deviation = Math.sqrt(known.reduce((total, cosine) => total + (cosine - mean) ** 2, 0) / known.length);
-  return similarity.map((cosine) => (cosine - mean) / deviation || 0);
+  const found = similarity.map((cosine) => (cosine - mean) / deviation || 0);
+  knownDeviations.set(similarity, found);
+  return found;
 }
 
 /** From 0 to 1, how sure it is that a document is near the query in meaning, and not just the nearest by chance. */

@@ -12,24 +12,38 @@ const ENTRY_BYTES = 400;
 const QUERY_MS = 800;
 const BATCH_MS = 60_000;
 const EMBEDDED_AT_ONCE = 32;
-const READ_AT_ONCE = 500;
+/** How many documents are read or compared between two looks at the clock. */
+const AT_ONCE = 500;
 /** Within what the smallest embedding models read. A long message's request is mostly at its end. */
 const QUERY_CHARACTERS = 500;
 
 /** Documents of any kind, and where their vectors are kept. */
-export interface Corpus {
+export interface Corpus<Document extends object> {
   readonly folder: string;
-  /** Read once, in slices of time. */
-  readonly texts: Iterable<string>;
+  /** A document is known by its identity, so its text must never change. Undefined is a gap. */
+  readonly documents: readonly (Document | undefined)[];
+  readonly textOf: (document: Document) => string;
   readonly model: string;
   readonly embed: Embed;
 }
 
 interface Entry {
-  readonly name: string;
-  readonly text: string;
+  /** Undefined for a text with nothing to embed. */
+  readonly name: string | undefined;
   vector: Vector | undefined;
 }
+
+/** What is known of one folder's documents. An entry goes with its document. */
+interface Shelf {
+  readonly model: string;
+  readonly entries: WeakMap<object, Entry>;
+  /** Of all that it ever took, so it errs on the high side. */
+  bytes: number;
+}
+
+const BLANK: Entry = { name: undefined, vector: undefined };
+
+const isMissing = (entry: Entry): entry is Entry & { name: string } => !entry.vector && entry.name !== undefined;
 
 function* batchesOf<T>(items: readonly T[], size: number): Generator<T[]> {
   for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size);
@@ -41,9 +55,9 @@ export class VectorSearch {
   /** Keyed by folder, since a failure may be that of one client's key. */
   readonly #backoff: Backoff;
   readonly #catchingUp = new Set<string>();
-  readonly #cache = new LRUCache<string, Vector>({
+  readonly #shelves = new LRUCache<string, { shelf: Shelf }>({
     maxSize: CACHE_BYTES,
-    sizeCalculation: (vector) => vector.length + ENTRY_BYTES,
+    sizeCalculation: ({ shelf }) => shelf.bytes,
   });
 
   constructor(store: Store, log: Logger) {
@@ -56,7 +70,7 @@ export class VectorSearch {
   }
 
   /** How near each text is to `query`. Undefined if that cannot be told at once. */
-  async similarity(corpus: Corpus, query: string): Promise<Similarity | undefined> {
+  async similarity<T extends object>(corpus: Corpus<T>, query: string): Promise<Similarity | undefined> {
     if (query.trim() === '') return undefined;
     return this.#backoff.attempt(`query ${corpus.folder}`, () =>
       within(QUERY_MS, (signal) => this.#compare(corpus, query, signal)),
@@ -64,7 +78,7 @@ export class VectorSearch {
   }
 
   /** Makes and stores the vectors that are missing, for as long as `isWanted` holds. */
-  async catchUp(corpus: Corpus, isWanted: () => Promise<boolean>): Promise<void> {
+  async catchUp<T extends object>(corpus: Corpus<T>, isWanted: () => Promise<boolean>): Promise<void> {
     const { folder } = corpus;
     if (this.#catchingUp.has(folder)) return;
     this.#catchingUp.add(folder);
@@ -74,27 +88,35 @@ export class VectorSearch {
 
   /** Drops a folder's vectors from memory. */
   forget(folder: string): void {
-    for (const slot of [...this.#cache.keys()]) if (slot.startsWith(`${folder} `)) this.#cache.delete(slot);
+    this.#shelves.delete(folder);
   }
 
-  async #compare(corpus: Corpus, query: string, signal: AbortSignal): Promise<Similarity | undefined> {
+  async #compare<T extends object>(
+    corpus: Corpus<T>,
+    query: string,
+    signal: AbortSignal,
+  ): Promise<Similarity | undefined> {
     const entries = await this.#load(corpus);
     if (signal.aborted || !entries.some(({ vector }) => vector)) return undefined;
     const [sought] = await vectorsOf([query.slice(-QUERY_CHARACTERS)], corpus.embed, signal);
     if (!sought) return undefined;
     const similarity = new Float32Array(entries.length);
-    await eachPaced(entries.entries(), ([at, { vector }]) => {
-      similarity[at] = cosine(sought, vector);
+    let at = 0;
+    await eachPaced(batchesOf(entries, AT_ONCE), (batch) => {
+      for (const { vector } of batch) similarity[at++] = cosine(sought, vector);
     });
     return similarity;
   }
 
-  async #embedMissing(corpus: Corpus, isWanted: () => Promise<boolean>): Promise<void> {
-    const missing = (await this.#load(corpus)).filter(({ vector, text }) => !vector && text.trim() !== '');
-    const distinct = new Map(missing.map(({ name, text }) => [name, text]));
+  async #embedMissing<T extends object>(corpus: Corpus<T>, isWanted: () => Promise<boolean>): Promise<void> {
+    const distinct = new Map<string, T>();
+    (await this.#load(corpus)).forEach((entry, at) => {
+      const document = corpus.documents[at];
+      if (document && isMissing(entry)) distinct.set(entry.name, document);
+    });
     for (const batch of batchesOf([...distinct], EMBEDDED_AT_ONCE)) {
       if (!(await isWanted())) return;
-      const texts = batch.map(([, text]) => text);
+      const texts = batch.map(([, document]) => corpus.textOf(document));
       const vectors = await within(BATCH_MS, (signal) => vectorsOf(texts, corpus.embed, signal));
       // Asked again, since a write would bring back a folder that was deleted meanwhile.
       if (!(await isWanted())) return;
@@ -103,25 +125,43 @@ export class VectorSearch {
     }
   }
 
-  /** An entry for each text, with its vector if there is one in memory or in the store. */
-  async #load({ folder, texts, model }: Corpus): Promise<Entry[]> {
+  /** An entry for each document, with its vector if there is one in memory or in the store. */
+  async #load<T extends object>({ folder, documents, textOf, model }: Corpus<T>): Promise<Entry[]> {
+    const kept = this.#shelves.get(folder)?.shelf;
+    const shelf = kept?.model === model ? kept : { model, entries: new WeakMap<object, Entry>(), bytes: ENTRY_BYTES };
+    this.#shelves.set(folder, { shelf });
+    const enter = (document: T): Entry => {
+      const text = textOf(document);
+      const entry = text.trim() === '' ? BLANK : { name: vectorName(model, text), vector: undefined };
+      shelf.entries.set(document, entry);
+      shelf.bytes += ENTRY_BYTES;
+      return entry;
+    };
     const entries: Entry[] = [];
-    await eachPaced(texts, (text) => {
-      const name = vectorName(model, text);
-      entries.push({ name, text, vector: this.#cache.get(`${folder} ${name}`) });
-    });
-    const unknown = entries.filter(({ vector }) => !vector);
-    for (const batch of batchesOf(unknown, READ_AT_ONCE)) {
+    try {
+      await eachPaced(batchesOf(documents, AT_ONCE), (batch) => {
+        for (const document of batch) entries.push(document ? (shelf.entries.get(document) ?? enter(document)) : BLANK);
+      });
+      await this.#read(folder, shelf, entries);
+    } finally {
+      // A new value, since the cache takes a new size only with one. A folder that was forgotten stays so.
+      if (this.#shelves.peek(folder)?.shelf === shelf) this.#shelves.set(folder, { shelf });
+    }
+    return entries;
+  }
+
+  /** Gives the entries that lack a vector the one in the store, which another replica may have made. */
+  async #read(folder: string, shelf: Shelf, entries: readonly Entry[]): Promise<void> {
+    for (const batch of batchesOf(entries.filter(isMissing), AT_ONCE)) {
       const names = batch.map(({ name }) => name);
       const records = await this.#store.read(folder, names);
       batch.forEach((entry, at) => {
-        if (records[at] === undefined) return;
+        if (records[at] === undefined || entry.vector) return;
         entry.vector = decodeVector(records[at]);
-        this.#cache.set(`${folder} ${entry.name}`, entry.vector);
+        shelf.bytes += entry.vector.values.length;
       });
       // An embedded store answers without letting other work in.
       await nextTick();
     }
-    return entries;
   }
 }

@@ -1,4 +1,4 @@
-import { renameSync, rmSync } from 'node:fs';
+import { mkdirSync, renameSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { fence, WORDINGS } from '../../src/config/wording.js';
@@ -107,6 +107,31 @@ describe.each([3, 600])('among %i pages', (count) => {
     rmSync(wiki.pathOf('ann'), { recursive: true });
     expect(await ask('hound')).toBe('');
   });
+
+  test('so do the ways in which editors save, a page that turns bad, and a folder that is swapped', async () => {
+    const { ask, write, wiki } = opened({ ...many(count, (n) => filler(20, n)), 'pets/Dog.md': 'Called Rex.' });
+    const at = (path) => wiki.pathOf('ann', path);
+    const dog = async (change) => {
+      await sleep(30);
+      for (let turn = 0; turn < 3; turn++) await ask('dog');
+      change();
+      return (await ask('dog')).match(/(?<=Called )\w+/g)?.sort() ?? [];
+    };
+    expect(await dog(() => renameSync(write('pets/.draft', 'Called Max.'), at('pets/Dog.md')))).toEqual(['Max']);
+    expect(await dog(() => renameSync(at('pets/Dog.md'), at('pets/dog.md')))).toEqual(['Max']);
+    expect(await dog(() => write('Dog.md', 'Called Bob.'))).toEqual(['Bob', 'Max']);
+    expect(await dog(() => write('Dog.md', Buffer.from([0xff, 0xfe])))).toEqual(['Max']);
+    expect(await wiki.lint('ann')).toContainEqual(expect.objectContaining({ kind: 'unreadable', path: 'Dog.md' }));
+    expect(await dog(() => rmSync(at('Dog.md')))).toEqual(['Max']);
+    expect(await wiki.lint('ann')).not.toContainEqual(expect.objectContaining({ kind: 'unreadable' }));
+    const swap = () => {
+      renameSync(at('pets'), at('.old'));
+      mkdirSync(at('pets'));
+    };
+    expect(await dog(swap)).toEqual([]);
+    expect(await dog(() => write('pets/Dog.md', 'Called Tim.'))).toEqual(['Tim']);
+    expect(await dog(() => write('pets/Dog.md', 'Called Sam.'))).toEqual(['Sam']);
+  });
 });
 
 test('embeddings find a page that shares no word, and their failure leaves the words', async () => {
@@ -121,6 +146,24 @@ test('embeddings find a page that shares no word, and their failure leaves the w
   expect(await ask('my car', { embedder: { model: 'm', embed: () => Promise.reject(new Error()) } })).toContain(
     'Volvo',
   );
+});
+
+test('an edited page is found by its new meaning alone, and only it is embedded again', async () => {
+  const { ask, write, memories } = opened({ ...many(20, (n) => filler(20, n)), 'Mine.md': 'A green Volvo.' });
+  const embedded = [];
+  const embed = async (texts) => {
+    embedded.push(...texts);
+    return texts.map((text) => [/Volvo|vehicle/, /beagle|pet\b/, /^p\d/].map((sense) => Number(sense.test(text))));
+  };
+  const embedder = { model: 'm', embed };
+  await memories.catchUp('ann', embedder);
+  expect(await ask('Which vehicle?', { embedder })).toContain('Volvo');
+  write('Mine.md', 'A brown beagle.');
+  embedded.length = 0;
+  await memories.catchUp('ann', embedder);
+  expect(embedded).toEqual(['Mine\nA brown beagle.']);
+  expect(await ask('Which vehicle?', { embedder })).toBe('');
+  expect(await ask('Which pet?', { embedder })).toContain('beagle');
 });
 
 test('a folder that cannot be used fails no chat, and the log holds no text', async () => {
