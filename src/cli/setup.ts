@@ -1,10 +1,10 @@
-import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
+import { putSettings } from '../config/edit.js';
 import { createFile, replaceFile } from '../config/files.js';
-import { configFrom, DEFAULT_FILE, readText } from '../config/load.js';
+import { configFrom, DEFAULT_FILE, readText, textIn } from '../config/load.js';
 import { documentOf, textOf } from '../config/yaml.js';
 import { groupsIn } from '../memory/rule-groups.js';
-import { formatSetup, parseSetup, putRules, putSettings } from '../memory/setup.js';
+import { formatSetup, parseSetup, putRules } from '../memory/setup.js';
 import { configFor } from './options.js';
 
 const DEFAULT_RULES = 'rules.yaml';
@@ -12,8 +12,6 @@ const DEFAULT_RULES = 'rules.yaml';
 interface Options {
   readonly force?: boolean;
 }
-
-const textIn = (file: string): string => (existsSync(file) ? readText(file) : '');
 
 async function exportSetup(target: string | undefined, { force }: Options, command: Command): Promise<void> {
   const { settings } = configFor(command);

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { constants, copyFile, link, mkdir, open, realpath, rename, rm, stat } from 'node:fs/promises';
+import { access, constants, copyFile, link, mkdir, open, realpath, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
 const PRIVATE_FOLDER = 0o700;
@@ -21,11 +21,29 @@ export function decode(bytes: Uint8Array): string {
   return decoder.decode(bytes);
 }
 
-/** Why a file could not be read, for people. */
+const CAUSES: Readonly<Record<string, string>> = {
+  ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text. Save it as UTF-8',
+  ENOENT: 'there is no such file',
+  EACCES: 'Pleat has no permission for it or for its folder',
+  EPERM: 'Pleat has no permission for it or for its folder',
+  EROFS: 'it is on a read-only volume',
+  EBUSY: 'it cannot be replaced. In Docker, mount its folder and not the file alone',
+  ENOSPC: 'the disk is full',
+  ENOTDIR: 'a file stands where its folder should be',
+  EISDIR: 'it is a folder',
+};
+
+const DRAFT = /[/\\]\.[\w-]+\.tmp$/;
+
+/** The file and the cause, if the disk refused for a reason that a person can mend. */
+export function fileFaultOf(error: unknown): string | undefined {
+  const { code = '', path, dest = path } = error as NodeJS.ErrnoException & { dest?: string };
+  return dest && CAUSES[code] && `${dest.replace(DRAFT, '')}: ${CAUSES[code]}`;
+}
+
+/** Why a file could not be read or written, for people. */
 export function causeOf(error: unknown): string {
-  if (codeOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA') return 'it is not UTF-8 text. Save it as UTF-8';
-  if (codeOf(error) === 'ENOENT') return 'there is no such file';
-  return error instanceof Error ? error.message : String(error);
+  return CAUSES[codeOf(error) ?? ''] ?? (error instanceof Error ? error.message : String(error));
 }
 
 /** Writes a hidden file beside `path`, for `place` to put where it belongs once it is whole. */
@@ -54,6 +72,8 @@ async function viaDraft(
 /** A reader sees the old text or the new. A symbolic link stays one, and a file gets no wider permissions. */
 export async function replaceFile(path: string, text: string): Promise<void> {
   const target = (await realpath(path).catch(ifMissing)) ?? path;
+  // A rename would go over a file that its owner made read-only.
+  await access(target, constants.W_OK).catch(ifMissing);
   const mode = (await stat(target).catch(ifMissing))?.mode ?? PRIVATE_FILE;
   await viaDraft(target, text, mode, (draft) => rename(draft, target));
 }

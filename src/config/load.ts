@@ -18,6 +18,8 @@ export interface Config {
   readonly profiles: Profiles;
   /** The YAML file that was read, if any. */
   readonly file: string | undefined;
+  /** What the settings were read from. Undefined where they were given as a tree. */
+  readonly sources: Sources | undefined;
 }
 
 export interface Sources {
@@ -39,7 +41,7 @@ export function configFrom(text: string, { env, flags, file }: Sources): Config 
   const values = layers.reduce((under, layer) => merge(under, withPaths(layer.values, '.')), written);
   const nameOf = (path: string): string =>
     layers.findLast((layer) => layer.names[path])?.names[path] ?? [file, path].filter(Boolean).join(': ');
-  return { ...configOf(values, nameOf), file };
+  return { ...configOf(values, nameOf), file, sources: { env, flags, file } };
 }
 
 /** Checks settings that are given as a tree, with the names that they refer to. */
@@ -54,7 +56,7 @@ export function configOf(values: Tree, nameOf: (path: string) => string = String
   for (const [model, name] of Object.entries(settings.modelProfiles)) profiles.require(name, `modelProfiles.${model}`);
   checkSummaryServers(settings, profiles);
   checkDistinct(settings);
-  return { settings, profiles, file: undefined };
+  return { settings, profiles, file: undefined, sources: undefined };
 }
 
 function checkSummaryServers(settings: Settings, profiles: Profiles): void {
@@ -99,6 +101,11 @@ export function readText(file: string): string {
   } catch (error) {
     throw new ConfigError(`${file}: ${causeOf(error)}`);
   }
+}
+
+/** As `readText`, but '' for a file that is yet to be made. */
+export function textIn(file: string): string {
+  return existsSync(file) ? readText(file) : '';
 }
 
 function valuesIn(text: string, file: string, env: NodeJS.ProcessEnv): Tree {

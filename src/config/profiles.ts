@@ -7,7 +7,7 @@ import { ConfigError, merge, respell, type Tree, validate } from './validate.js'
 /** The modes and the user's profiles, by name in any letter case. */
 export class Profiles {
   readonly #byName = new Map<string, Profile>();
-  readonly default: Profile;
+  readonly #default: string;
 
   constructor(settings: Settings) {
     const base = Object.fromEntries(Object.entries(settings).filter(([key]) => key in profileSchema.shape));
@@ -22,7 +22,11 @@ export class Profiles {
       }
       this.#define(name, settings.profiles, []);
     }
-    this.default = this.require(settings.mode, 'mode');
+    this.#default = this.require(settings.mode, 'mode').name;
+  }
+
+  get default(): Profile {
+    return this.require(this.#default, 'mode');
   }
 
   get names(): string[] {
@@ -38,6 +42,14 @@ export class Profiles {
     const profile = this.find(name);
     if (!profile) throw new ConfigError(`${where}: there is no profile "${name}". Allowed: ${this.names.join(', ')}`);
     return profile;
+  }
+
+  /** Gives each profile the wording of its namesake in `other`. A request under way keeps the profile that it has. */
+  takePrompts(other: Profiles): void {
+    for (const profile of [...this.#byName.values()]) {
+      const { prompts } = other.find(profile.name) ?? profile;
+      this.#add(profile.name, { ...settingsOf(profile), prompts });
+    }
   }
 
   #define(name: string, all: Settings['profiles'], children: readonly string[]): void {

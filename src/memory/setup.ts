@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Document, isMap, stringify, YAMLMap } from 'yaml';
+import { type Document, stringify } from 'yaml';
 import { z } from 'zod';
 import { REFERENCE } from '../config/load.js';
 import { profileSchema } from '../config/profile.js';
 import { type Settings, serverSchema } from '../config/schema.js';
 import { ConfigError, isTree, respell, type Tree, validate } from '../config/validate.js';
-import { documentOf, keyIn } from '../config/yaml.js';
+import { documentOf } from '../config/yaml.js';
 import { putGroup } from './rule-edits.js';
 import { groupsIn, groupsSchema, placeOf, type RuleGroup } from './rule-groups.js';
 import { looksSecret } from './secrets.js';
@@ -24,12 +24,6 @@ export interface Setup {
   /** Only those that it sets. */
   readonly settings: Tree;
   readonly rules: readonly RuleGroup[];
-}
-
-/** Each value that is no section, with its path. */
-function leavesOf(value: unknown, path: readonly string[] = []): [readonly string[], unknown][] {
-  if (!isTree(value)) return value === undefined ? [] : [[path, value]];
-  return Object.entries(value).flatMap(([key, inner]) => leavesOf(inner, [...path, key]));
 }
 
 /** The path of the first text, at any depth, that `test` takes. */
@@ -79,34 +73,6 @@ export function parseSetup(text: string, file: string): Setup {
   const reference = findText(settings, (value) => REFERENCE.test(value));
   if (reference) throw new ConfigError(`${file}: settings.${reference}: a setup may not refer to a variable`);
   return { settings, rules };
-}
-
-/** Puts the settings into a config document, and gives the paths of those that had another value there. */
-export function putSettings(document: Document, settings: Tree): string[] {
-  const root = isMap(document.contents) ? document.contents : new YAMLMap();
-  document.contents = root;
-  const replaced: string[] = [];
-  for (const [path, value] of leavesOf(settings)) {
-    let map: YAMLMap = root;
-    for (const [depth, name] of path.entries()) {
-      const key = keyIn(map, name);
-      const old: unknown = map.toJS(document)[String(key)];
-      const inner: unknown = map.get(key, true);
-      const isLast = depth === path.length - 1;
-      if (!isLast && isMap(inner)) map = inner;
-      else if (!isLast) {
-        // A section that was blank, or an alias, which gets a copy of its own.
-        const section = document.createNode(isTree(old) ? old : {}) as YAMLMap;
-        map.delete(key);
-        map.set(key, section);
-        map = section;
-      } else if (!isDeepStrictEqual(old, value)) {
-        if (old !== undefined && old !== null) replaced.push(path.join('.'));
-        map.set(key, value);
-      }
-    }
-  }
-  return replaced;
 }
 
 /** Puts the groups into a rules document, and names those that were different there. */

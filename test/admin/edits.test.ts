@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { agentOf, chatOf, tag } from '../support/chats.js';
+import { agentOf, chatOf, filler, tag } from '../support/chats.js';
 import { sendJson } from '../support/model-server.js';
 import { until } from '../support/proxy.js';
 import { SESSION, startSession } from './setup.js';
@@ -90,6 +90,21 @@ test('an arc speaks for its chapters until it is reverted, or one of them is edi
   await admin.ok('POST', `${path}/bind`, { first: 1, last: 12 });
   await admin.ok('PATCH', first, { story: 'Corrected.' });
   expect((await next()).text).toMatch(/Corrected\..*STORY2/s);
+});
+
+test("an edited chapter's words are still in the prompt many folds and arcs later", async () => {
+  const { server, admin, path, next, file, layout } = await startSession({ window: 4096 });
+  await admin.ok('PATCH', await file(5, 10), { story: 'The keel is oak.' });
+  const lacking = [];
+  for (let turn = 0; turn < 100; turn++) {
+    if (!(await next(filler(200, turn))).text.includes('The keel is oak.')) lacking.push(turn);
+  }
+  expect(lacking).toEqual([]);
+  expect((await admin.get(`${path}/requests`)).filter(({ folded }) => folded).length).toBeGreaterThan(10);
+  expect(statuses(await layout())).toEqual(
+    expect.arrayContaining(['chapter 5-10 used', expect.stringMatching(/^arc/)]),
+  );
+  expect(server.faults).toEqual([]);
 });
 
 test('a draft is used only once it is approved, and a rejected one never', async () => {

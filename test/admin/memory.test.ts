@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { put } from '../memory/helpers.js';
 import { user } from '../support/chats.js';
 import { temporaryFolder } from '../support/proxy.js';
 import { startAdmin } from './setup.js';
@@ -22,15 +23,17 @@ test('a rule reaches the next prompt while its group is on, and has a price', as
   expect(await prompt()).toBe('Hello');
 });
 
-test('a prompt profile is priced with its own texts', async () => {
-  const { admin } = await startAdmin({}, { prompts: { text: { rules: 'Always:' } } });
-  const { auto } = await admin.get('/prompts');
-  const estimate = await admin.ok('POST', '/prompts/estimate', auto);
-  expect(estimate.texts).toContainEqual({ name: 'rules', text: 'Always:', tokens: 2 });
-  expect(estimate.yaml).toBe('prompts:\n  style: auto\n  text:\n    rules: "Always:"\n');
-  expect((await admin.ok('POST', '/prompts/estimate', { ...auto, style: 'lite' })).tokens).toBe(
-    estimate.tokensWhenSmall,
-  );
+test('a rule or a page that cannot be written is refused with its file and the cause', async () => {
+  const blocked = put(join(await temporaryFolder(), 'blocked'), '');
+  const { admin } = await startAdmin({}, { rulesFile: join(blocked, 'rules.yaml'), memoryDir: blocked });
+  const answers = [
+    await admin.call('POST', '/rules', { edit: { action: 'addGroup', group: 'Tone' } }),
+    await admin.call('POST', `${FOLDER}/pages`, { title: 'Kestrel', content: 'A boat.' }),
+    await admin.call('GET', '/memory'),
+  ];
+  for (const { status, body } of answers) {
+    expect([status, body.error.message]).toEqual([409, expect.stringMatching(/blocked.*: a file stands where/)]);
+  }
 });
 
 test('a page is written, found, edited for the next prompt, and deleted', async () => {

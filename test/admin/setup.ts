@@ -1,5 +1,13 @@
+import { join } from 'node:path';
+import { pino } from 'pino';
+import { onTestFinished } from 'vitest';
+import { openServices } from '../../src/chat/services.js';
+import { loadConfig } from '../../src/config/load.js';
+import { startProxy } from '../../src/server/app.js';
+import { put } from '../memory/helpers.js';
 import { assistant, chatOf, filler, user } from '../support/chats.js';
-import { startPair } from '../support/proxy.js';
+import { startModelServer } from '../support/model-server.js';
+import { clientOf, startPair, temporaryFolder } from '../support/proxy.js';
 
 export const TOKEN = 'the-admin-token';
 export const SESSION = { 'x-session-id': 'boat' };
@@ -26,6 +34,25 @@ export function adminOf(origin, token = TOKEN) {
 export async function startAdmin(serverOptions = {}, settings = {}) {
   const { server, proxy } = await startPair(serverOptions, { adminToken: TOKEN, ...settings });
   return { server, proxy, admin: adminOf(proxy.origin) };
+}
+
+/** A proxy that reads `text` from a config file, and has one rule. `prompt` gives what a chat in a mode is sent as. */
+export async function startConfigured(text) {
+  const [server, folder] = [await startModelServer({ window: 16_384 }), await temporaryFolder()];
+  const env = {
+    ...{ PLEAT_UPSTREAM: server.url, PLEAT_PORT: '0', PLEAT_DATA_DIR: folder, PLEAT_ADMIN_TOKEN: TOKEN },
+    PLEAT_RULES_FILE: put(join(folder, 'rules.yaml'), 'groups: [{name: Tone, rules: [Be brief.]}]'),
+  };
+  const file = put(join(folder, 'config', 'pleat.yaml'), text);
+  const services = openServices(loadConfig({ env, file }), pino({ level: 'silent' }), { candidates: [] });
+  const proxy = await startProxy(services);
+  onTestFinished(() => proxy.close());
+  onTestFinished(() => server.stop());
+  async function prompt(mode = '') {
+    await clientOf(proxy.origin).chat({ messages: [user('Hello')] }, { 'x-context-mode': mode });
+    return server.chats.at(-1).text;
+  }
+  return { proxy, services, file, prompt, admin: adminOf(proxy.origin), reload: () => loadConfig({ env, file }) };
 }
 
 /** A stored session, in a window with room to spare. The model numbers its summaries: STORY1, STORY2... */

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { startAdmin } from '../admin/setup.js';
+import { startAdmin, startConfigured } from '../admin/setup.js';
 import { hasBrowser } from '../support/browser.js';
 import { call, calling, user } from '../support/chats.js';
 import { temporaryFolder, until } from '../support/proxy.js';
@@ -99,13 +99,25 @@ describe.skipIf(!hasBrowser)('rules and memory in a browser', () => {
     expect(await prompt()).toBe('Hello');
   });
 
-  test('other wording is priced, and given as lines for the config', async () => {
-    const { proxy } = await startAdmin();
+  test('other wording is priced, and once saved reaches the next prompt', async () => {
+    const { proxy, prompt } = await startConfigured('');
     const page = await inspect(proxy, 'Prompts');
     const cost = () => page.locator('dd').first().innerText().then(Number.parseInt);
     const full = await cost();
     await page.getByLabel('recallTool').fill('Look back.');
     await page.getByText('recallTool: Look back.').waitFor();
     expect(await cost()).toBeLessThan(full);
+    await page.getByLabel(/^rules/).fill('Always:');
+    await button(page, 'Save').click();
+    await button(page, 'Save').waitFor({ state: 'detached' });
+    expect(await prompt()).toMatch(/^Always:/);
+  });
+
+  test('wording that cannot be saved stays on the page, with the cause and the lines for the config', async () => {
+    const page = await inspect((await startAdmin()).proxy, 'Prompts');
+    await page.getByLabel('Style').selectOption('lite');
+    await button(page, 'Save').click();
+    expect(await page.getByRole('alert').innerText()).toMatch(/no config file.*\nprompts:\n {2}style: lite/s);
+    expect(await page.getByLabel('Style').inputValue()).toBe('lite');
   });
 });

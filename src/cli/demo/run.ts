@@ -1,8 +1,9 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { stringify } from 'yaml';
 import { openServices, type Services } from '../../chat/services.js';
-import { configOf } from '../../config/load.js';
+import { DEFAULT_FILE, loadConfig } from '../../config/load.js';
 import { startProxy } from '../../server/app.js';
 import { adminToken, inspectorLink } from '../../session/admin-token.js';
 import { listSessions } from '../../session/catalogue.js';
@@ -50,7 +51,7 @@ async function report(origin: string, services: Services, size: string): Promise
   ];
 }
 
-/** It reads no config file and no variable, so it cannot reach the user's store or model. */
+/** It reads none of the user's files or variables, so it cannot reach their store or model. */
 export async function runDemo(port: number): Promise<void> {
   console.log('This demo uses no model. A built-in stand-in gives the recorded replies of an example conversation,');
   console.log('and makes its "summaries" by picking sentences. The proxy and the inspector are the real ones.');
@@ -63,7 +64,11 @@ export async function runDemo(port: number): Promise<void> {
     undo.push(() => rm(dataDir, { recursive: true, force: true }));
     const standIn = await startStandIn();
     undo.push(standIn.close);
-    const config = configOf({ upstream: standIn.url, port, dataDir, summary: { idleMs: 0 }, logLevel: 'error' });
+    // Files of its own, so that rules and wording can be tried too.
+    const file = join(dataDir, DEFAULT_FILE);
+    const settings = { upstream: standIn.url, port, dataDir, rulesFile: 'rules.yaml', summary: { idleMs: 0 } };
+    await writeFile(file, stringify({ ...settings, logLevel: 'error' }));
+    const config = loadConfig({ env: {}, file });
     const services = openServices(config, await openLog(config.settings));
     const proxy = await startProxy(services);
     undo.push(proxy.close);

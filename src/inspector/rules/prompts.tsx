@@ -2,26 +2,44 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { StatusView } from '../../server/admin/overview.js';
 import type { EstimateView, PromptsView } from '../../server/admin/prompts.js';
+import { change } from '../common/api.js';
 import { Choice } from '../common/fields.js';
 import { counted, number } from '../common/format.js';
+import { tellOutcome } from '../common/notices.js';
 import { Button, Fault } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
 import { Snippet } from '../common/snippet.js';
 
 const STYLES = ['auto', 'full', 'lite'];
 
-function Workbench({ inForce }: { inForce: PromptsView }): VNode {
+type Section = PromptsView['sections'][number];
+
+const sorted = (text: object): string => JSON.stringify(Object.entries(text).sort());
+
+function Workbench({ section, file }: { section: Section; file: string | null }): VNode {
+  const { profile, prompts: inForce, inherited } = section;
   const [style, setStyle] = useState<string>(inForce.style);
   const [typed, setTyped] = useState<Record<string, string | undefined>>(inForce.text);
-  // A text that is blank falls back to the style's own.
-  const text = Object.fromEntries(Object.entries(typed).filter(([, value]) => value?.trim()));
-  const { data, error } = useResource<EstimateView>('/prompts/estimate', { body: { style, text } });
+  const [refusal, setRefusal] = useState<Error>();
+  // A text that is blank falls back to the parent's, or the style's own.
+  const text = { ...inherited.text, ...Object.fromEntries(Object.entries(typed).filter(([, value]) => value?.trim())) };
+  const body = { profile, style, text };
+  const { data, error } = useResource<EstimateView>('/prompts/estimate', { body });
   if (!data) return <Fault error={error} />;
-  const isChanged = JSON.stringify([style, text]) !== JSON.stringify([inForce.style, inForce.text]);
+  const isChanged = style !== inForce.style || sorted(text) !== sorted(inForce.text);
 
   function reset(): void {
     setStyle(inForce.style);
     setTyped(inForce.text);
+    setRefusal(undefined);
+  }
+
+  function save(): void {
+    setRefusal(undefined);
+    change('PUT', '/prompts', body).then(
+      (outcome) => tellOutcome(outcome, 'Saved. It applies from the next request.'),
+      setRefusal,
+    );
   }
 
   return (
@@ -31,6 +49,7 @@ function Workbench({ inForce }: { inForce: PromptsView }): VNode {
           <li key={name}>
             <label for={`text-${name}`}>
               <code>{name}</code>
+              {name in text && <span class="badge good">own</span>}
             </label>
             <textarea
               id={`text-${name}`}
@@ -58,13 +77,20 @@ function Workbench({ inForce }: { inForce: PromptsView }): VNode {
             <dd>{number(data.tokensWhenSmall)} tokens</dd>
           </div>
         </dl>
-        <small class="muted">A prompt holds only the texts that it needs.</small>
+        <small class="muted">
+          A prompt holds only the texts that it needs. Clear a text to get the usual one back.
+        </small>
         <Fault error={error} />
         {isChanged && (
           <>
-            <p class="banner warn">This is a trial. To use it, put these lines in the config and start Pleat again.</p>
-            <Snippet text={data.yaml.trim()} />
-            <Button onClick={reset}>Back to what is in force</Button>
+            {refusal ? <Fault error={refusal} /> : <Snippet text={data.yaml.trim()} />}
+            {file && !refusal && <small class="muted">Save writes this to {file}</small>}
+            <div class="row end">
+              <Button onClick={reset}>Discard</Button>
+              <Button kind="primary" onClick={save}>
+                Save
+              </Button>
+            </div>
           </>
         )}
       </aside>
@@ -73,20 +99,29 @@ function Workbench({ inForce }: { inForce: PromptsView }): VNode {
 }
 
 export function PromptsPage({ status }: { status: StatusView }): VNode {
-  const [profile, setProfile] = useState(status.defaultProfile);
-  const { data, error } = useResource<Record<string, PromptsView>>('/prompts');
-  const inForce = data?.[profile];
+  const [chosen, setChosen] = useState(status.defaultProfile);
+  const { data, error } = useResource<PromptsView>('/prompts');
+  const sections = data?.sections ?? [];
+  const section = sections.find(({ profile }) => profile === chosen) ?? sections[0];
   return (
     <>
       <div class="heading">
         <div>
           <h1>Prompts</h1>
-          <p class="muted">All the text that Pleat adds to a prompt. Try other wording, and see what it costs.</p>
+          <p class="muted">All the text that Pleat adds to a prompt. Change the wording, and see what it costs.</p>
         </div>
-        <Choice label="Profile" options={status.profiles} value={profile} onChange={setProfile} />
+        {sections.length > 1 && (
+          <Choice
+            label="Profile"
+            options={sections.map(({ profile }) => profile ?? '')}
+            blank="All modes"
+            value={section?.profile ?? ''}
+            onChange={setChosen}
+          />
+        )}
       </div>
       <Fault error={error} />
-      {inForce && <Workbench key={profile} inForce={inForce} />}
+      {data && section && <Workbench key={section.profile} section={section} file={data.file} />}
     </>
   );
 }

@@ -3,6 +3,7 @@ import swagger from '@fastify/swagger';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { jsonSchemaTransform, serializerCompiler, validatorCompiler } from 'fastify-type-provider-zod';
 import type { Services } from '../../chat/services.js';
+import { fileFaultOf } from '../../config/files.js';
 import { Refusal } from '../../memory/refusal.js';
 import { ApiError } from '../../openai/errors.js';
 import { adminToken } from '../../session/admin-token.js';
@@ -44,7 +45,9 @@ async function adminRoutes(admin: Admin, services: Services): Promise<void> {
   });
   admin.addHook('onRequest', tokenCheck(services));
   admin.setErrorHandler((error) => {
-    throw error instanceof Refusal ? new ApiError(REFUSALS[error.kind], error.kind, error.message) : error;
+    if (error instanceof Refusal) throw new ApiError(REFUSALS[error.kind], error.kind, error.message);
+    const fault = fileFaultOf(error);
+    throw fault ? new ApiError(409, 'file_fault', `${fault}.`) : error;
   });
   await admin.register(swagger, {
     transform: jsonSchemaTransform,

@@ -1,15 +1,39 @@
-import { stringify } from 'yaml';
 import { z } from 'zod';
 import type { Services } from '../../chat/services.js';
 import { profileSchema } from '../../config/profile.js';
+import {
+  completed,
+  configFileOf,
+  type PromptSection,
+  promptSections,
+  promptsYaml,
+  savePrompts,
+} from '../../config/prompts.js';
+import { ConfigError } from '../../config/validate.js';
 import { type PromptSettings, wordingFor } from '../../config/wording.js';
+import { ApiError } from '../../openai/errors.js';
 import { sum } from '../../support/numbers.js';
+import { Serial } from '../../support/serial.js';
 import { counterFor } from '../../tokens/counter.js';
-import type { Admin } from './scope.js';
+import { type Admin, DONE, outcomeOf } from './scope.js';
 
 const promptsSchema = z.strictObject({
   style: z.enum(['auto', 'full', 'lite']),
   text: profileSchema.shape.prompts.unwrap().shape.text.unwrap(),
+});
+
+const profile = z.string().nullable().describe('Null for the top level of the config, which all modes share.');
+const wishSchema = promptsSchema.extend({ profile: profile.default(null) });
+
+const sectionsSchema = z.object({
+  file: z.string().nullable().describe('Where a change is written. Null if this Pleat reads no config file.'),
+  sections: z.array(
+    z.object({
+      profile,
+      prompts: promptsSchema.describe('In force.'),
+      inherited: promptsSchema.describe('What holds where the section says nothing.'),
+    }),
+  ),
 });
 
 const estimateSchema = z.object({
@@ -19,7 +43,7 @@ const estimateSchema = z.object({
   yaml: z.string().describe('The lines for the config file.'),
 });
 
-export type PromptsView = z.output<typeof promptsSchema>;
+export type PromptsView = z.output<typeof sectionsSchema>;
 export type EstimateView = z.output<typeof estimateSchema>;
 
 function textsOf(prompts: PromptSettings, window: number | undefined): EstimateView['texts'] {
@@ -31,32 +55,60 @@ function textsOf(prompts: PromptSettings, window: number | undefined): EstimateV
   }));
 }
 
-export function registerPrompts(admin: Admin, { profiles }: Services): void {
+function sectionOf(services: Services, name: string | null): PromptSection {
+  const sections = promptSections(services);
+  const section = sections.find(({ profile }) => profile?.toLowerCase() === name?.toLowerCase());
+  if (section) return section;
+  const allowed = sections.map(({ profile }) => profile ?? 'null for all modes').join(', ');
+  throw new ApiError(400, 'unknown_profile', `The config has no profile "${name}". Allowed: ${allowed}.`);
+}
+
+async function save(services: Services, { profile, ...wanted }: z.output<typeof wishSchema>): Promise<void> {
+  const section = sectionOf(services, profile);
+  await savePrompts(services, section, wanted).catch((error: unknown) => {
+    if (!(error instanceof ConfigError)) throw error;
+    const advice = 'To use this wording, put these lines in the config and start Pleat again:';
+    const message = `Nothing changed. ${error.message}. ${advice}\n\n${promptsYaml(section, wanted)}`;
+    throw new ApiError(409, 'config_not_written', message);
+  });
+}
+
+export function registerPrompts(admin: Admin, services: Services): void {
+  const saves = new Serial();
+
   admin.get(
     '/prompts',
+    { schema: { summary: 'The wording in force', response: { 200: sectionsSchema } } },
+    async () => ({
+      file: configFileOf(services) ?? null,
+      sections: promptSections(services),
+    }),
+  );
+
+  admin.put(
+    '/prompts',
     {
-      schema: { summary: 'The prompt profile of each profile', response: { 200: z.record(z.string(), promptsSchema) } },
+      schema: {
+        summary: 'Write wording into the config file, and use it from now on',
+        body: wishSchema,
+        response: DONE,
+      },
     },
-    async () => Object.fromEntries(profiles.names.map((name) => [name, profiles.require(name, name).prompts])),
+    ({ body }) => outcomeOf(saves.run('', () => save(services, body))),
   );
 
   admin.post(
     '/prompts/estimate',
-    {
-      schema: {
-        summary: "A prompt profile's texts and their cost",
-        body: promptsSchema,
-        response: { 200: estimateSchema },
-      },
-    },
+    { schema: { summary: "A wording's texts and their cost", body: wishSchema, response: { 200: estimateSchema } } },
     async ({ body }) => {
-      const texts = textsOf(body, undefined);
-      const prompts = Object.keys(body.text).length > 0 ? body : { style: body.style };
+      const section = sectionOf(services, body.profile);
+      const prompts = completed(section, body);
+      const texts = textsOf(prompts, undefined);
       return {
         texts,
         tokens: sum(texts, ({ tokens }) => tokens),
-        tokensWhenSmall: sum(textsOf(body, 0), ({ tokens }) => tokens),
-        yaml: stringify({ prompts }, { lineWidth: 0 }),
+        tokensWhenSmall: sum(textsOf(prompts, 0), ({ tokens }) => tokens),
+        yaml: promptsYaml(section, body),
       };
     },
   );
