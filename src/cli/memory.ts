@@ -1,12 +1,13 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { pino } from 'pino';
 import type { Settings } from '../config/schema.js';
+import { askerOf } from '../editor/asking.js';
 import { type Ask, STALE_DAYS } from '../memory/lint.js';
 import { memoryDirOf } from '../memory/memories.js';
 import { Wiki } from '../memory/wiki.js';
-import { ask } from '../summary/author.js';
 import { Upstreams } from '../upstream/upstreams.js';
 import { configFor, withSettingFlags } from './options.js';
+import { oneLine } from './terminal.js';
 
 interface Options {
   readonly owner?: string;
@@ -15,13 +16,7 @@ interface Options {
   readonly staleDays?: number;
 }
 
-/** Room for a model that thinks before it says yes or no. */
-const ANSWER_TOKENS = 1024;
-
 const log = pino({ level: 'silent' });
-
-/** A model wrote some of this text, and it must not steer the terminal. */
-const printable = (text: string): string => text.replace(/[\s\p{Cc}]+/gu, ' ');
 
 function wholeNumber(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number from 1.');
@@ -46,7 +41,7 @@ async function report<Row extends { path: string }>(
     for (const row of await rowsOf(wiki, owner)) rows.push({ owner, ...row });
   }
   wiki.close();
-  const lines = rows.map((row) => `${row.owner}/${printable(row.path)}\t${printable(describe(row))}`);
+  const lines = rows.map((row) => `${row.owner}/${oneLine(row.path)}\t${oneLine(describe(row))}`);
   console.log(json ? JSON.stringify(rows, null, 2) : lines.join('\n') || `${none} in ${wiki.root}`);
   return rows.length;
 }
@@ -54,13 +49,7 @@ async function report<Row extends { path: string }>(
 async function withModel<T>(settings: Settings, model: string, work: (ask: Ask) => Promise<T>): Promise<T> {
   const upstreams = new Upstreams(settings, log);
   try {
-    const upstream = await upstreams.forModel(model);
-    const { kind, window = Number.POSITIVE_INFINITY } = await upstream.describe(model, {});
-    const author = { upstream, kind, model, window, headers: {}, query: undefined };
-    const question = { outputLimit: ANSWER_TOKENS, fields: { temperature: 0 } };
-    return await work(
-      async (prompt) => (await ask(author, { ...question, prompt }, new AbortController().signal)).text,
-    );
+    return await work(askerOf({ upstreams }, model, new AbortController().signal));
   } finally {
     await upstreams.close();
   }

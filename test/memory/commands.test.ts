@@ -99,7 +99,7 @@ function withPages() {
 test('memory list, search and lint', async () => {
   const config = withPages();
   expect(JSON.parse((await run(config, 'memory', 'list', '--json')).text)).toHaveLength(3);
-  expect((await run(config, 'memory', 'search', 'porto')).text).toBe('ann/Home.md\tLives in [31m Porto. [[Home 2]]');
+  expect((await run(config, 'memory', 'search', 'porto')).text).toBe('ann/Home.md\tLives in ␛[31m Porto. [[Home 2]]');
   expect(await run(config, 'memory', 'lint')).toEqual({
     text: 'bob/Dog.md\tbroken-link: No page is called [[beagle]].',
     code: 1,
