@@ -5,15 +5,14 @@ import { amended, clear, file, pin, placed, replace, unfold } from '../session/e
 import type { Session } from '../session/session.js';
 import type { Chapter } from '../summary/chapter.js';
 import { spanOf } from '../transcript/fingerprint.js';
-import { label, overlaps, type Range } from '../transcript/range.js';
+import type { Range } from '../transcript/range.js';
 import { commit, type Desk, requireCompaction, requireTranscript } from './desk.js';
 import { forecast } from './forecast.js';
 import { foldable, type Numbers, rangeIn, refuseOverPerson } from './ranges.js';
+import { type Warning, warnIfCrowded, warnIfUnread } from './warnings.js';
 import { NotWritten, type Wish, writeAll, writeOne } from './writing.js';
 
 /** What a person decides about a session's messages. Each operation gives a warning if it fell short. */
-
-export type Warning = string | undefined;
 
 function digestStandsIn(reason: string): string {
   return `Folded, but with a digest, since the model wrote no summary: ${reason}.`;
@@ -66,20 +65,14 @@ export async function fileRange(
     const chapter = story
       ? ownChapter(desk, range, title, story)
       : await writeOne(desk, { kind: 'chapter', range }, wish);
-    await commit(desk, (session) => withFiled(desk, session, { ...chapter, title: title || chapter.title }));
-    return undefined;
+    const titled = { ...chapter, title: title || chapter.title };
+    const session = await commit(desk, (session) => withFiled(desk, session, titled));
+    return story ? warnIfUnread(desk, session, chapter.id) : undefined;
   } catch (error) {
     if (!(error instanceof NotWritten) || wish.signal.aborted) throw error;
     await commit(desk, (session) => file(session, transcript, range));
     return digestStandsIn(error.reason);
   }
-}
-
-/** Says so if messages that were brought back have no room. */
-export async function warnIfCrowded(desk: Desk, session: Session, range: Range): Promise<Warning> {
-  const folds = (await forecast({ ...desk, session }))?.layout.folds ?? [];
-  if (!folds.some((fold) => overlaps(fold, range))) return undefined;
-  return `The window has no room for all of ${label(range)}, so a summary goes on standing for it.`;
 }
 
 export async function bringBack(desk: Desk, numbers: Numbers): Promise<Warning> {

@@ -7,8 +7,9 @@ import type { Chapter, ChapterContent } from '../summary/chapter.js';
 import { spanOf } from '../transcript/fingerprint.js';
 import { contains, label, overlaps, type Range } from '../transcript/range.js';
 import { commit, type Desk, findSummary, requireCompaction } from './desk.js';
-import { type Warning, warnIfCrowded, withFiled } from './folds.js';
+import { withFiled } from './folds.js';
 import { foldable, type Numbers, partsOf, rangeIn, refuseOverPerson } from './ranges.js';
+import { type Warning, warnIfCovered, warnIfCrowded, warnIfUnread } from './warnings.js';
 import { type Wish, writeOne } from './writing.js';
 
 /** What a person does to chapters and arcs. */
@@ -26,8 +27,9 @@ function refuseIfEdited({ session: before, transcript }: Desk, now: Session, ran
   throw new ApiError(409, 'edited_meanwhile', message);
 }
 
-export async function editSummary(desk: Desk, id: string, content: Partial<ChapterContent>): Promise<void> {
-  await change(desk, id, (session, summary) => edit(session, desk.transcript, summary, content));
+export async function editSummary(desk: Desk, id: string, content: Partial<ChapterContent>): Promise<Warning> {
+  const session = await change(desk, id, (session, summary) => edit(session, desk.transcript, summary, content));
+  return warnIfUnread(desk, session, id);
 }
 
 export async function decideDraft(desk: Desk, id: string, isApproved: boolean): Promise<void> {
@@ -54,17 +56,18 @@ export async function bindArc(desk: Desk, numbers: Numbers, wish: Wish): Promise
   });
 }
 
-export async function rewriteSummary(desk: Desk, id: string, wish: Wish): Promise<void> {
+export async function rewriteSummary(desk: Desk, id: string, wish: Wish): Promise<Warning> {
   requireCompaction(desk);
   const { transcript } = desk;
   const old = findSummary(desk.session, transcript, id);
   const inside = placed(desk.session, transcript).filter((other) => other.id !== id && contains(old, other));
   const task: Task = old.kind === 'arc' ? arcOver(partsOf(inside, old)) : { kind: 'chapter', range: old };
   const written = await writeOne(desk, task, wish);
-  await change(desk, id, (session) => {
+  const session = await change(desk, id, (session) => {
     refuseIfEdited(desk, session, old);
     return replace(reject(session, old), transcript, written);
   });
+  return warnIfCovered(desk, session, old);
 }
 
 /** Moves a summary to another range, written anew or with the text that it has. What it leaves stays folded. */

@@ -107,9 +107,28 @@ test("an edited chapter's words are still in the prompt many folds and arcs late
   expect(server.faults).toEqual([]);
 });
 
+test('a change that the model will not read in full says so', async () => {
+  const { admin, path, next, file, layout } = await startSession({ window: 8192 });
+  const [first] = [await file(1, 6), await file(7, 12)];
+  const warningOf = async (...call) => (await admin.ok(...call)).warning;
+  const long = `${filler(3000, 1)} The end.`;
+  expect(await warningOf('PATCH', first, { story: long })).toContain('will not read all of this chapter');
+  expect((await next()).text).not.toContain('The end.');
+  expect(await warningOf('PATCH', first, { story: 'Short.\n\nThe end.' })).toBeNull();
+
+  await admin.ok('POST', `${path}/bind`, { first: 1, last: 12 });
+  expect(
+    await warningOf('PATCH', `${path}/summaries/${(await layout()).summaries[0].id}`, { story: 'Mine.' }),
+  ).toBeNull();
+  expect(await warningOf('PATCH', first, { story: 'Corrected.' })).toContain('goes on reading the arc #1-12');
+  expect(await warningOf('POST', `${first}/rewrite`)).toContain('goes on reading the arc #1-12');
+  expect(await warningOf('POST', `${path}/file`, { first: 13, last: 16, story: long })).toContain('will not read all');
+});
+
 test('a draft is used only once it is approved, and a rejected one never', async () => {
   const { admin, next, file, layout } = await startSession({ settings: { summary: { approval: true } } });
   const [first, second] = [await file(1, 6), await file(7, 12)];
+  expect((await admin.ok('PATCH', first, { title: 'Timber' })).warning).toContain('still a draft');
   expect((await next()).text).not.toContain('STORY');
   await admin.ok('POST', `${first}/approve`);
   await admin.ok('POST', `${second}/reject`);
