@@ -55,6 +55,16 @@ test('a page is written, found, edited for the next prompt, and deleted', async 
   expect((await admin.call('GET', '/memory/..%2f/pages')).status).toBe(400);
 });
 
+test('a search says when it has more matches than a page holds', async () => {
+  const { admin } = await startAdmin();
+  for (const title of ['Ann', 'Bob', 'Cy']) await admin.ok('POST', `${FOLDER}/pages`, { title, content: 'A sailor.' });
+  const [first, second] = await Promise.all(
+    [0, 2].map((offset) => admin.get(`${FOLDER}/pages?query=sailor&limit=2&offset=${offset}`)),
+  );
+  expect([first.total, second.total]).toEqual([null, 3]);
+  expect([...first.pages, ...second.pages].map(({ title }) => title).sort()).toEqual(['Ann', 'Bob', 'Cy']);
+});
+
 test('lint asks a model for contradictions only when one is named', async () => {
   const { server, admin } = await startAdmin();
   server.onSummary = () => ({ content: 'YES. The ports differ.' });

@@ -85,7 +85,7 @@ export function Pages({ owner, path }: { owner: string; path: string | undefined
           <Pager
             offset={offset}
             size={PAGE}
-            total={data?.total ?? 0}
+            total={data ? (data.total ?? Infinity) : 0}
             onChange={(to) => setSearch({ query, offset: to })}
           />
         </div>

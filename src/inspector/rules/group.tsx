@@ -75,6 +75,7 @@ function askForProfiles(props: Props): void {
 
 export function Group(props: Props): VNode {
   const { name, enabled, profiles, rules } = props.group;
+  const unknown = profiles.filter((one) => !props.profiles.some((known) => known.toLowerCase() === one.toLowerCase()));
   return (
     <section class={enabled ? 'card group' : 'card group off'} aria-label={name}>
       <header class="row spread">
@@ -94,6 +95,7 @@ export function Group(props: Props): VNode {
             )}{' '}
             · for {profiles.join(', ') || 'everyone'}
           </small>
+          {unknown.length > 0 && <span class="badge warn">no profile is called {unknown.join(' or ')}</span>}
         </div>
         <div class="row tight small">
           <Button onClick={() => askForText(props)}>Add rule</Button>

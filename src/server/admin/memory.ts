@@ -8,7 +8,7 @@ export const ownerParams = z.object({ owner: z.string() });
 const pathQuery = z.object({ path: z.string() });
 const named = z.object({ path: z.string(), title: z.string() });
 const listSchema = z.object({
-  total: z.int(),
+  total: z.int().nullable().describe('Null for a query that has more matches than were asked for.'),
   pages: z.array(named.extend({ modifiedMs: z.number().optional(), excerpt: z.string().optional() })),
 });
 const pageSchema = named.extend({ text: z.string(), version: z.string(), fault: z.string().nullable() });
@@ -39,8 +39,9 @@ export function registerMemory(admin: Admin, services: Services): void {
       },
     },
     async ({ params: { owner }, query: { query, offset, limit } }) => {
-      const pages = await (query ? wiki.search(owner, query, offset + limit) : wiki.list(owner));
-      return { total: pages.length, pages: pages.slice(offset, offset + limit) };
+      const end = offset + limit;
+      const pages = await (query ? wiki.search(owner, query, end + 1) : wiki.list(owner));
+      return { total: query && pages.length > end ? null : pages.length, pages: pages.slice(offset, end) };
     },
   );
 
