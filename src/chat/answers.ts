@@ -4,11 +4,10 @@ import { outlineOf } from '../transcript/outline.js';
 import { label } from '../transcript/range.js';
 import type { Chat } from './chat.js';
 import type { Command } from './commands.js';
-import { compacted, compactionEnd } from './compact-now.js';
-import { type Fitted, fit } from './fit.js';
+import { compacted, compactionEnd, withUnreplaced } from './compact-now.js';
+import type { Fitted } from './fit.js';
 import { orderFor } from './order.js';
 import { prepare } from './prepare.js';
-import { firstTerms } from './terms.js';
 
 interface Answered {
   readonly text: string;
@@ -49,24 +48,24 @@ async function compact(chat: Chat, before: Fitted, note: string): Promise<Answer
   const to = compactionEnd(transcript, profile);
   if (to === 0) return refusal(`the last ${profile.fold.keepTurns} turns always stay, and there are no others yet`);
 
+  const { chapters } = seat.session;
   await seat.update((session) => compacted(session, transcript, to, note ? before.plan.layout.frontier : undefined));
   if (seat.fault) return refusal("Pleat's store cannot be used just now");
   const order = orderFor(chat, { ...before, transcript }, [{ from: 0, to }]);
   const failure = order && (await services.scribe.writeNow({ ...order, note }, caller.signal));
-  await seat.refresh();
+  await seat.update((session) => withUnreplaced(session, transcript, note ? chapters : []));
   const fitted = await prepare(chat, before.terms);
   const turns = outlineOf(transcript).turns.filter((turn) => turn < to).length;
   const lines = [
     `Folded ${turns} ${turns === 1 ? 'turn' : 'turns'} (${label({ from: 0, to })}): ` +
       `${grouped(before.tokens)} tokens before, ${grouped(fitted.tokens)} after.`,
-    failure && `The model wrote no summary, so a digest stands in: ${failure}.`,
+    failure && `The model failed, so earlier summaries or a digest stand in: ${failure}.`,
     order && profile.summary.approval && 'A digest stands in until the new summaries are approved in the inspector.',
   ];
   return { text: lines.filter(Boolean).join('\n\n'), fitted };
 }
 
 /** Carries out a command, and gives Pleat's answer to it. */
-export async function answerCommand(chat: Chat, command: Command): Promise<Answered> {
-  const fitted = await fit(chat, firstTerms(chat));
+export async function answerCommand(chat: Chat, command: Command, fitted: Fitted): Promise<Answered> {
   return command.name === 'compact' ? compact(chat, fitted, command.note) : { text: describe(chat, fitted), fitted };
 }

@@ -1,8 +1,12 @@
+import { readMessage } from '../openai/message.js';
+import { writeShown } from '../openai/write.js';
 import type { Message } from '../transcript/message.js';
 
 export type Command = { readonly name: 'compact'; readonly note: string } | { readonly name: 'context' };
 
 const COMMAND = /^\s*(?:\/|\/?pleat:)(?:(compact|compress|summarize)(?:\s|$)|context\s*$)/i;
+
+const isUser = ({ role }: Message): boolean => role === 'user';
 
 function commandIn(message: Message | undefined): Command | undefined {
   const match = message?.role === 'user' && message.media.length === 0 ? COMMAND.exec(message.text) : null;
@@ -10,19 +14,32 @@ function commandIn(message: Message | undefined): Command | undefined {
   return match[1] ? { name: 'compact', note: match.input.slice(match[0].length).trim() } : { name: 'context' };
 }
 
+/** The reminders that open a chat are instructions, so they move on when the first message was a command. */
+function withLead(messages: readonly Message[], lead: string): readonly Message[] {
+  const first = messages.findIndex(({ role }) => role === 'user');
+  const message = messages[first];
+  if (!message || message.lead.includes(lead)) return messages;
+  return messages.with(first, readMessage(writeShown({ role: 'user', message, before: [lead], tokens: 0 })));
+}
+
 /** The command that a request ends in, if any, and its messages without any command or the answer to one. */
 export function takeCommands(all: readonly Message[]): { command: Command | undefined; messages: readonly Message[] } {
   if (!all.some(commandIn)) return { command: undefined, messages: all };
-  const spoken = all.flatMap((message, index) => (message.role === 'system' ? [] : [index]));
+  const spoken = all.filter(({ role }) => role !== 'system');
   const gone = new Set<number>();
-  for (const [position, index] of spoken.entries()) {
-    if (!commandIn(all[index])) continue;
-    const nextIndex = spoken[position + 1] ?? -1;
-    const next = all[nextIndex];
+  for (const [place, message] of spoken.entries()) {
+    const next = spoken[place + 1];
     // Pleat calls no tools, so a model answered this one, at a time when commands were off.
-    if (next && next.calls.length > 0) continue;
-    gone.add(index);
-    if (next?.role === 'assistant') gone.add(nextIndex);
+    if (!commandIn(message) || next?.calls.length) continue;
+    gone.add(place);
+    if (next?.role === 'assistant') gone.add(place + 1);
   }
-  return { command: commandIn(all[spoken.at(-1) ?? -1]), messages: all.filter((_, index) => !gone.has(index)) };
+  let place = 0;
+  const kept = all.filter(({ role }) => role === 'system' || !gone.has(place++));
+  const [first, last] = [spoken.findIndex(isUser), spoken.findLastIndex(isUser)];
+  return {
+    // The start of a reply that the client wrote itself may follow it.
+    command: gone.has(spoken.length - 1) ? commandIn(spoken[last]) : undefined,
+    messages: withLead(kept, gone.has(first) ? (spoken[first]?.lead ?? '') : ''),
+  };
 }

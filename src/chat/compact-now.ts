@@ -2,8 +2,11 @@ import type { Profile } from '../config/profile.js';
 import { protectedFrom } from '../context/fold.js';
 import { clear, file } from '../session/edits.js';
 import type { Session } from '../session/session.js';
+import type { Chapter } from '../summary/chapter.js';
+import { locate } from '../transcript/fingerprint.js';
 import type { Message } from '../transcript/message.js';
 import { outlineOf } from '../transcript/outline.js';
+import { overlaps } from '../transcript/range.js';
 
 /** Where a fold on request ends: before the protected turns, or in an agent's one long turn before its last rounds. */
 export function compactionEnd(transcript: readonly Message[], { fold, toolResults }: Profile): number {
@@ -22,4 +25,14 @@ export function compacted(session: Session, transcript: readonly Message[], to: 
   const kept =
     rewriteFrom === undefined ? session : clear(session, transcript, { from: Math.min(rewriteFrom, to - 1), to });
   return file(kept, transcript, { from: 0, to });
+}
+
+/** The session with those of its `earlier` chapters back that went for a note, and that nothing has replaced. */
+export function withUnreplaced(session: Session, transcript: readonly Message[], earlier: readonly Chapter[]): Session {
+  const ids = new Set(earlier.map(({ id, writtenAt }) => `${id} ${writtenAt}`));
+  const written = locate(transcript, session.chapters).filter(({ id, writtenAt }) => !ids.has(`${id} ${writtenAt}`));
+  const back = locate(transcript, earlier).filter(
+    (old) => !session.chapters.some(({ id }) => id === old.id) && !written.some((chapter) => overlaps(chapter, old)),
+  );
+  return back.length === 0 ? session : { ...session, chapters: [...session.chapters, ...back] };
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Embed } from '../recall/vectors.js';
-import { credentialsOf } from '../upstream/headers.js';
+import { standingHeaders } from '../upstream/headers.js';
 import type { Chat } from './chat.js';
 
 export interface Embedder {
@@ -18,7 +18,7 @@ export function embedderFor({ services, upstream: chatUpstream, caller }: Chat):
   if (model === null) return undefined;
   const embed: Embed = async (input, signal) => {
     const upstream = await services.upstreams.forModel(model);
-    const headers = upstream === chatUpstream ? credentialsOf(caller.headers) : {};
+    const headers = upstream === chatUpstream ? standingHeaders(caller.headers) : {};
     const { body } = await upstream.post('/embeddings', JSON.stringify({ model, input }), { headers, signal });
     const { data } = answerSchema.parse(await body.json());
     return data.toSorted((a, b) => a.index - b.index).map(({ embedding }) => embedding);

@@ -1,6 +1,5 @@
 import type { Dispatcher } from 'undici';
 import { WindowTooSmall } from '../context/too-small.js';
-import { ApiError } from '../openai/errors.js';
 import type { Reply } from '../openai/reply.js';
 import type { Measurement } from '../tokens/correction.js';
 import type { Message } from '../transcript/message.js';
@@ -9,21 +8,17 @@ import { refusesTools } from '../upstream/refusals.js';
 import { SERVERS } from '../upstream/servers.js';
 import { type Outgoing, outgoingOf, type Round } from './body.js';
 import type { Chat } from './chat.js';
+import { learnCount } from './counts.js';
+import { broke, tooSmall } from './errors.js';
 import { measure } from './estimate.js';
 import type { Fitted } from './fit.js';
 import { prepare } from './prepare.js';
-import { afterOverflow, learnCount, type Terms } from './terms.js';
+import { afterOverflow, afterSuccess, type Terms } from './terms.js';
 import { answerCalls, nameOf, roundOf } from './tool-round.js';
 
 const MOST_OVERFLOWS = 2;
-
-export function broke(): ApiError {
-  return new ApiError(
-    502,
-    'upstream_broke',
-    "The upstream's reply broke off before its end. Look in the server's log.",
-  );
-}
+/** Statuses with which a server or its template turns down what a request holds. */
+const REFUSALS = new Set([400, 422, 500]);
 
 export interface Answer {
   readonly response: Dispatcher.ResponseData;
@@ -36,6 +31,7 @@ export class Exchange {
   readonly #chat: Chat;
   #asides: readonly Message[] = [];
   #overflows = 0;
+  #isOver = false;
   #round: Round;
   #outgoing: Outgoing;
   /** The model's replies, one for each round. */
@@ -53,6 +49,11 @@ export class Exchange {
 
   get fitted(): Fitted {
     return this.#round.fitted;
+  }
+
+  /** How many the client asked for. */
+  get choices(): number {
+    return Math.max(1, this.#chat.request.fields.n ?? 1);
   }
 
   get outgoing(): Outgoing {
@@ -77,15 +78,21 @@ export class Exchange {
 
   /** Plans the round again after an error. False if that would not help. */
   async mend(status: number, complaint: string): Promise<boolean> {
-    const terms = this.#termsAfter(status, complaint);
-    if (!terms) return false;
+    const { profile, info } = this.#chat;
+    const overflow = readOverflow(status, complaint);
+    if (!overflow) return this.#mendTools(status, complaint);
+    if (profile.policy === 'off' || this.#overflows++ >= MOST_OVERFLOWS) return false;
+    // The other slots may have made room by now.
+    if (SERVERS[info.kind].sharesCache && !overflow.limit && this.#overflows === 1) return true;
+
     const refused = this.#outgoing.body.toString();
     try {
-      [this.#round, this.#outgoing] = this.#compose(await prepare(this.#chat, terms));
+      await this.#replan(afterOverflow(this.#chat, this.fitted.terms, measure(this.#chat, this.#round), overflow));
     } catch (error) {
+      if (!(error instanceof WindowTooSmall)) throw error;
       // Where the window is a guess, the server's own words say more.
-      if (error instanceof WindowTooSmall && !readOverflow(status, complaint)?.limit) return false;
-      throw error;
+      if (overflow.limit) throw tooSmall(this.#chat, error);
+      return false;
     }
     return this.#outgoing.body.toString() !== refused || this.mend(status, complaint);
   }
@@ -93,34 +100,49 @@ export class Exchange {
   /** Takes in a whole reply. True if it called only Pleat's tools, so that there is a next round to send. */
   async take(reply: Reply): Promise<boolean> {
     const round = this.#round;
-    if (this.replies.push(reply) === 1 && reply.usage) {
-      this.measured = learnCount(this.#chat, round.fitted.terms, measure(this.#chat, round, reply.usage.prompt));
+    const { terms } = round.fitted;
+    if (this.replies.push(reply) === 1 && !reply.failed) {
+      afterSuccess(this.#chat, terms);
+      const count = reply.usage && measure(this.#chat, round, reply.usage.prompt);
+      this.measured = count && learnCount(this.#chat, terms.window, count);
     }
-    const own = reply.calls.filter((call) => round.tools.some(({ name }) => name === nameOf(call)));
+    const own = reply.calls.filter((call) => this.ownNames.includes(nameOf(call)));
     if (own.length === 0 || reply.failed || reply.finish === 'length') return false;
-    // Answered even beside a client's call, since a save must not be lost.
-    this.#asides = [...round.asides, ...(await answerCalls(this.#chat, round, reply))];
-    if (own.length < reply.calls.length) return false;
+    if (round.tools.length === 0) {
+      // The model copies its earlier calls, though the tool is gone. Without them it has to answer.
+      if (round.asides.length === 0 || own.length < reply.calls.length) return false;
+      this.#asides = [];
+      this.#isOver = true;
+    } else {
+      // Answered even beside a client's call, since a save must not be lost.
+      this.#asides = [...round.asides, ...(await answerCalls(this.#chat, round, reply))];
+      if (own.length < reply.calls.length) return false;
+    }
     [this.#round, this.#outgoing] = this.#compose(round.fitted);
     return true;
+  }
+
+  /** Pleat's own tools must never be why a chat fails, so any refusal of a round with them is tried without. */
+  async #mendTools(status: number, complaint: string): Promise<boolean> {
+    const { upstream, request } = this.#chat;
+    const { tools, asides } = this.#round;
+    const takesNone = refusesTools(status, complaint);
+    if (tools.length + asides.length === 0 || !(takesNone ? request.tools === '' : REFUSALS.has(status))) return false;
+    if (takesNone) upstream.learnRefusesTools(request.fields.model);
+    this.#asides = [];
+    await this.#replan({ ...this.fitted.terms, takesTools: false });
+    return true;
+  }
+
+  async #replan(terms: Terms): Promise<void> {
+    [this.#round, this.#outgoing] = this.#compose(await prepare(this.#chat, terms));
   }
 
   #compose(fitted: Fitted): [Round, Outgoing] {
     const { request, info, profile } = this.#chat;
     this.hasFolded ||= fitted.plan.checkpoint !== undefined;
-    const round = roundOf(this.#chat, fitted, this.#asides, this.replies.length >= profile.recall.maxRounds);
+    const isLast = this.#isOver || this.replies.length >= profile.recall.maxRounds;
+    const round = roundOf(this.#chat, fitted, this.#asides, isLast);
     return [round, outgoingOf(request, round, SERVERS[info.kind].streamUsage)];
-  }
-
-  #termsAfter(status: number, complaint: string): Terms | undefined {
-    const { upstream, request, profile } = this.#chat;
-    const { terms } = this.fitted;
-    if (this.#round.tools.length > 0 && request.tools === '' && refusesTools(status, complaint)) {
-      upstream.learnRefusesTools(request.fields.model);
-      return { ...terms, takesTools: false };
-    }
-    const overflow = profile.policy === 'off' ? undefined : readOverflow(status, complaint);
-    if (!overflow || this.#overflows++ >= MOST_OVERFLOWS) return undefined;
-    return afterOverflow(this.#chat, terms, measure(this.#chat, this.#round), overflow);
   }
 }

@@ -18,9 +18,10 @@ import { outlineOf } from '../transcript/outline.js';
 import type { Shown } from '../transcript/shown.js';
 import { earlierAdditions, findMemories, findRecalled, pushesRecall, turnOf } from './additions.js';
 import type { Chat } from './chat.js';
+import { goesOnFrom } from './counts.js';
 import { HistorySearch } from './history-search.js';
 import { memoryTool, type OwnTool, recallTool } from './own-tools.js';
-import { goesOnFrom, type Terms } from './terms.js';
+import type { Terms } from './terms.js';
 
 /** A plan, with all that Pleat adds to it. */
 export interface Fitted {

@@ -3,7 +3,7 @@ import type { Author } from '../summary/author.js';
 import type { Message } from '../transcript/message.js';
 import type { Range } from '../transcript/range.js';
 import { smallest } from '../upstream/discovery/facts.js';
-import { credentialsOf } from '../upstream/headers.js';
+import { standingHeaders } from '../upstream/headers.js';
 import { SERVERS } from '../upstream/servers.js';
 import type { Upstream } from '../upstream/upstream.js';
 import type { Upstreams } from '../upstream/upstreams.js';
@@ -37,7 +37,7 @@ export function writesSummaries({ policy, summary }: Profile): boolean {
 /** Undefined if no model is to write, or there is nothing to write about. */
 export function orderFor(chat: Chat, { transcript, terms, plan }: Fitted, wanted: readonly Range[]): Order | undefined {
   const { profile, upstream, info, request, caller, seat } = chat;
-  if (!writesSummaries(profile) || wanted.length === 0) return undefined;
+  if (!writesSummaries(profile) || wanted.length === 0 || terms.isGuess) return undefined;
   return {
     key: seat.key,
     transcript,
@@ -48,8 +48,9 @@ export function orderFor(chat: Chat, { transcript, terms, plan }: Fitted, wanted
       kind: info.kind,
       model: request.fields.model,
       window: terms.window === undefined ? ASSUMED_WINDOW : plan.budget.window,
-      headers: credentialsOf(caller.headers),
+      headers: standingHeaders(caller.headers),
       query: caller.query,
+      ...(request.raw.provider && { routing: { provider: JSON.parse(request.raw.provider) } }),
     },
     allowance: plan.budget.summary,
     ...(profile.memory.enabled && profile.memory.propose && { owner: memoryOwner(chat) }),
@@ -73,9 +74,9 @@ export async function authorOf(order: Order, upstreams: Upstreams): Promise<Auth
   const upstream = await summaryUpstream(order, upstreams);
   const model = order.profile.summary.model ?? chat.model;
   // The client's key is for the client's upstream alone.
-  const { headers, query } = upstream === chat.upstream ? chat : { headers: {}, query: undefined };
-  const { kind, window, limit } = await upstream.describe(model, headers);
+  const client = upstream === chat.upstream ? chat : { headers: {}, query: undefined };
+  const { kind, window, limit } = await upstream.describe(model, client.headers);
   const isChatModel = upstream === chat.upstream && model === chat.model;
   const known = smallest([isChatModel ? chat.window : window, limit]);
-  return { upstream, kind, model, headers, query, window: known ?? Math.min(chat.window, ASSUMED_WINDOW) };
+  return { ...client, upstream, kind, model, window: known ?? Math.min(chat.window, ASSUMED_WINDOW) };
 }

@@ -15,6 +15,18 @@ export interface OwnTool {
   answer(json: string, tokens: number): Promise<string>;
 }
 
+/** Older calling, and the fields by which llama.cpp and vLLM shape a reply. None goes together with `tools`. */
+const CONSTRAINTS = [
+  'functions',
+  'grammar',
+  'json_schema',
+  'guided_json',
+  'guided_regex',
+  'guided_choice',
+  'guided_grammar',
+  'structured_outputs',
+];
+
 /** Whether one more tool would leave the kind of answer that the client asked for as it is. */
 function mayOffer({ request, sent }: Chat, { takesTools }: Terms, name: string): boolean {
   const { tools, tool_choice, response_format, n } = request.fields;
@@ -23,7 +35,7 @@ function mayOffer({ request, sent }: Chat, { takesTools }: Terms, name: string):
     (tool_choice ?? 'auto') === 'auto' &&
     (response_format?.type ?? 'text') === 'text' &&
     (n ?? 1) <= 1 &&
-    request.raw.functions === undefined &&
+    CONSTRAINTS.every((name) => request.raw[name] === undefined) &&
     !tools?.some((tool) => tool.function?.name === name) &&
     // The client has begun the reply itself.
     sent.transcript.at(-1)?.role !== 'assistant'

@@ -3,7 +3,8 @@ import { ApiError } from '../openai/errors.js';
 import { DONE, isEventStream, readEvents, type ServerEvent, writeEvent } from '../openai/events.js';
 import { type Chunk, Reply, readChunk } from '../openai/reply.js';
 import { relayedHeaders } from '../upstream/headers.js';
-import { type Answer, broke, type Exchange } from './exchange.js';
+import { broke } from './errors.js';
+import type { Answer, Exchange } from './exchange.js';
 import { clientCalls, StreamSplice, spliceWhole } from './splice.js';
 
 /** What goes to the client. A stream that throws has broken, and must not be ended as if it were whole. */
@@ -28,7 +29,7 @@ async function* relayRound(
   reply: Reply,
   splice: StreamSplice | undefined,
 ): AsyncGenerator<string, boolean> {
-  let [isFirst, isDone] = [true, false];
+  let [isDone, finishes] = [false, 0];
   for await (const events of readEvents(response.body)) {
     let text = '';
     for (const event of events) {
@@ -37,9 +38,10 @@ async function* relayRound(
         if ('comment' in event || !splice) text += writeEvent(event);
         continue;
       }
-      if (isFirst && (await exchange.mend(response.statusCode, event.data))) return false;
-      isFirst = false;
       const chunk = readChunk(event.data);
+      const mayBeRefusal = reply.isEmpty && (!chunk?.choices || chunk.error);
+      if (mayBeRefusal && (await exchange.mend(response.statusCode, event.data))) return false;
+      for (const { finish_reason } of chunk?.choices ?? []) finishes += Number(Boolean(finish_reason));
       const places = chunk ? reply.add(chunk) : [];
       reply.failed ||= event.event === 'error';
       if (!splice || !chunk || reply.failed) text += plainly(event, chunk, exchange.outgoing.hidesUsage);
@@ -47,7 +49,7 @@ async function* relayRound(
     }
     if (text !== '') yield text;
   }
-  if (!isDone && !reply.finish && !reply.failed) throw broke();
+  if (!isDone && finishes < exchange.choices && !reply.failed) throw broke();
   return true;
 }
 

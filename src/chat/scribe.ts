@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LRUCache } from 'lru-cache';
 import { ApiError } from '../openai/errors.js';
 import { folderOf, type Session, withChapter } from '../session/session.js';
 import { added } from '../session/usage.js';
 import { StoreError } from '../store/store.js';
 import { type AgendaInput, lastChapterOf, nextArc, nextGap, type Task } from '../summary/agenda.js';
 import { SummaryError } from '../summary/answer.js';
-import type { Chapter, ChapterContent } from '../summary/chapter.js';
+import type { Chapter } from '../summary/chapter.js';
+import { type Effort, Efforts } from '../summary/efforts.js';
 import { pieceTokens } from '../summary/summariser.js';
 import { counterFor } from '../tokens/counter.js';
 import { locate } from '../transcript/fingerprint.js';
@@ -18,20 +18,9 @@ import { writeSummary } from './write-summary.js';
 type Means = Pick<Services, 'log' | 'events' | 'store' | 'sessions' | 'upstreams' | 'queue' | 'memories'>;
 type Step = 'wrote' | 'done' | 'busy';
 
-/** How a session's summaries are going, in this process. */
-interface Effort {
-  failures: number;
-  /** After the last retry: the end of the fold that it was for. A later fold is a new trigger. */
-  gaveUpAt: number | undefined;
-  readonly progress: Map<string, ChapterContent>;
-}
-
 /** Its holder renews it, so this is how long a dead replica keeps the others from a session. */
 const LEASE_MS = 10_000;
 const LEASE_POLL_MS = 200;
-const FIRST_RETRY_MS = 100;
-const LONGEST_RETRY_MS = 10_000;
-const BACK_OFF_MS = 5 * 60_000;
 /** A client that rewrites old messages on every turn gets their chapters again once in so many messages. */
 const REPAIR_EVERY = 12;
 /** The share of a request to the summariser that is left for messages, beside its task and their labels. */
@@ -43,14 +32,14 @@ function outdated(session: Session, held: readonly Chapter[]): Chapter[] {
   return session.chapters.filter(({ id, kind }) => kind === 'chapter' && !ids.has(id));
 }
 
-function agendaOf(order: Order, session: Session): AgendaInput {
+function agendaOf(order: Order, session: Session, { skipped }: Effort): AgendaInput {
   const { transcript, wanted, profile, allowance, chat, note } = order;
   const chapters = locate(transcript, session.chapters);
   const sinceRepair = Math.abs(transcript.length - (session.repairedAt ?? -REPAIR_EVERY));
   const urgent = note !== undefined;
   const resting = !urgent && sinceRepair > 0 && sinceRepair < REPAIR_EVERY ? outdated(session, chapters) : [];
   const counter = counterFor(chat.model);
-  return { transcript, wanted, chapters, resting, profile, counter, window: chat.window, allowance, urgent };
+  return { transcript, wanted, chapters, resting, skipped, profile, counter, window: chat.window, allowance, urgent };
 }
 
 /** False if a person has changed the summaries of its range while it was written: it would hide their work. */
@@ -69,17 +58,16 @@ export function causeOf(error: unknown): string {
 /** Gets sessions' chapters and arcs written: one at a time, and each once across all replicas. */
 export class Scribe {
   readonly #means: Means;
-  /** Its count bounds its bytes, since progress is kept for one summary alone. */
-  readonly #efforts = new LRUCache<string, Effort>({ max: 1024, ttl: BACK_OFF_MS });
+  readonly #efforts = new Efforts();
 
   constructor(means: Means) {
     this.#means = means;
   }
 
   hasWork(order: Order, session: Session): boolean {
-    const gaveUpAt = this.#efforts.get(order.key)?.gaveUpAt;
-    if (gaveUpAt !== undefined && gaveUpAt === order.wanted.at(-1)?.to) return false;
-    const agenda = agendaOf(order, session);
+    const effort = this.#effortOf(order);
+    if (effort.hasGivenUp) return false;
+    const agenda = agendaOf(order, session, effort);
     return (nextGap(agenda) ?? nextArc(agenda)) !== undefined;
   }
 
@@ -116,12 +104,14 @@ export class Scribe {
     const onSpent = (tokens: number): void => {
       summaryTokens += tokens;
     };
-    const { progress } = this.#effortOf(order);
+    const effort = this.#effortOf(order);
+    const { progress } = effort;
+    effort.trying = task.kind === 'chapter' ? task.range : undefined;
     const chapter = await writeSummary(order, task, await authorOf(order, upstreams), { signal, progress, onSpent });
     await sessions.updateUsage(order.key, (usage) => ({
       usage: { ...usage, totals: added(usage.totals, { summaries: 1, summaryTokens }) },
     }));
-    this.#efforts.delete(order.key);
+    effort.succeed();
     this.#means.events.emit('summary', 'written');
     return chapter;
   }
@@ -144,7 +134,7 @@ export class Scribe {
     const { key, transcript, profile, owner } = order;
     const session = (await sessions.open(key))?.session;
     if (!session) return 'done';
-    const agenda = agendaOf(order, session);
+    const agenda = agendaOf(order, session, this.#effortOf(order));
     const gap = nextGap(agenda);
     const room = gap ? MESSAGES_SHARE * pieceTokens(await authorOf(order, upstreams), profile.summary) : 0;
     const task = gap ? lastChapterOf(agenda, gap, room) : nextArc(agenda);
@@ -166,10 +156,9 @@ export class Scribe {
     return 'wrote';
   }
 
-  #effortOf({ key }: Order): Effort {
-    const effort = this.#efforts.get(key) ?? { failures: 0, gaveUpAt: undefined, progress: new Map() };
-    this.#efforts.set(key, effort);
-    return effort;
+  /** What a person asks for has an effort of its own: the inspector lacks the client's key, and may fail where a chat would not. */
+  #effortOf({ key, wanted, note }: Order): Effort {
+    return this.#efforts.of(note === undefined ? key : `${key} asked`, wanted);
   }
 
   /** Counts a failure, and waits a little if there is a retry left. */
@@ -178,16 +167,10 @@ export class Scribe {
     const effort = this.#effortOf(order);
     if (error instanceof StoreError) events.emit('storeError');
     else events.emit('summary', 'failed');
-    if (effort.failures < order.profile.summary.retries) {
-      const pause = Math.min(FIRST_RETRY_MS * 2 ** effort.failures++, LONGEST_RETRY_MS);
-      await sleep(pause, undefined, { signal }).catch(() => undefined);
-      return true;
-    }
-    // The inspector asks without the client's key, so its failure must not keep the next chat from trying.
-    // Nor must the store's: a chat orders nothing until the store is back.
-    const gaveUpAt = order.note === undefined && !(error instanceof StoreError) ? order.wanted.at(-1)?.to : undefined;
-    this.#efforts.set(order.key, { failures: 0, gaveUpAt, progress: new Map() });
+    const pause = effort.fail(order.profile.summary.retries, error instanceof SummaryError ? error.retryMs : 0);
+    if (pause !== undefined) return sleep(pause, true, { signal }).catch(() => true);
     log.warn({ cause: causeOf(error) }, 'A summary failed, so the digest stands in until a later fold');
-    return false;
+    // A person is told at once. And a chat orders nothing while the store is down, so that needs no back-off.
+    return order.note === undefined && !(error instanceof StoreError) && effort.skip();
   }
 }

@@ -6,6 +6,7 @@ import { isSalvaged } from '../session/salvage.js';
 import { keyOf, newSession, type Session, withCheckpoint } from '../session/session.js';
 import type { Opened } from '../session/sessions.js';
 import { stopgapName } from '../session/stopgaps.js';
+import { extendsShelf } from '../session/transcripts.js';
 import { UNUSED, type Usage } from '../session/usage.js';
 import { StoreError } from '../store/store.js';
 import { locate, spanOf } from '../transcript/fingerprint.js';
@@ -25,6 +26,8 @@ export class Seat {
   session: Session;
   usage: Usage = UNUSED;
   isStored = false;
+  /** The client sends no id, and has dropped its oldest messages since its last request. */
+  isSliding = false;
   /** The oldest stored messages, which the client no longer sends. */
   dropped: readonly Message[] = [];
   /** Why the store is of no use to this request. */
@@ -95,6 +98,11 @@ export class Seat {
     return !this.isNamed && !this.#isLinked;
   }
 
+  /** Lets the chat's next request find the session, even if it has dropped its beginning by then. */
+  leaveTrail(): void {
+    if (this.isStored && !this.isNamed) this.#services.trails.leave(this.session.tenant, this.#transcript, this.key);
+  }
+
   async refresh(): Promise<void> {
     await this.#guarded(async () => this.#take(await this.#services.sessions.open(this.key)));
   }
@@ -102,16 +110,23 @@ export class Seat {
   async #findNamed(): Promise<void> {
     this.#take(await this.#services.sessions.open(this.key));
     const { shelf } = this.usage;
-    if (!shelf || shelf.opening === this.#transcript[0]?.hash) return;
+    if (!shelf || extendsShelf(this.#transcript, shelf)) return;
     const stored = await this.#services.transcripts.load(this.key, shelf);
     this.dropped = stored.slice(0, droppedCount(stored, this.#transcript));
   }
 
   async #findByHistory(): Promise<void> {
-    const { found, isLinked, relative } = await this.#services.anchors.find(this.session.tenant, this.#transcript);
-    this.#isLinked = isLinked;
-    this.#take(found);
-    if (relative) this.session = { ...this.session, chapters: locate(this.#transcript, relative.chapters) };
+    const { anchors, trails, sessions } = this.#services;
+    const { tenant } = this.session;
+    const { found, isLinked, relative } = await anchors.find(tenant, this.#transcript);
+    const trail = found ? undefined : trails.follow(tenant, this.#transcript);
+    const followed = trail === undefined ? undefined : await sessions.open(trail);
+    this.isSliding = followed !== undefined;
+    // A beginning that changes on every turn is not worth linking.
+    this.#isLinked = isLinked || this.isSliding;
+    this.#take(found ?? followed);
+    if (relative && !followed)
+      this.session = { ...this.session, chapters: locate(this.#transcript, relative.chapters) };
   }
 
   #take(opened: Opened | undefined): void {

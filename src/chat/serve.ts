@@ -1,19 +1,23 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { WindowTooSmall } from '../context/too-small.js';
-import { writeAnswer } from '../openai/answer.js';
-import { ApiError } from '../openai/errors.js';
+import { contentTypeOf, writeAnswer } from '../openai/answer.js';
+import { writeEvent } from '../openai/events.js';
 import { readChatRequest } from '../openai/request.js';
-import { SERVERS } from '../upstream/servers.js';
 import { answerCommand } from './answers.js';
 import { type Caller, type Chat, openChat } from './chat.js';
+import type { Command } from './commands.js';
+import { tooSmall } from './errors.js';
 import type { Activity } from './events.js';
 import { Exchange } from './exchange.js';
-import type { Fitted } from './fit.js';
+import { type Fitted, fit } from './fit.js';
 import { readOptions } from './options.js';
 import { prepare } from './prepare.js';
 import { record } from './record.js';
 import { type Relayed, relay } from './relay.js';
 import type { Services } from './services.js';
-import { firstTerms } from './terms.js';
+import { firstTerms, sureTerms } from './terms.js';
+
+const PATIENCE_MS = 3000;
 
 /** Where a request's outcome goes. */
 export interface Outlet {
@@ -42,8 +46,15 @@ function activityOf(chat: Chat, fitted: Fitted, addedMs: number, exchange?: Exch
   };
 }
 
+async function underTerms(chat: Chat, attempt: typeof fit): Promise<Fitted> {
+  return attempt(chat, firstTerms(chat)).catch((error: unknown) => {
+    if (!(error instanceof WindowTooSmall)) throw error;
+    return attempt(chat, sureTerms(chat));
+  });
+}
+
 async function forward(chat: Chat, outlet: Outlet, began: number): Promise<void> {
-  const exchange = new Exchange(chat, await prepare(chat, firstTerms(chat)));
+  const exchange = new Exchange(chat, await underTerms(chat, prepare));
   const addedMs = performance.now() - began;
   const report = (): void => outlet.report(activityOf(chat, exchange.fitted, addedMs, exchange));
   try {
@@ -56,14 +67,28 @@ async function forward(chat: Chat, outlet: Outlet, began: number): Promise<void>
   }
 }
 
-async function respond(chat: Chat, outlet: Outlet, began: number): Promise<void> {
-  if (!chat.command) return forward(chat, outlet, began);
+/** Comments until `body` is there, since a client gives up on a silent stream long before a slow model is done. */
+async function* keepingAlive(body: Promise<string>): AsyncGenerator<string> {
+  for (let text: string | undefined; text === undefined; ) {
+    text = await Promise.race([body, sleep(PATIENCE_MS, undefined, { ref: false })]);
+    yield text ?? writeEvent({ comment: 'compacting' });
+  }
+}
+
+async function carryOut(chat: Chat, command: Command, outlet: Outlet, began: number): Promise<void> {
+  const before = await underTerms(chat, fit);
   const addedMs = performance.now() - began;
-  const { text, fitted } = await answerCommand(chat, chat.command);
-  const { contentType, body } = writeAnswer(chat.request, text);
-  outlet.report(activityOf(chat, fitted, addedMs));
-  if (fitted.transcript.length > 0) record(chat, fitted);
-  await outlet.send({ status: 200, headers: { 'content-type': contentType }, body });
+  outlet.report(activityOf(chat, before, addedMs));
+  const body = answerCommand(chat, command, before).then(({ text, fitted }) => {
+    outlet.report(activityOf(chat, fitted, addedMs));
+    if (fitted.transcript.length > 0) record(chat, fitted);
+    return writeAnswer(chat.request, text);
+  });
+  const isStream = chat.request.fields.stream === true;
+  const ready = await (isStream ? Promise.race([body, sleep(PATIENCE_MS, undefined, { ref: false })]) : body);
+  const headers = { 'content-type': contentTypeOf(chat.request) };
+  await outlet.send({ status: 200, headers, body: ready ?? keepingAlive(body) });
+  await body;
 }
 
 /** One chat request, from its bytes to the end of its reply. Throws an ApiError for what the client must be told. */
@@ -75,10 +100,9 @@ export async function serveChat(services: Services, bytes: Buffer, caller: Calle
   const leave = services.queue.trafficOf(upstream).begin();
   try {
     const chat = await openChat({ services, caller, request, options, upstream });
-    await respond(chat, outlet, began).catch((error: unknown) => {
-      if (!(error instanceof WindowTooSmall)) throw error;
-      const advice = options.window ? 'Raise X-Context-Window.' : SERVERS[chat.info.kind].raiseWindow;
-      throw new ApiError(400, 'window_too_small', `${error.message} ${advice}`, 'messages');
+    const served = chat.command ? carryOut(chat, chat.command, outlet, began) : forward(chat, outlet, began);
+    await served.catch((error: unknown) => {
+      throw error instanceof WindowTooSmall ? tooSmall(chat, error) : error;
     });
   } finally {
     leave();

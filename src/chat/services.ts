@@ -9,13 +9,14 @@ import { RecallIndexes } from '../recall/indexes.js';
 import { Anchors } from '../session/anchors.js';
 import { Sessions } from '../session/sessions.js';
 import { newStopgaps, type Stopgaps } from '../session/stopgaps.js';
+import { Trails } from '../session/trails.js';
 import { Transcripts } from '../session/transcripts.js';
 import type { Additions } from '../session/usage.js';
 import { openStore } from '../store/open.js';
 import { type Store, StoreError } from '../store/store.js';
 import { SummaryQueue } from '../summary/queue.js';
-import type { Measurement } from '../tokens/correction.js';
 import { Upstreams, type UpstreamsOptions } from '../upstream/upstreams.js';
+import { type Counts, newCounts } from './counts.js';
 import type { Events } from './events.js';
 import { Scribe } from './scribe.js';
 
@@ -35,9 +36,10 @@ export interface Services extends Config {
   readonly rules: Rules;
   readonly memories: Memories;
   /** What a session would remember, for chats that are none yet, or whose store is down. */
-  readonly measurements: LRUCache<string, Measurement>;
+  readonly counts: Counts;
   readonly additions: LRUCache<string, Additions>;
   readonly stopgaps: Stopgaps;
+  readonly trails: Trails;
 }
 
 export function openServices(config: Config, log: Logger, options: UpstreamsOptions = {}): Services {
@@ -63,7 +65,8 @@ export function openServices(config: Config, log: Logger, options: UpstreamsOpti
     indexes: new RecallIndexes(),
     embeddings: new Embeddings(store, log),
     rules: new Rules(settings, log),
-    measurements: new LRUCache({ maxSize: 2 * 2 ** 20, sizeCalculation: ({ model }) => 500 + 2 * model.length }),
+    counts: newCounts(),
+    trails: new Trails(),
     additions: new LRUCache({
       maxSize: 4 * 2 ** 20,
       sizeCalculation: ({ recalled, memories }) => 300 + 2 * (recalled.length + memories.length),

@@ -15,8 +15,14 @@ function finishOf(reply: Reply, clientCalls: number): string {
   return finish === 'tool_calls' && clientCalls === 0 ? 'stop' : finish;
 }
 
+/** Gemini signs only the first call of a reply, and refuses the next request if that signature is missing. */
+function asFirst(call: WireCall, { calls: [first] }: Pick<Reply, 'calls'>): WireCall {
+  return first?.extra_content === undefined ? call : { extra_content: first.extra_content, ...call };
+}
+
 export function clientCalls(reply: Reply | undefined, ownNames: readonly string[]): WireCall[] {
-  return reply?.calls.filter((call) => !ownNames.includes(nameOf(call))) ?? [];
+  const calls = reply?.calls.filter((call) => !ownNames.includes(nameOf(call))) ?? [];
+  return calls.map((call, index) => (reply && index === 0 ? asFirst(call, reply) : call));
 }
 
 /** The last round's completion, made to look as if there had been no other, and no call of Pleat's tools. */
@@ -98,7 +104,7 @@ export class StreamSplice {
       if (mayBeOwn || this.#numbers.has(place)) return [];
       const index = this.#numbers.size;
       this.#numbers.set(place, index);
-      return [{ ...call, index }];
+      return [{ ...(index === 0 ? asFirst(call, { calls }) : call), index }];
     });
   }
 }

@@ -1,4 +1,4 @@
-import { goesOnFrom } from '../chat/terms.js';
+import { goesOnFrom } from '../chat/counts.js';
 import { wordingFor } from '../config/wording.js';
 import { type Plan, plan } from '../context/plan.js';
 import { WindowTooSmall } from '../context/too-small.js';

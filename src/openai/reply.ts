@@ -82,6 +82,11 @@ export class Reply {
     return typeof content === 'string' ? content : '';
   }
 
+  /** Nothing has been said yet, though a role may have come. */
+  get isEmpty(): boolean {
+    return this.calls.length === 0 && ![...this.#fields.values()].some(Boolean);
+  }
+
   /** As a client would send it back. */
   get message(): { role: 'assistant'; [field: string]: unknown } {
     const tool_calls = this.calls.map(({ index, ...call }) => ({ type: 'function', ...call }));

@@ -2,7 +2,8 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { readMessage } from '../openai/message.js';
 import type { Changes, Store } from '../store/store.js';
-import { shortHash } from '../support/hash.js';
+import { derived } from '../support/derived.js';
+import { HASH_LENGTH, shortHash } from '../support/hash.js';
 import { sum } from '../support/numbers.js';
 import { eachPaced } from '../support/pace.js';
 import type { Message } from '../transcript/message.js';
@@ -18,8 +19,15 @@ const jsonSchema = z.string();
 
 export const messageName = (index: number): string => `message:${index}`;
 
-function exactOf(messages: readonly Message[]): string {
-  return shortHash(messages.map(({ id }) => id).join(''));
+const idsOf = derived((messages: readonly Message[]) => messages.map(({ id }) => id).join(''));
+
+function exactOf(messages: readonly Message[], length = messages.length): string {
+  return shortHash(idsOf(messages).slice(0, length * HASH_LENGTH));
+}
+
+/** Whether a request begins with exactly what the last one sent. */
+export function extendsShelf(sent: readonly Message[], { received, exact }: Shelf): boolean {
+  return exactOf(sent, received) === exact;
 }
 
 function restore(text: string | undefined, before: Message | undefined): Message {
@@ -103,13 +111,16 @@ export class Transcripts {
   ): Promise<Shelving | undefined> {
     const messages = reply ? [...sent, reply] : sent;
     const prefix = sent.slice(0, before?.received ?? 0);
-    const goesOn = !before || (exactOf(prefix) === before.exact && !this.#damaged.has(key));
+    const goesOn = !before || (extendsShelf(sent, before) && !this.#damaged.has(key));
     const stored = goesOn ? prefix : await this.load(key, before);
     if (!isMainLine(stored, sent)) return undefined;
     this.#damaged.delete(key);
 
     const records: Record<string, string | null> = {};
-    const fresh = [...messages.keys()].filter((index) => stored[index]?.id !== messages[index]?.id);
+    const fresh: number[] = [];
+    for (let index = goesOn ? prefix.length : 0; index < messages.length; index++) {
+      if (stored[index]?.id !== messages[index]?.id) fresh.push(index);
+    }
     await eachPaced(fresh, (index) => {
       records[messageName(index)] = encode(messages[index]?.json);
     });

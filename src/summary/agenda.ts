@@ -23,6 +23,8 @@ export interface AgendaInput {
   readonly chapters: readonly Chapter[];
   /** Ranges to leave alone for now. */
   readonly resting: readonly Range[];
+  /** Ranges that the digest is to cover. */
+  readonly skipped: readonly Range[];
   readonly profile: Profile;
   readonly counter: Counter;
   readonly window: number;
@@ -63,7 +65,7 @@ export function nextGap(input: AgendaInput): Range | undefined {
   const { transcript, wanted, chapters, resting, profile, window, urgent } = input;
   if (!profile.chapters.enabled && !urgent) return undefined;
   const covered = outermost(chapters.filter(({ kind }) => kind === 'chapter'));
-  const gaps = subtract(wanted, [...covered, ...chapters.filter(({ kind }) => kind === 'arc')]);
+  const gaps = subtract(wanted, [...covered, ...input.skipped, ...chapters.filter(({ kind }) => kind === 'arc')]);
   if (gaps.length === 0) return undefined;
   const horizon = reachBack(input, [0, ...outlineOf(transcript).cuts], transcript.length, HORIZON_WINDOWS * window);
   return subtract(gaps, [{ from: 0, to: horizon }]).findLast((gap) => {

@@ -2,7 +2,15 @@ import { z } from 'zod';
 import type { ChapterContent, Fact } from './chapter.js';
 
 /** Why there is no summary. The message holds none of the conversation. */
-export class SummaryError extends Error {}
+export class SummaryError extends Error {
+  /** How long the server asked to be left alone. */
+  readonly retryMs: number;
+
+  constructor(message: string, retryMs = 0) {
+    super(message);
+    this.retryMs = retryMs;
+  }
+}
 
 const CUT_OFF = new Set(['length', 'content_filter', 'error']);
 /** Some gateways answer 200 with their error as the model's text. */

@@ -20,6 +20,8 @@ export interface Author {
   /** The client's key, if this is the client's upstream. It lives in memory only. */
   readonly headers: ClientHeaders;
   readonly query: string | undefined;
+  /** Fields by which the client limits who may see its text, as OpenRouter's `provider` does. Never left out. */
+  readonly routing?: Readonly<Record<string, unknown>>;
 }
 
 export interface Question {
@@ -74,7 +76,12 @@ export async function ask(author: Author, question: Question, signal: AbortSigna
   const key = shortHash(`${upstream.url} ${model}`);
   const left = refused.get(key) ?? [];
   const optional = optionalFields(author, question, left);
-  const body = JSON.stringify({ ...optional, model, messages: [{ role: 'user', content: question.prompt }] });
+  const body = JSON.stringify({
+    ...optional,
+    ...author.routing,
+    model,
+    messages: [{ role: 'user', content: question.prompt }],
+  });
   const response = await upstream.post('/chat/completions', body, {
     headers: { ...headers, 'x-pleat-task': 'summary' },
     query,
@@ -93,5 +100,6 @@ export async function ask(author: Author, question: Question, signal: AbortSigna
   }
   const limit = readOverflow(response.statusCode, complaint)?.limit;
   if (limit) upstream.learnLimit(model, headers, limit);
-  throw new SummaryError(`${upstream.url} answered ${response.statusCode}`);
+  const retryMs = 1000 * (Number(response.headers['retry-after']) || 0);
+  throw new SummaryError(`${upstream.url} answered ${response.statusCode}`, retryMs);
 }

@@ -1,7 +1,7 @@
 import type { Hook } from '../config/profile.js';
 import type { Counter } from '../tokens/counter.js';
 import { head } from '../tokens/cut.js';
-import { callAnswered, type Message, spokenText } from '../transcript/message.js';
+import { callAnswered, type Message, spokenText, thoughtsIn } from '../transcript/message.js';
 import { label, type Range } from '../transcript/range.js';
 import type { Chapter } from './chapter.js';
 
@@ -9,7 +9,7 @@ import type { Chapter } from './chapter.js';
 export function messageEntries(transcript: readonly Message[], { from, to }: Range): string[] {
   return transcript.slice(from, to).map((message, offset) => {
     const tool = message.role === 'tool' ? callAnswered(transcript, from + offset)?.name : undefined;
-    return `#${from + offset + 1} ${tool ? `result of ${tool}` : message.role}: ${spokenText(message)}`;
+    return `#${from + offset + 1} ${tool ? `result of ${tool}` : message.role}: ${spokenText(message).slice(thoughtsIn(message).length)}`;
   });
 }
 

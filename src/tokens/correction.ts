@@ -31,6 +31,8 @@ const TELLING_TOKENS = 2000;
 const LARGEST_SCALE = 4;
 /** No tokenizer is this much thriftier, so a lower count is of something else. */
 const LOWEST_RATIO = 0.4;
+/** The reply that a cache holds, and a template's opening, are not quite what Pleat counts. */
+const GROWTH_SLACK = 1.25;
 /** A clock in the system prompt changes its size by about this much. */
 const FIXED_DRIFT = 8;
 
@@ -62,4 +64,11 @@ export function showsCut(last: Measurement, now: Measurement): boolean {
   const grew = now.tokens - now.passing > last.tokens - last.passing;
   const mayHaveGone = corrected(last.passing, { ...correctionOf(last), offset: FIXED_DRIFT });
   return continues(last, now) && grew && now.reported < last.reported - mayHaveGone;
+}
+
+/** Some servers leave out what their cache held. Such a count is about the size of what is new, and says nothing. */
+export function countsNewTextOnly(last: Measurement, now: Measurement): boolean {
+  const growth = now.tokens - last.tokens + last.passing;
+  const isAboutTheGrowth = now.reported <= corrected(growth * GROWTH_SLACK, correctionOf(last));
+  return continues(last, now) && isAboutTheGrowth && now.reported - last.reported < growth * LOWEST_RATIO;
 }

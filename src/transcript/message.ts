@@ -72,6 +72,11 @@ export function spokenText({ text, calls, media }: Message): string {
   return lines.filter(Boolean).join('\n');
 }
 
+/** The reasoning that opens a reply's own text, where the server did not set it apart. Else ''. */
+export function thoughtsIn({ role, text }: Message): string {
+  return role === 'assistant' ? (/^\s*<think>.*?<\/think>/s.exec(text)?.[0] ?? '') : '';
+}
+
 /** The call that the tool result at `index` answers. Ids repeat, so results pair with calls by position. */
 export function callAnswered(transcript: readonly Message[], index: number): Call | undefined {
   let earlierResults = 0;

@@ -9,6 +9,8 @@ export interface Server {
   readonly oneSlot: boolean;
   /** It may drop part of a long prompt and still answer 200. */
   readonly cutsSilently: boolean;
+  /** Its slots share one cache, so it may refuse a prompt for the size of the others. */
+  readonly sharesCache: boolean;
   /** The output limit that it honours. */
   readonly limitField: 'max_tokens' | 'max_completion_tokens';
   /** It enforces a `response_format` of `json_schema`, whatever the model. */
@@ -22,6 +24,7 @@ const LOCAL = {
   local: true,
   oneSlot: true,
   cutsSilently: false,
+  sharesCache: false,
   limitField: 'max_tokens',
   jsonSchema: true,
   streamUsage: true,
@@ -45,6 +48,7 @@ export const SERVERS: Record<ServerKind, Server> = {
   'llama.cpp': {
     ...LOCAL,
     label: 'llama.cpp',
+    sharesCache: true,
     raiseWindow: 'Start llama-server with --ctx-size 16384 or more; --parallel divides that among its slots.',
   },
   'lm-studio': {
@@ -62,6 +66,7 @@ export const SERVERS: Record<ServerKind, Server> = {
   'docker-model-runner': {
     ...LOCAL,
     label: 'Docker Model Runner',
+    sharesCache: true,
     raiseWindow: 'Run: docker model configure --context-size 16384 MODEL.',
   },
   openrouter: { ...HOSTED, label: 'OpenRouter' },
@@ -74,3 +79,8 @@ export const SERVERS: Record<ServerKind, Server> = {
     raiseWindow: "Raise the context size in the server's settings, or choose a model with a larger window.",
   },
 };
+
+/** Also true of what may stand in front of such a server. The others refuse a prompt that is too long. */
+export function mayCut(kind: ServerKind): boolean {
+  return SERVERS[kind].cutsSilently || kind === 'unknown' || kind === 'openrouter';
+}

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { agentOf, assistant, chatOf, tag, user } from '../support/chats.js';
 import { sendJson } from '../support/model-server.js';
-import { startPair } from '../support/proxy.js';
+import { startPair, until } from '../support/proxy.js';
 
 const history = [...chatOf(12), assistant('Yes.')];
 const parts = (...texts) => user(texts.map((text) => ({ type: 'text', text })));
@@ -48,7 +48,7 @@ test('when the model fails, the answer says that a digest stands in', async () =
   const { server, proxy } = await startPair({}, { summary: { retries: 0 } });
   server.onSummary = (_, res) => sendJson(res, 500, {});
   const { content } = await proxy.chat({ messages: [...history, user('/compact')] });
-  expect(content).toMatch(/^Folded 10 turns.*a digest stands in: .* answered 500/s);
+  expect(content).toMatch(/^Folded 10 turns.*a digest stand in: .* answered 500/s);
 });
 
 test.each([
@@ -71,4 +71,35 @@ test.each([
   const { server, proxy } = await startPair({}, settings);
   await proxy.chat({ messages: [...history, user(text)] });
   expect(server.chats[0].body.messages).toEqual([...history, user(text)]);
+});
+
+test('a note on which the model fails leaves the earlier summaries in place', async () => {
+  const { server, proxy } = await startPair({}, { summary: { retries: 0 } });
+  await proxy.chat({ messages: [...history, user('/compact')] });
+  server.onSummary = (_, res) => sendJson(res, 500, {});
+  await proxy.chat({ messages: [...history, user('/compact keep the rigging')] });
+  await proxy.chat({ messages: [...history, user('And now?')] });
+  expect(server.chats[0].text).toContain('STORY');
+});
+
+test('a command before a prefill is carried out', async () => {
+  const { proxy } = await startPair();
+  const { content } = await proxy.chat({ messages: [...history, user('/compact'), assistant('Mira:')] });
+  expect(content).toMatch(/^Folded 10 turns/);
+});
+
+test('the reminders that open a chat stay when its first message was a command', async () => {
+  const { server, proxy } = await startPair();
+  await proxy.chat({ messages: [parts(REMINDER, 'pleat:context'), assistant('Context: 9 tokens.'), user('Hello')] });
+  expect(server.chats[0].body.messages).toEqual([user(`${REMINDER}\n\nHello`)]);
+});
+
+test('a stream is kept alive while a slow model writes', async () => {
+  const { server, proxy } = await startPair();
+  let finish = () => {};
+  server.onSummary = () => new Promise((resolve) => (finish = () => resolve({ content: 'STORY' })));
+  const response = await proxy.post({ messages: [...history, user('/compact')], stream: true });
+  await until(() => expect(server.summaries).toHaveLength(1));
+  finish();
+  expect(await response.text()).toMatch(/Folded 10 turns.*\[DONE\]/s);
 });

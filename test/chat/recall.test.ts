@@ -80,6 +80,7 @@ describe('recall_history is offered', () => {
     ['not with a forbidden choice', { tools, tool_choice: 'none' }, {}, false],
     ['not with a forced one', { tools, tool_choice: tool('read_file') }, {}, false],
     ['not with a JSON reply', { tools, response_format: { type: 'json_schema' } }, {}, false],
+    ['not with a grammar', { tools, grammar: 'root ::= "a"' }, {}, false],
     ['not with several choices', { tools, n: 2 }, {}, false],
   ])('%s', async (_, fields, headers, isOffered) => {
     const { server, proxy } = await startPair({}, noModel);
@@ -154,9 +155,29 @@ describe.each([false, true])('the rounds of recall_history (stream: %s)', (strea
     const greedy = { tool_calls: [recall({ messages: '1-150' }, 'a'), recall({ messages: '1-150', page: 2 }, 'b')] };
     const { server, proxy } = await scripted(...new Array(9).fill(greedy));
     const { choices } = await completion(proxy, { max_tokens: 32_000 });
-    expect(server.chats.map(offers)).toEqual([true, true, true, true, false]);
+    expect(server.chats.map(offers)).toEqual([true, true, true, true, false, false]);
     expect(server.chats.filter(({ tokens, body }) => tokens + body.max_tokens > 4096)).toEqual([]);
     expect([choices[0].finish_reason, choices[0].message.tool_calls]).toEqual(['stop', undefined]);
+  });
+
+  test('are left out when the model copies them instead of answering', async () => {
+    const { server, proxy } = await scripted(...new Array(5).fill(LOOKUP[1]), { content: 'Aft.' });
+    expect((await completion(proxy)).choices[0].message.content).toBe('Aft.');
+    expect(server.chats[5].body.messages.at(-1).role).toBe('user');
+  });
+
+  test('are left out when the template refuses them', async () => {
+    const refuse = (_, res) => sendJson(res, 500, { error: { message: 'Conversation roles must alternate' } });
+    const { server, proxy } = await scripted(LOOKUP[1], refuse, { content: 'Aft.' });
+    expect((await completion(proxy)).choices[0].message.content).toBe('Aft.');
+    expect([offers(server.chats[2]), server.chats[2].body.messages.at(-1).role]).toEqual([false, 'user']);
+  });
+
+  test("leave the first call's signature on the client's", async () => {
+    const extra_content = { google: { thought_signature: 'c2ln' } };
+    const { proxy } = await scripted({ tool_calls: [{ ...recall({}), extra_content }, call('c1', 'read_file', {})] });
+    const { choices } = await completion(proxy, { tools: [tool('read_file')] });
+    expect(choices[0].message.tool_calls).toMatchObject([{ id: 'c1', extra_content }]);
   });
 
   test('pass on an error of a later round', async () => {

@@ -154,3 +154,25 @@ test('without a store, chats still fit and succeed, with a warning', async () =>
   expect(forwarded.at(-1).reply.headers['x-context-warning']).toBe('store_unavailable');
   expect(forwarded.at(-1).text).toContain(tag(0));
 });
+
+test('one that drops them without an id stays one session, and uses the chapters of what it still sends', async () => {
+  const { server, proxy } = await startPair({}, quiet);
+  for (const [head, ...rest] of historiesOf(chatOf(90)).slice(60)) {
+    await proxy.chat({ messages: [head, ...rest.slice(-99)] });
+    await proxy.settle();
+  }
+  expect(await listSessions(proxy.services, 0, 10)).toHaveLength(1);
+  expect(server.summaries.length).toBeLessThan(25);
+  const { text } = server.chats.at(-1);
+  expect([text.includes('STORY'), text.includes(tag(39))]).toEqual([true, false]);
+});
+
+test('one whose every user message is the same is known to have dropped some', async () => {
+  const { server, proxy } = await startPair({}, quiet);
+  const story = chatOf(70, 120).map((message) => (message.role === 'user' ? user('continue') : message));
+  for (const [head, ...rest] of historiesOf(story)) {
+    await proxy.chat({ messages: [head, ...rest.slice(-69)] }, named);
+    await proxy.settle();
+  }
+  expect(Number(/Prior context \(#1-(\d+)/.exec(server.chats.at(-1).text)[1])).toBeGreaterThan(90);
+});

@@ -131,6 +131,20 @@ describe('a summariser that fails', () => {
     expect(server.summaries.slice(2).some(({ text }) => text.includes(tag(0)))).toBe(true);
   });
 
+  test('on one range still writes the others, and binds them', async () => {
+    const { server, proxy } = await startPair({}, { ...quiet, summary: { retries: 0 }, arcs: { every: 2 } });
+    server.onSummary = ({ text }) => ({ content: 'STORY', finish: text.includes(tag(3)) ? 'content_filter' : 'stop' });
+    await proxy.play(chatOf(60), { headers });
+    expect((await stored(proxy)).chapters.filter(({ kind }) => kind === 'arc').length).toBeGreaterThan(0);
+  });
+
+  test('and asks for a pause is left alone', async () => {
+    const { server, proxy } = await startPair({ kind: 'groq' }, quiet);
+    server.onSummary = (_, res) => sendJson(res, 429, {}, { 'retry-after': '50' });
+    await proxy.play(chatOf(60), { headers, settles: false });
+    await until(() => expect(server.summaries).toHaveLength(1));
+  });
+
   test('over a field goes on without it', async () => {
     const { server, proxy } = await startPair({}, quiet);
     server.onSummary = ({ body }, res) =>
@@ -203,4 +217,15 @@ describe('chapters and arcs', () => {
     expect((await proxy.play(chatOf(50))).at(-1).text).toContain('Prior context');
     expect([server.summaries, server.faults]).toEqual([[], []]);
   });
+});
+
+test("a summary goes with the client's privacy and routing settings, and without inline reasoning", async () => {
+  const { server, proxy } = await startPair();
+  const provider = { zdr: true };
+  const messages = chatOf(30).with(2, assistant('<think>MUSING</think>Oak.'));
+  await proxy.chat({ messages, provider }, { 'openai-project': 'p1', 'idempotency-key': 'once' });
+  await proxy.settle();
+  const { body, headers: sent, text } = server.summaries.at(-1);
+  expect([body.provider, sent['openai-project'], sent['idempotency-key']]).toEqual([provider, 'p1', undefined]);
+  expect(text).toContain('#2 assistant: Oak.');
 });

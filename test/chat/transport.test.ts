@@ -79,6 +79,13 @@ describe('a stream', () => {
     ]);
   });
 
+  test('that ends before each of its choices has is broken too', async () => {
+    const { server, proxy } = await startPair();
+    server.onChat = (_, res) => void openStream(res).end(chunk({ content: 'one' }, 'stop'));
+    expect((await received(await proxy.post({ ...hello, stream: true }))).isWhole).toBe(true);
+    expect((await received(await proxy.post({ ...hello, stream: true, n: 2 }))).isWhole).toBe(false);
+  });
+
   test("passes on the server's own error event", async () => {
     const { server, proxy } = await startPair();
     const events = `${chunk({ content: 'a' })}data: {"error":{"message":"out of memory"}}\n\n`;

@@ -1,6 +1,7 @@
+import OpenAI from 'openai';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { agentOf, chatOf, filler, system, tool, user } from '../support/chats.js';
-import { sendJson, startModelServer } from '../support/model-server.js';
+import { agentOf, assistant, chatOf, filler, system, tool, user } from '../support/chats.js';
+import { chunk, sendJson, startModelServer } from '../support/model-server.js';
 import { startPair } from '../support/proxy.js';
 
 const noModel = { summary: { model: 'none' } };
@@ -92,10 +93,36 @@ describe('after a refusal', () => {
     expect([content, text.includes('error')]).toEqual(['Fine.', false]);
   });
 
+  test('that names no limit, the smaller size that worked is kept', async () => {
+    const { server, proxy } = await startPair({ kind: 'groq' }, { ...noModel, contextWindow: 16_384 });
+    await proxy.play(chatOf(60));
+    expect(server.faults).toHaveLength(1);
+  });
+
+  test("for llama.cpp's full cache, the same request is sent again", async () => {
+    const { server, proxy } = await startPair({ window: 8192 });
+    server.onChat = (_, res) =>
+      server.chats.length === 1 ? sendJson(res, 500, refusal('Context size has been exceeded.')) : { content: 'Fine.' };
+    await proxy.chat({ messages: chatOf(6), max_tokens: 2000 });
+    expect(server.chats[1].raw).toBe(server.chats[0].raw);
+  });
+
+  test('in a stream that has said nothing yet, a message too large for the new limit is refused as such', async () => {
+    const { server, proxy } = await startPair({ kind: 'unknown', window: 99_000 }, noModel);
+    const event = JSON.stringify(refusal('Cannot truncate prompt with n_keep (9000) >= n_ctx (4096)'));
+    server.onChat = (_, res) =>
+      void res
+        .writeHead(200, { 'content-type': 'text/event-stream' })
+        .end(`${chunk({ role: 'assistant' })}data: ${event}\n\n`);
+    const { completions } = new OpenAI({ baseURL: proxy.url, apiKey: 'any' }).chat;
+    const stream = completions.stream({ model: 'tiny', messages: [user(filler(8000))] });
+    await expect(stream.finalChatCompletion()).rejects.toThrow(/too small for what must be sent/);
+  });
+
   test('Pleat tries twice more with less, and then gives the refusal', async () => {
-    const { server, proxy } = await startPair({ window: 16_384 }, noModel);
-    server.onChat = (_, res) => sendJson(res, 500, refusal('Context size has been exceeded.'));
-    expect((await proxy.post({ messages: chatOf(60) })).status).toBe(500);
+    const { server, proxy } = await startPair({ kind: 'groq', window: 16_384 }, noModel);
+    server.onChat = (_, res) => sendJson(res, 400, refusal('Please reduce the length of the messages or completion.'));
+    expect((await proxy.post({ messages: chatOf(60) })).status).toBe(400);
     const sizes = server.chats.map(({ tokens }) => tokens);
     expect(sizes).toHaveLength(3);
     expect(sizes[0] > sizes[1] && sizes[1] > sizes[2]).toBe(true);
@@ -112,6 +139,7 @@ test('a silent cut is noticed, and the chat is planned smaller from then on', as
   expect(server.faults).toHaveLength(1);
   expect(forwarded.filter(({ reply }) => reply.headers['x-context-warning'] === 'silent_cut')).toHaveLength(1);
   expect(proxy.logs.filter(({ msg }) => /cut the prompt silently/.test(msg))).toHaveLength(1);
+  expect((await proxy.chat({ messages: [user('Another chat.')] })).headers['x-context-window']).toBe('16384');
 });
 
 test('each model goes to its upstream, with that key, window and profile', async () => {
@@ -139,4 +167,43 @@ test('a profile is chosen by request, else by key, else by model, else the defau
   expect(await modeFor('coder-7b', 'key-1')).toBe('story');
   expect(await modeFor('coder-7b', 'key-2')).toBe('detail');
   expect(await modeFor('tiny', 'key-2')).toBe('balanced');
+});
+
+describe("a server's count", () => {
+  /** Answers with the count that `report` gives. */
+  const counting = (server, report) => {
+    server.onChat = (seen, res) =>
+      sendJson(res, 200, { choices: [{ message: {} }], usage: { prompt_tokens: report(seen, server.chats.at(-2)) } });
+  };
+
+  test('of only what its cache lacked is neither a cut nor a credit', async () => {
+    const { server, proxy } = await startPair({ kind: 'ollama', window: 8192 }, noModel);
+    counting(server, (now, before) =>
+      before && now.text.startsWith(before.text) ? now.tokens - before.tokens : now.tokens,
+    );
+    const turns = [2200, 2600, 3100, 50, 900, 30].flatMap((words, n) => [user(filler(words, n)), assistant('Read.')]);
+    const forwarded = await proxy.play(turns);
+    expect(server.faults).toEqual([]);
+    expect(forwarded.map(({ reply }) => reply.headers['x-context-window'])).toEqual(new Array(6).fill('8192'));
+  });
+
+  test('that falls is no cut where the server would have refused', async () => {
+    const { server, proxy } = await startPair({ window: 32_768 }, noModel);
+    counting(server, ({ tokens }) => (server.chats.length === 2 ? tokens - 1500 : tokens));
+    for (const turns of [30, 31, 32]) await proxy.chat({ messages: chatOf(turns) });
+    expect(server.chats.at(-1).body.messages).toEqual(chatOf(32));
+  });
+
+  test('of a costly image locks out neither that chat nor one that opens alike', async () => {
+    const { server, proxy } = await startPair({ kind: 'ollama', window: 8192 }, noModel);
+    counting(server, ({ tokens, raw }) => tokens + (raw.includes('image_url') ? 3300 : 0));
+    const opening = [user('hi'), assistant('Hello.')];
+    const shown = [...opening, user([{ type: 'image_url', image_url: { url: 'data:,' } }])];
+    await proxy.chat({ messages: shown });
+    const other = await proxy.chat({ messages: [...opening, user(filler(3100))] });
+    expect(other.headers['x-context-tokens-sent']).toBe(other.headers['x-context-tokens-in']);
+    await proxy.chat({ messages: shown });
+    await proxy.chat({ messages: [...shown, assistant('A boat.'), user(filler(3100))] });
+    expect(server.faults).toEqual([]);
+  });
 });

@@ -1,7 +1,7 @@
 import type { AddressInfo } from 'node:net';
 import Fastify from 'fastify';
 import { serverSchema } from '../../config/schema.js';
-import { writeAnswer } from '../../openai/answer.js';
+import { contentTypeOf, writeAnswer } from '../../openai/answer.js';
 import { writeMessage } from '../../openai/message.js';
 import { type ChatRequest, readChatRequest } from '../../openai/request.js';
 import { sum } from '../../support/numbers.js';
@@ -53,8 +53,7 @@ export async function startStandIn(): Promise<StandIn> {
       standIn.nextReply = undefined;
       return completionOf(request, message);
     }
-    const answer = writeAnswer(request, content);
-    return reply.type(answer.contentType).send(answer.body);
+    return reply.type(contentTypeOf(request)).send(writeAnswer(request, content));
   });
   await app.listen({ host: '127.0.0.1', port: 0 });
   const url = `http://127.0.0.1:${(app.server.address() as AddressInfo).port}/v1`;

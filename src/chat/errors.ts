@@ -1,0 +1,17 @@
+import type { WindowTooSmall } from '../context/too-small.js';
+import { ApiError } from '../openai/errors.js';
+import { SERVERS } from '../upstream/servers.js';
+import type { Chat } from './chat.js';
+
+export function broke(): ApiError {
+  return new ApiError(
+    502,
+    'upstream_broke',
+    "The upstream's reply broke off before its end. Look in the server's log.",
+  );
+}
+
+export function tooSmall({ options, info }: Chat, { message }: WindowTooSmall): ApiError {
+  const advice = options.window ? 'Raise X-Context-Window.' : SERVERS[info.kind].raiseWindow;
+  return new ApiError(400, 'window_too_small', `${message} ${advice}`, 'messages');
+}
