@@ -82,6 +82,27 @@ describe.skipIf(!hasBrowser)('rules and memory in a browser', () => {
     expect(await page.getByRole('listitem').innerText()).toContain('No page is called [[Fees]].');
   });
 
+  test("no label in a crowded graph covers another, and a hidden one shows at its dot's focus", async () => {
+    const { proxy, admin } = await startSaving();
+    for (let n = 0; n < 60; n++) {
+      await admin.ok('POST', '/memory/anonymous/pages', {
+        title: `Harbour note ${n}`,
+        content: `[[Harbour note ${n >> 2}]]`,
+      });
+    }
+    const page = await inspect(proxy, 'Memory', 'Links');
+    const hidden = page.locator('.graph a:has(.crowded)').first();
+    await hidden.waitFor();
+    const boxes = await page
+      .locator('.graph text:visible')
+      .evaluateAll((all) => all.map((one) => one.getBoundingClientRect().toJSON()));
+    const covers = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+    expect(boxes.length).toBeGreaterThan(15);
+    expect(boxes.filter((a) => boxes.some((b) => covers(a, b)))).toEqual([]);
+    await hidden.focus();
+    expect(await hidden.locator('text').isVisible()).toBe(true);
+  });
+
   test('a rule group is made, priced as it is typed, and switched off', async () => {
     const { server, proxy } = await startAdmin({}, { rulesFile: join(await temporaryFolder(), 'rules.yaml') });
     const prompt = () => proxy.chat({ messages: [user('Hello')] }).then(() => server.chats.at(-1).text);

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useMemo } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import type { GraphView } from '../../server/admin/memory.js';
 import { counted } from '../common/format.js';
 import { Empty, Fault } from '../common/parts.js';
@@ -11,10 +11,33 @@ const LABEL_CHARACTERS = 24;
 
 const x = (dot: Dot): string => `${12 + 76 * dot.x}%`;
 const y = (dot: Dot): string => `${7 + 82 * dot.y}%`;
+const radius = (dot: Dot): number => 5 + Math.min(6, dot.links);
+
+const overlap = (a: DOMRect, b: DOMRect): boolean =>
+  a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+
+/** A label that would cover a dot, or the label of a better linked page, shows only when its own dot is pointed at. */
+function thinLabels(graph: SVGSVGElement): void {
+  const taken = [...graph.querySelectorAll('circle')].map((circle) => circle.getBoundingClientRect());
+  const labels = [...graph.querySelectorAll('text')].map((label) => ({ label, box: label.getBoundingClientRect() }));
+  for (const { label, box } of labels) {
+    const isCrowded = taken.some((other) => overlap(box, other));
+    label.classList.toggle('crowded', isCrowded);
+    if (!isCrowded) taken.push(box);
+  }
+}
 
 export function Graph({ owner }: { owner: string }): VNode {
   const { data, error } = useResource<GraphView>(`${folderPath(owner)}/graph`);
   const dots = useMemo(() => new Map((data ? place(data) : []).map((dot) => [dot.path, dot])), [data]);
+  const graph = useRef<SVGSVGElement>(null);
+  useLayoutEffect(() => {
+    const svg = graph.current;
+    if (!svg) return undefined;
+    const resizes = new ResizeObserver(() => thinLabels(svg));
+    resizes.observe(svg);
+    return () => resizes.disconnect();
+  }, [dots]);
   if (!data) return <Fault error={error} />;
   if (dots.size === 0) return <Empty title="No pages to draw" />;
   return (
@@ -23,7 +46,7 @@ export function Graph({ owner }: { owner: string }): VNode {
         {counted(data.pages.length, 'page')} and {counted(data.links.length, 'link')}
         {dots.size < data.pages.length && `, of which the ${dots.size} best linked pages are drawn`}
       </p>
-      <svg class="graph" aria-label="The links between pages">
+      <svg ref={graph} class="graph" aria-label="The links between pages">
         {data.links.map(({ from, to }) => {
           const [start, end] = [dots.get(from), dots.get(to)];
           return start && end && <line key={`${from}\n${to}`} x1={x(start)} y1={y(start)} x2={x(end)} y2={y(end)} />;
@@ -35,8 +58,8 @@ export function Graph({ owner }: { owner: string }): VNode {
             aria-label={dot.title}
             class={dot.links > 0 ? 'linked' : undefined}
           >
-            <circle cx={x(dot)} cy={y(dot)} r={5 + Math.min(6, dot.links)} />
-            <text x={x(dot)} y={y(dot)} dy={26}>
+            <circle cx={x(dot)} cy={y(dot)} r={radius(dot)} />
+            <text x={x(dot)} y={y(dot)} dy={radius(dot) + 16}>
               {dot.title.length > LABEL_CHARACTERS ? `${dot.title.slice(0, LABEL_CHARACTERS)}…` : dot.title}
             </text>
           </a>

@@ -14,6 +14,8 @@ const STEPS = 300;
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 /** Keeps pages without links from drifting away. */
 const GRAVITY = 0.5;
+/** Weak enough to leave room for labels between linked pages. */
+const PULL = 0.4;
 
 function nudge(dot: Dot, other: Pick<Dot, 'x' | 'y'>, pull: (distance: number) => number): [number, number] {
   const [dx, dy] = [other.x - dot.x, other.y - dot.y];
@@ -50,7 +52,11 @@ export function place({ pages, links }: GraphView): Dot[] {
       let [x, y] = nudge(dot, { x: 0, y: 0 }, (distance) => GRAVITY * distance);
       const linked = neighbours.get(dot.path);
       for (const other of dots) {
-        const [dx, dy] = nudge(dot, other, (distance) => (linked?.has(other.path) ? distance : 0) - 1 / distance);
+        const [dx, dy] = nudge(
+          dot,
+          other,
+          (distance) => (linked?.has(other.path) ? PULL * distance : 0) - 1 / distance,
+        );
         x += dx;
         y += dy;
       }

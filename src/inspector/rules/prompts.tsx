@@ -43,57 +43,62 @@ function Workbench({ section, file }: { section: Section; file: string | null })
   }
 
   return (
-    <div class="columns">
-      <ul class="card list wording">
-        {data.texts.map(({ name, text: shown, tokens }) => (
-          <li key={name}>
-            <label for={`text-${name}`}>
-              <code>{name}</code>
-              {name in text && <span class="badge good">own</span>}
-            </label>
-            <textarea
-              id={`text-${name}`}
-              rows={1}
-              placeholder={shown}
-              value={typed[name] ?? shown}
-              onInput={(event) => setTyped({ ...typed, [name]: event.currentTarget.value })}
-            />
-            <small class="muted figure">{counted(tokens, 'token')}</small>
-          </li>
-        ))}
-      </ul>
-      <aside class="card padded stack leads" aria-label="Cost">
-        <div class="row spread">
-          <h2>All texts together</h2>
-          <Choice label="Style" options={STYLES} value={style} onChange={setStyle} />
-        </div>
-        <dl class="figures">
-          <div>
-            <dt>On a large window</dt>
-            <dd>{number(data.tokens)} tokens</dd>
+    <div class="stack">
+      <div class="columns">
+        <ul class="card list wording">
+          {data.texts.map(({ name, text: shown, tokens }) => (
+            <li key={name}>
+              <label for={`text-${name}`}>
+                <code>{name}</code> {name in text && <span class="badge good">own</span>}
+              </label>
+              <textarea
+                id={`text-${name}`}
+                rows={1}
+                placeholder={shown}
+                value={typed[name] ?? shown}
+                onInput={(event) => setTyped({ ...typed, [name]: event.currentTarget.value })}
+              />
+              <small class="muted figure">{counted(tokens, 'token')}</small>
+            </li>
+          ))}
+        </ul>
+        <aside class="card padded stack leads" aria-label="Cost">
+          <div class="row spread">
+            <h2>All texts together</h2>
+            <Choice label="Style" options={STYLES} value={style} onChange={setStyle} />
           </div>
-          <div>
-            <dt>On a small window</dt>
-            <dd>{number(data.tokensWhenSmall)} tokens</dd>
-          </div>
-        </dl>
-        <small class="muted">
-          A prompt holds only the texts that it needs. Clear a text to get the usual one back.
-        </small>
-        <Fault error={error} />
-        {isChanged && (
-          <>
-            {refusal ? <Fault error={refusal} /> : <Snippet text={data.yaml.trim()} />}
-            {file && !refusal && <small class="muted">Save writes this to {file}</small>}
-            <div class="row end">
-              <Button onClick={reset}>Discard</Button>
-              <Button kind="primary" onClick={save}>
-                Save
-              </Button>
+          <dl class="figures">
+            <div>
+              <dt>On a large window</dt>
+              <dd>{number(data.tokens)} tokens</dd>
             </div>
-          </>
-        )}
-      </aside>
+            <div>
+              <dt>On a small window</dt>
+              <dd>{number(data.tokensWhenSmall)} tokens</dd>
+            </div>
+          </dl>
+          <small class="muted">
+            A prompt holds only the texts that it needs. Clear a text to get the usual one back.
+          </small>
+          {style === 'auto' && (
+            <small class="muted">These are the full texts. A small window gets the lite ones, and your own.</small>
+          )}
+          <Fault error={error} />
+          {isChanged && <Snippet text={data.yaml.trim()} />}
+        </aside>
+      </div>
+      {isChanged && (
+        <div class="card stack unsaved">
+          <Fault error={refusal} />
+          <div class="row end">
+            <small class="muted text grows">{file && `Save writes your changes to ${file}`}</small>
+            <Button onClick={reset}>Discard</Button>
+            <Button kind="primary" onClick={save}>
+              Save
+            </Button>
+          </div>
+        </div>
+      )}
     </div>
   );
 }
