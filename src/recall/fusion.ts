@@ -17,9 +17,15 @@ const knownDeviations = new WeakMap<Similarity, Float32Array>();
 function deviations(similarity: Similarity): Float32Array {
   const kept = knownDeviations.get(similarity);
   if (kept) return kept;
-  const known = similarity.filter((cosine) => !Number.isNaN(cosine));
-  const mean = known.reduce((total, cosine) => total + cosine, 0) / known.length;
-  const deviation = Math.sqrt(known.reduce((total, cosine) => total + (cosine - mean) ** 2, 0) / known.length);
+  let [count, total, squares] = [0, 0, 0];
+  for (const cosine of similarity) {
+    if (Number.isNaN(cosine)) continue;
+    count++;
+    total += cosine;
+  }
+  const mean = total / count;
+  for (const cosine of similarity) squares += (cosine - mean) ** 2 || 0;
+  const deviation = Math.sqrt(squares / count);
   const found = similarity.map((cosine) => (cosine - mean) / deviation || 0);
   knownDeviations.set(similarity, found);
   return found;

@@ -20,7 +20,7 @@ const QUERY_CHARACTERS = 500;
 /** Documents of any kind, and where their vectors are kept. */
 export interface Corpus<Document extends object> {
   readonly folder: string;
-  /** A document is known by its identity, so its text must never change. Undefined is a gap. */
+  /** The list and its documents are known by their identity, so neither may change. Undefined is a gap. */
   readonly documents: readonly (Document | undefined)[];
   readonly textOf: (document: Document) => string;
   readonly model: string;
@@ -37,6 +37,8 @@ interface Entry {
 interface Shelf {
   readonly model: string;
   readonly entries: WeakMap<object, Entry>;
+  /** Spares an unchanged list of documents their look-ups. */
+  readonly lists: WeakMap<object, readonly Entry[]>;
   /** Of all that it ever took, so it errs on the high side. */
   bytes: number;
 }
@@ -47,6 +49,23 @@ const isMissing = (entry: Entry): entry is Entry & { name: string } => !entry.ve
 
 function* batchesOf<T>(items: readonly T[], size: number): Generator<T[]> {
   for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size);
+}
+
+/** Only a document that the shelf does not know is read. */
+async function entriesOf<T extends object>({ documents, textOf, model }: Corpus<T>, shelf: Shelf): Promise<Entry[]> {
+  const enter = (document: T): Entry => {
+    const text = textOf(document);
+    const entry = text.trim() === '' ? BLANK : { name: vectorName(model, text), vector: undefined };
+    shelf.entries.set(document, entry);
+    shelf.bytes += ENTRY_BYTES;
+    return entry;
+  };
+  const entries: Entry[] = [];
+  await eachPaced(batchesOf(documents, AT_ONCE), (batch) => {
+    for (const document of batch) entries.push(document ? (shelf.entries.get(document) ?? enter(document)) : BLANK);
+  });
+  shelf.lists.set(documents, entries);
+  return entries;
 }
 
 /** Search by meaning: vectors are made in the background, once for each text, and stored. No call ever fails. */
@@ -126,28 +145,20 @@ export class VectorSearch {
   }
 
   /** An entry for each document, with its vector if there is one in memory or in the store. */
-  async #load<T extends object>({ folder, documents, textOf, model }: Corpus<T>): Promise<Entry[]> {
+  async #load<T extends object>(corpus: Corpus<T>): Promise<readonly Entry[]> {
+    const { folder, documents, model } = corpus;
     const kept = this.#shelves.get(folder)?.shelf;
-    const shelf = kept?.model === model ? kept : { model, entries: new WeakMap<object, Entry>(), bytes: ENTRY_BYTES };
+    const shelf: Shelf =
+      kept?.model === model ? kept : { model, entries: new WeakMap(), lists: new WeakMap(), bytes: ENTRY_BYTES };
     this.#shelves.set(folder, { shelf });
-    const enter = (document: T): Entry => {
-      const text = textOf(document);
-      const entry = text.trim() === '' ? BLANK : { name: vectorName(model, text), vector: undefined };
-      shelf.entries.set(document, entry);
-      shelf.bytes += ENTRY_BYTES;
-      return entry;
-    };
-    const entries: Entry[] = [];
     try {
-      await eachPaced(batchesOf(documents, AT_ONCE), (batch) => {
-        for (const document of batch) entries.push(document ? (shelf.entries.get(document) ?? enter(document)) : BLANK);
-      });
+      const entries = shelf.lists.get(documents) ?? (await entriesOf(corpus, shelf));
       await this.#read(folder, shelf, entries);
+      return entries;
     } finally {
       // A new value, since the cache takes a new size only with one. A folder that was forgotten stays so.
       if (this.#shelves.peek(folder)?.shelf === shelf) this.#shelves.set(folder, { shelf });
     }
-    return entries;
   }
 
   /** Gives the entries that lack a vector the one in the store, which another replica may have made. */
@@ -158,7 +169,7 @@ export class VectorSearch {
       batch.forEach((entry, at) => {
         if (records[at] === undefined || entry.vector) return;
         entry.vector = decodeVector(records[at]);
-        shelf.bytes += entry.vector.values.length;
+        shelf.bytes += entry.vector.dimensions;
       });
       // An embedded store answers without letting other work in.
       await nextTick();

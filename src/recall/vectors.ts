@@ -2,27 +2,31 @@ import { shortHash } from '../support/hash.js';
 
 export type Embed = (texts: string[], signal: AbortSignal) => Promise<number[][]>;
 
+/** A direction, at one byte a dimension: a quarter of the size, for an error in the third decimal of a cosine. */
 export interface Vector {
-  /** One byte a dimension: a quarter of the size, for an error in the third decimal of a cosine. */
-  readonly values: Int8Array;
+  /** The signed bytes in fours, since a search reads those of every passage. The last is filled up with zeros. */
+  readonly fours: Int32Array;
+  readonly dimensions: number;
   readonly norm: number;
 }
 
-/** Four at a time and in 32 bits, since a search runs this for every passage. That holds 130,000 dimensions. */
-function product(a: Int8Array, b: Int8Array): number {
+/** In 32 bits, which hold 130,000 dimensions. */
+function product(a: Int32Array, b: Int32Array): number {
   const { imul } = Math;
   let total = 0;
-  let at = 0;
-  for (const end = a.length - 3; at < end; at += 4) {
-    total = (total + imul(a[at] ?? 0, b[at] ?? 0) + imul(a[at + 1] ?? 0, b[at + 1] ?? 0)) | 0;
-    total = (total + imul(a[at + 2] ?? 0, b[at + 2] ?? 0) + imul(a[at + 3] ?? 0, b[at + 3] ?? 0)) | 0;
+  for (let at = 0; at < a.length; at++) {
+    const x = a[at] ?? 0;
+    const y = b[at] ?? 0;
+    total = (total + imul(x >> 24, y >> 24) + imul((x << 8) >> 24, (y << 8) >> 24)) | 0;
+    total = (total + imul((x << 16) >> 24, (y << 16) >> 24) + imul((x << 24) >> 24, (y << 24) >> 24)) | 0;
   }
-  for (; at < a.length; at++) total = (total + imul(a[at] ?? 0, b[at] ?? 0)) | 0;
   return total;
 }
 
-function vectorOf(values: Int8Array): Vector {
-  return { values, norm: Math.sqrt(product(values, values)) };
+function vectorOf(bytes: ArrayLike<number>): Vector {
+  const fours = new Int32Array(Math.ceil(bytes.length / 4));
+  new Int8Array(fours.buffer).set(bytes);
+  return { fours, dimensions: bytes.length, norm: Math.sqrt(product(fours, fours)) };
 }
 
 /** The name of the record that holds the vector of `text`. */
@@ -31,16 +35,16 @@ export function vectorName(model: string, text: string): string {
 }
 
 export function encodeVector(vector: Vector): string {
-  return Buffer.from(vector.values).toString('base64');
+  return Buffer.from(vector.fours.buffer, 0, vector.dimensions).toString('base64');
 }
 
 export function decodeVector(record: string): Vector {
-  return vectorOf(new Int8Array(Buffer.from(record, 'base64')));
+  return vectorOf(Buffer.from(record, 'base64'));
 }
 
 function quantized(numbers: readonly number[]): Vector {
   const largest = numbers.reduce((most, number) => Math.max(most, Math.abs(number)), 0);
-  return vectorOf(new Int8Array(numbers.map((number) => Math.round((127 * number) / largest))));
+  return vectorOf(numbers.map((number) => Math.round((127 * number) / largest)));
 }
 
 /** A vector for each text. Fails unless the server sent just that. */
@@ -56,5 +60,5 @@ export async function vectorsOf(texts: string[], embed: Embed, signal: AbortSign
 }
 
 export function cosine(a: Vector, b: Vector | undefined): number {
-  return a.values.length === b?.values.length ? product(a.values, b.values) / (a.norm * b.norm) : Number.NaN;
+  return a.dimensions === b?.dimensions ? product(a.fours, b.fours) / (a.norm * b.norm) : Number.NaN;
 }

@@ -5,6 +5,7 @@ import { pino } from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Embeddings } from '../../src/recall/embeddings.js';
 import { answerRecall } from '../../src/recall/tool.js';
+import { cosine, decodeVector, encodeVector, vectorsOf } from '../../src/recall/vectors.js';
 import { LmdbStore } from '../../src/store/lmdb.js';
 import { assistant, user } from '../support/chats.js';
 import { buried, opened, pushed } from './helpers.js';
@@ -40,6 +41,20 @@ async function setUp() {
   };
   return { store, log, logged, embeddings, input, embedded, similarityOf };
 }
+
+test.each([1, 3, 4, 5, 384])(
+  'a vector of %i dimensions is stored as its bytes, and keeps its cosines',
+  async (length) => {
+    const rows = [1, 2].map((seed) =>
+      Array.from({ length }, (_, at) => (at ? Math.round(127 * Math.sin(seed * at)) : -127)),
+    );
+    const dot = (a, b) => a.reduce((total, value, at) => total + value * b[at], 0);
+    const [a, b] = await vectorsOf(['a', 'b'], async () => rows, undefined);
+    expect(encodeVector(a)).toBe(Buffer.from(rows[0]).toString('base64'));
+    const exact = dot(rows[0], rows[1]) / Math.sqrt(dot(rows[0], rows[0]) * dot(rows[1], rows[1]));
+    expect(cosine(decodeVector(encodeVector(a)), b)).toBeCloseTo(exact, 10);
+  },
+);
 
 test('a passage that shares no word with the question is pushed, and found by the tool', async () => {
   const { embeddings, input, similarityOf } = await setUp();
