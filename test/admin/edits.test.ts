@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { agentOf, chatOf, filler, tag } from '../support/chats.js';
+import { holdSummaries } from '../support/deployment.js';
 import { sendJson } from '../support/model-server.js';
 import { until } from '../support/proxy.js';
 import { SESSION, startSession } from './setup.js';
@@ -8,17 +9,6 @@ const statuses = ({ summaries }) =>
   summaries.map(({ kind, first, last, status }) => `${kind} ${first}-${last} ${status}`);
 /** Whether turn `n` went as a message, and not as a line of a digest. */
 const holdsTurn = ({ text }, n) => text.includes(chatOf(12)[1 + 2 * n].content);
-
-/** Makes the model's next summaries wait until the function that it gives is called. */
-function holdSummaries(server) {
-  const { onSummary } = server;
-  let release: () => void;
-  const released = new Promise<void>((resolve) => {
-    release = resolve;
-  });
-  server.onSummary = () => released.then(onSummary);
-  return release;
-}
 
 test('compact now folds all but the protected turns, and the note reaches the summariser', async () => {
   const { server, admin, path, next, layout } = await startSession();
