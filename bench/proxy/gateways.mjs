@@ -23,8 +23,8 @@ export async function cost(target, { chats, turns, from, turnBytes }, withId = f
   await sleep(500);
   const before = await target.ask('cpuMs');
   const times = [];
-  for (let turn = 0; turn < turns; turn++) {
-    for (const { chat, headers } of all) times.push(await target.time(chat.next(), headers));
+  for (const { chat, headers } of all) {
+    for (let turn = 0; turn < turns; turn++) times.push(await target.time(chat.next(), headers));
   }
   await sleep(500);
   const cpu = ((await target.ask('cpuMs')) - before) / times.length;

@@ -1,6 +1,6 @@
 import type { Profile } from '../config/profile.js';
 import type { ChatRequest } from '../openai/request.js';
-import { type Counter, counterFor } from '../tokens/counter.js';
+import { type Counter, counterFor, OVERHEAD } from '../tokens/counter.js';
 import { type Conversation, conversationOf, withEarlier } from '../transcript/conversation.js';
 import type { ClientHeaders } from '../upstream/headers.js';
 import type { ModelInfo, Upstream } from '../upstream/upstream.js';
@@ -32,6 +32,8 @@ export interface Chat {
   readonly info: ModelInfo;
   readonly profile: Profile;
   readonly counter: Counter;
+  /** The request as it came. */
+  readonly tokensIn: number;
   readonly seat: Seat;
   readonly command: Command | undefined;
   /** What the client sent, without commands. */
@@ -55,12 +57,14 @@ export async function openChat(arrival: Arrival): Promise<Chat> {
   const seat = new Seat(services, caller.tenant, options.sessionId, sent.transcript);
   const [info] = await Promise.all([upstream.describe(model, caller.headers), seat.find()]);
   const counter = counterFor(model);
-  await counter.prepare([...seat.dropped, ...request.messages]);
+  await counter.prepare(seat.dropped);
+  const tokensIn = OVERHEAD.prompt + counter.tools(request.tools) + (await counter.prepare(request.messages));
   return {
     ...arrival,
     info,
     profile: chooseProfile(services, options, [seat.session.profile, ...names]),
     counter,
+    tokensIn,
     seat,
     command,
     sent,

@@ -9,8 +9,8 @@ const COMMAND = /^\s*(?:\/|\/?pleat:)(?:(compact|compress|summarize)(?:\s|$)|con
 const isUser = ({ role }: Message): boolean => role === 'user';
 
 function commandIn(message: Message | undefined): Command | undefined {
-  const match = message?.role === 'user' && message.media.length === 0 ? COMMAND.exec(message.text) : null;
-  if (!match) return undefined;
+  const match = message?.role === 'user' ? COMMAND.exec(message.text) : null;
+  if (!match || message?.media.length) return undefined;
   return match[1] ? { name: 'compact', note: match.input.slice(match[0].length).trim() } : { name: 'context' };
 }
 

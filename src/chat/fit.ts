@@ -65,12 +65,11 @@ function planInput(chat: Chat, terms: Terms, conversation: Conversation, wording
 }
 
 async function fitConversation(chat: Chat, terms: Terms, conversation: Conversation): Promise<Fitted> {
-  const { services, request, profile, counter } = chat;
+  const { services, profile, counter, tokensIn } = chat;
   const { transcript } = conversation;
   const wording = wordingFor(profile.prompts, terms.window);
   const rules = await services.rules.textFor(profile, wording);
   const input = planInput(chat, terms, conversation, wording, rules);
-  const tokensIn = OVERHEAD.prompt + input.tools + sum(request.messages, (message) => counter.message(message));
   if (profile.policy === 'compact' && tokensIn > (terms.window ?? BOUNDLESS)) await prepareDigest(transcript);
 
   const search = new HistorySearch(chat, transcript);

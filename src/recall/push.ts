@@ -38,7 +38,7 @@ function choose(hits: readonly Excerpt[], wanted: number, most: number, { transc
   for (const hit of hits) {
     const text = textOf(transcript, hit);
     if (chosen.has(text)) continue;
-    const cost = counter.text(`${quote(transcript, hit)}\n`);
+    const cost = counter.recurring(`${quote(transcript, hit)}\n`);
     if (spent + cost <= (chosen.size === 0 ? most : wanted)) {
       chosen.set(text, hit);
       spent += cost;

@@ -2,10 +2,10 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { readMessage } from '../openai/message.js';
 import type { Changes, Store } from '../store/store.js';
-import { derived } from '../support/derived.js';
 import { HASH_LENGTH, shortHash } from '../support/hash.js';
 import { sum } from '../support/numbers.js';
 import { eachPaced } from '../support/pace.js';
+import { idsOf } from '../transcript/fingerprint.js';
 import type { Message } from '../transcript/message.js';
 import type { Range } from '../transcript/range.js';
 import { isMainLine } from './align.js';
@@ -18,8 +18,6 @@ const READ_AT_ONCE = 1000;
 const jsonSchema = z.string();
 
 export const messageName = (index: number): string => `message:${index}`;
-
-const idsOf = derived((messages: readonly Message[]) => messages.map(({ id }) => id).join(''));
 
 function exactOf(messages: readonly Message[], length = messages.length): string {
   return shortHash(idsOf(messages).slice(0, length * HASH_LENGTH));

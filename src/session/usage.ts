@@ -94,8 +94,10 @@ export const UNUSED: Usage = {
   additions: null,
 };
 
+const TOTALS = totalsSchema.keyof().options;
+
 export function added(totals: Totals, more: Partial<Totals>): Totals {
   const sums = { ...totals };
-  for (const name of totalsSchema.keyof().options) sums[name] += more[name] ?? 0;
+  for (const name of TOTALS) sums[name] += more[name] ?? 0;
   return sums;
 }

@@ -60,6 +60,7 @@ export class Tables {
   /** One snapshot, though other calls run between its slices. */
   async readAll(folder: string): Promise<Map<string, string>> {
     const records = new Map<string, string>();
+    if (!this.db.doesExist(`folder:${folder}`)) return records;
     const transaction: Transaction = this.db.useReadTransaction();
     try {
       const head = this.#liveHead(folder);

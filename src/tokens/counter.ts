@@ -49,12 +49,20 @@ export class Counter {
     return json === '' ? 0 : OVERHEAD.tools + Math.ceil(this.recurring(json) * SCHEMA_FACTOR);
   }
 
-  /** Counts the messages not yet seen without blocking, so that `message` answers at once. */
-  prepare(messages: readonly Message[]): Promise<void> {
-    return eachPaced(this.#countUnseen(messages));
+  /** The cost of all `messages`. Those not yet seen are counted without blocking, so that `message` answers at once. */
+  async prepare(messages: readonly Message[]): Promise<number> {
+    const unseen: Message[] = [];
+    let total = 0;
+    for (const message of messages) {
+      const tokens = this.#messages.get(message);
+      if (tokens === undefined) unseen.push(message);
+      else total += tokens;
+    }
+    await eachPaced(this.#countEach(unseen));
+    return total + sum(unseen, (message) => this.message(message));
   }
 
-  *#countUnseen(messages: readonly Message[]): Generator<number> {
+  *#countEach(messages: readonly Message[]): Generator<number> {
     for (const message of messages) {
       if (!this.#messages.has(message)) yield* this.#countInSteps(message);
     }

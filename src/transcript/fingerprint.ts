@@ -13,6 +13,9 @@ export interface Span extends Range {
 /** A request asks for the fingerprints of many long ranges, which are then slices of one text. */
 const hashesOf = derived((transcript: readonly Message[]) => transcript.map(({ hash }) => hash).join(''));
 
+/** The same for their exact text. */
+export const idsOf = derived((messages: readonly Message[]) => messages.map(({ id }) => id).join(''));
+
 export function fingerprint(transcript: readonly Message[], { from, to }: Range): string {
   const missing = '?'.repeat(Math.max(0, to - Math.max(from, transcript.length)));
   return shortHash(hashesOf(transcript).slice(from * HASH_LENGTH, to * HASH_LENGTH) + missing);

@@ -28,7 +28,10 @@ const MOST_IDENTIFIERS = 150;
 
 /** Reads the messages not yet seen without blocking, so that a digest of them is made at once. */
 export function prepareDigest(transcript: readonly Message[]): Promise<void> {
-  return eachPaced(transcript.filter(isUnread), notesOn);
+  // Messages are read in order, so in a chat that was seen before, only the last few can be new.
+  const middle = transcript[transcript.length >> 1];
+  const from = middle && isUnread(middle) ? 0 : transcript.findLastIndex((message) => !isUnread(message)) + 1;
+  return eachPaced(transcript.slice(from), notesOn);
 }
 
 /** Messages between two folds count too, since they can settle an error or a to-do. */
