@@ -33,7 +33,7 @@ export async function scale(start) {
 export function firstSight(start) {
   return using(start, async (pleat) => {
     await warmUp(pleat);
-    const body = conversation(4.6e6).next();
+    const body = conversation(4.05e6).next();
     await pleat.ask('watchPauses');
     const began = performance.now();
     const response = await pleat.post(body);
@@ -45,7 +45,7 @@ export function firstSight(start) {
   });
 }
 
-/** How late each event is, once all streams are open. */
+/** How late each event is, over ten seconds in which all streams are open. */
 async function eventDelays(target, count) {
   const delays = [];
   const read = async ({ body }) => {
@@ -57,21 +57,22 @@ async function eventDelays(target, count) {
   const responses = Array.from({ length: count }, () => target.post(streaming(1000), { 'x-bench': 'tick' }).then(read));
   await sleep(4000);
   delays.length = 0;
+  const seen = await sleep(10_000).then(() => [...delays]);
   await Promise.all(responses);
-  return { events: delays.length, 'p50 ms': percentile(delays, 0.5), 'p99 ms': percentile(delays, 0.99) };
+  return { events: seen.length, 'p50 ms': percentile(seen, 0.5), 'p99 ms': percentile(seen, 0.99) };
 }
+
+/** The first round warms the compiler up. */
+const warmDelays = (target) => eventDelays(target, 500).then(() => eventDelays(target, 500));
 
 export async function streams(start, upstream) {
   return [
     { through: 'nothing', ...(await eventDelays(upstream, 500)) },
     {
       through: 'bare pipe',
-      ...(await using(
-        () => startPipe(upstream),
-        (pipe) => eventDelays(pipe, 500),
-      )),
+      ...(await using(() => startPipe(upstream), warmDelays)),
     },
-    { through: 'Pleat', ...(await using(start, (pleat) => eventDelays(pleat, 500))) },
+    { through: 'Pleat', ...(await using(start, warmDelays)) },
   ];
 }
 

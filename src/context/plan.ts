@@ -94,8 +94,8 @@ function stepwise(situation: Situation, last: Checkpoint | undefined, credit: nu
   if (load(situation, early, budget.upper + known) - known <= budget.upper) return composed(situation, early);
 
   const next = composed(situation, shrink(situation, early, NO_GROWTH));
-  const staying = size(situation, early) - known;
-  const freed = size(situation, early) - size(situation, next);
+  const staying = size(situation, early, budget.brim + known) - known;
+  const freed = staying + known - size(situation, next);
   const isWorthIt = staying > budget.brim || freed > (staying > budget.ceiling ? 0 : tolerance(situation));
   return isWorthIt ? squeeze(situation, next) : composed(situation, early);
 }

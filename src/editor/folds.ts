@@ -1,4 +1,4 @@
-import { compacted, compactionEnd } from '../chat/compact-now.js';
+import { compacted, compactionEnd, withUnreplaced } from '../chat/compact-now.js';
 import { chapterId } from '../chat/write-summary.js';
 import { ApiError } from '../openai/errors.js';
 import { amended, clear, file, pin, placed, replace, unfold } from '../session/edits.js';
@@ -27,10 +27,11 @@ export async function compactNow(desk: Desk, wish: Wish): Promise<Warning> {
     throw new ApiError(409, 'nothing_to_fold', message);
   }
   const rewriteFrom = wish.note ? ((await forecast(desk))?.layout.frontier ?? 0) : undefined;
+  const earlier = wish.note ? desk.session.chapters : [];
   await commit(desk, (session) => compacted(session, transcript, to, rewriteFrom));
   const failure = await writeAll(desk, { from: 0, to }, wish);
   // A request that came meanwhile has folded with the digest, and would keep it.
-  await commit(desk, amended);
+  await commit(desk, (session) => amended(withUnreplaced(session, transcript, earlier)));
   return failure && `${digestStandsIn(failure)} It tries again after the session's next chat.`;
 }
 

@@ -34,6 +34,9 @@ const messageSchema = z.object({
   reasoning: z.unknown().optional(),
 });
 
+/** It runs on every message of a long history that is seen for the first time. */
+const compiledMessage = z.compile(messageSchema);
+
 type Part = z.output<typeof part>;
 type WireMessage = z.output<typeof messageSchema>;
 
@@ -65,7 +68,7 @@ function stringsIn(value: unknown): string[] {
 
 /** Reads one message from its JSON. Throws a SyntaxError or a ZodError. */
 export function readMessage(json: string, id: string = shortHash(json)): Message {
-  const wire = messageSchema.parse(JSON.parse(json));
+  const wire = compiledMessage.parse(JSON.parse(json));
   const parts = typeof wire.content === 'string' ? [{ text: wire.content }] : (wire.content ?? []);
   // Some clients echo the same reasoning under both names, and a template prints one.
   const reasoning = [...new Set([wire.reasoning_content, wire.reasoning])];

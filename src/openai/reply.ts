@@ -32,6 +32,9 @@ const chunkSchema = z.looseObject({
   error: z.unknown().optional(),
 });
 
+/** It runs on every event of every stream. */
+const compiledChunk = z.compile(chunkSchema);
+
 export type Chunk = z.output<typeof chunkSchema>;
 export type WireCall = z.output<typeof callSchema>;
 export type WireUsage = z.output<typeof usageSchema>;
@@ -45,7 +48,7 @@ export interface TokenUsage {
 /** Undefined for what is no completion, which is then relayed unread. */
 export function readChunk(json: string): Chunk | undefined {
   try {
-    return chunkSchema.parse(JSON.parse(json));
+    return compiledChunk.parse(JSON.parse(json));
   } catch {
     return undefined;
   }

@@ -15,6 +15,7 @@ import { folderOf } from './session.js';
 import type { Shelf } from './usage.js';
 
 const READ_AT_ONCE = 1000;
+const WRITE_AT_ONCE = 1000;
 const jsonSchema = z.string();
 
 export const messageName = (index: number): string => `message:${index}`;
@@ -114,14 +115,17 @@ export class Transcripts {
     if (!isMainLine(stored, sent)) return undefined;
     this.#damaged.delete(key);
 
-    const records: Record<string, string | null> = {};
     const fresh: number[] = [];
     for (let index = goesOn ? prefix.length : 0; index < messages.length; index++) {
       if (stored[index]?.id !== messages[index]?.id) fresh.push(index);
     }
-    await eachPaced(fresh, (index) => {
-      records[messageName(index)] = encode(messages[index]?.json);
-    });
+    const recordsOf = (indexes: readonly number[]): Changes =>
+      Object.fromEntries(indexes.map((index) => [messageName(index), encode(messages[index]?.json)]));
+    // One huge write would hold up every stream. Nobody reads past the shelf's end, so that part can go ahead in steps.
+    while (fresh.length > WRITE_AT_ONCE && (fresh.at(-WRITE_AT_ONCE) ?? 0) >= (before?.length ?? 0)) {
+      await this.#store.write(folderOf(key), recordsOf(fresh.splice(-WRITE_AT_ONCE)));
+    }
+    const records = { ...recordsOf(fresh) };
     for (let index = messages.length; index < (before?.length ?? 0); index++) records[messageName(index)] = null;
     const shelf = shelfOf(sent, reply);
     if (this.#known.has(key)) this.#known.set(key, { shelf, messages });

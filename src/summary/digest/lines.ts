@@ -1,7 +1,7 @@
 import type { Message } from '../../transcript/message.js';
 import { atOrBefore, type Outline } from '../../transcript/outline.js';
 import { label, type Range } from '../../transcript/range.js';
-import { notesOn } from './notes.js';
+import { gistIn, notesOn } from './notes.js';
 import { errorOf } from './outcome.js';
 import { clip } from './text.js';
 import type { Entry } from './work.js';
@@ -29,7 +29,7 @@ function lineOf(transcript: readonly Message[], range: Range, inView: ReadonlySe
   let remark = '';
   for (let at = range.from; at < range.to; at++) {
     const message = transcript[at];
-    const { gist } = notesOn(message);
+    const gist = gistIn(message);
     if (message?.role === 'user' && !inView.has(at)) asked ||= gist;
     if (message?.role !== 'assistant') continue;
     answer = [...answer, ...callsAt(transcript, at, range.to)];

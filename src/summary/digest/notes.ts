@@ -9,7 +9,6 @@ import { type Todo, todosIn } from './todos.js';
 
 /** All that the digest needs of one message. Every part has a bound, however long the message is. */
 export interface Notes {
-  readonly gist: string;
   readonly instructions: readonly Instruction[];
   readonly todos: readonly Todo[];
   readonly identifiers: readonly Identifier[];
@@ -19,15 +18,17 @@ export interface Notes {
 
 /** People write before and after what they paste, so the middle of a very long message is not read. */
 const READ_AT_EACH_END = 12_000;
-const NOTHING: Notes = { gist: '', instructions: [], todos: [], identifiers: [], actions: [], outcome: undefined };
+const NOTHING: Notes = { instructions: [], todos: [], identifiers: [], actions: [], outcome: undefined };
 
 const taken = new WeakMap<Message, Notes>();
+const gists = new WeakMap<Message, string>();
+
+const linesIn = (text: string): string[] => proseLines(ends(text, READ_AT_EACH_END, READ_AT_EACH_END));
 
 function take({ role, text, calls }: Message): Notes {
   if (role === 'tool') return { ...NOTHING, outcome: outcomeOf(text) };
-  const lines = proseLines(ends(text, READ_AT_EACH_END, READ_AT_EACH_END));
+  const lines = linesIn(text);
   return {
-    gist: gistOf(lines) || clip(text, 60),
     instructions: role === 'user' ? instructionsIn(lines) : NOTHING.instructions,
     todos: todosIn(lines),
     identifiers: identifiersIn(lines.join('\n')),
@@ -46,4 +47,12 @@ export function notesOn(message: Message | undefined): Notes {
     taken.set(message, notes);
   }
   return notes;
+}
+
+/** Apart from the notes, since only the few messages that get a line need one. */
+export function gistIn(message: Message | undefined): string {
+  if (!message || message.role === 'tool') return '';
+  const gist = gists.get(message) ?? (gistOf(linesIn(message.text)) || clip(message.text, 60));
+  gists.set(message, gist);
+  return gist;
 }
