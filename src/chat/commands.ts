@@ -1,5 +1,6 @@
 import { readMessage } from '../openai/message.js';
 import { writeShown } from '../openai/write.js';
+import { derived } from '../support/derived.js';
 import type { Message } from '../transcript/message.js';
 
 export type Command = { readonly name: 'compact'; readonly note: string } | { readonly name: 'context' };
@@ -14,6 +15,11 @@ function commandIn(message: Message | undefined): Command | undefined {
   return match[1] ? { name: 'compact', note: match.input.slice(match[0].length).trim() } : { name: 'context' };
 }
 
+const holdsCommand = derived<Message, boolean>(
+  false,
+  (earlier, all, from) => earlier || all.slice(from).some(commandIn),
+);
+
 /** The reminders that open a chat are instructions, so they move on when the first message was a command. */
 function withLead(messages: readonly Message[], lead: string): readonly Message[] {
   const first = messages.findIndex(({ role }) => role === 'user');
@@ -24,7 +30,7 @@ function withLead(messages: readonly Message[], lead: string): readonly Message[
 
 /** The command that a request ends in, if any, and its messages without any command or the answer to one. */
 export function takeCommands(all: readonly Message[]): { command: Command | undefined; messages: readonly Message[] } {
-  if (!all.some(commandIn)) return { command: undefined, messages: all };
+  if (!holdsCommand(all)) return { command: undefined, messages: all };
   const spoken = all.filter(({ role }) => role !== 'system');
   const gone = new Set<number>();
   for (const [place, message] of spoken.entries()) {

@@ -1,4 +1,3 @@
-import { buffer } from 'node:stream/consumers';
 import { ApiError } from '../openai/errors.js';
 import { DONE, isEventStream, readEvents, type ServerEvent, writeEvent } from '../openai/events.js';
 import { type Chunk, Reply, readChunk } from '../openai/reply.js';
@@ -88,9 +87,7 @@ export async function relay(exchange: Exchange): Promise<Relayed> {
     if (answer.complaint) return { ...head, body: answer.complaint };
     if (isEventStream(headers['content-type'])) return { ...head, body: relayStream(exchange, answer) };
 
-    const bytes = await buffer(body).catch(() => {
-      throw broke();
-    });
+    const bytes = await body.arrayBuffer().then(Buffer.from<ArrayBuffer>, () => Promise.reject(broke()));
     const chunk = readChunk(bytes.toString());
     // Some gateways send their errors with status 200.
     if (chunk?.error && (await exchange.mend(status, bytes.toString()))) continue;

@@ -23,6 +23,8 @@ export class TooManyValues extends Error {}
 const [QUOTE, BACKSLASH, COMMA, COLON] = [0x22, 0x5c, 0x2c, 0x3a];
 const [OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
 
+const SHORT_STRING = 12;
+
 const isSpace = (byte: number | undefined): boolean => byte === 0x20 || byte === 0x0a || byte === 0x0d || byte === 0x09;
 
 class Scanner {
@@ -83,12 +85,18 @@ class Scanner {
 
   #closingQuote(): number {
     for (let quote = this.#at; ; ) {
-      quote = this.#bytes.indexOf(QUOTE, quote + 1);
+      quote = this.#nextQuote(quote + 1);
       if (quote < 0 || quote >= this.#end) throw this.#fault('a closing quote for the string');
       let before = quote - 1;
       while (this.#bytes[before] === BACKSLASH) before--;
       if ((quote - before) % 2 === 1) return quote;
     }
+  }
+
+  /** Most strings are keys, for which a native search costs more than it saves. */
+  #nextQuote(from: number): number {
+    for (let at = from; at < from + SHORT_STRING; at++) if (this.#bytes[at] === QUOTE) return at;
+    return this.#bytes.indexOf(QUOTE, from + SHORT_STRING);
   }
 
   #take(byte: number): boolean {

@@ -1,4 +1,6 @@
 import { LRUCache } from 'lru-cache';
+import { derived } from '../support/derived.js';
+import { HASH_LENGTH } from '../support/hash.js';
 import { type Message, spokenText } from '../transcript/message.js';
 import { speakerOf } from './dialogue.js';
 import type { Excerpt } from './excerpts.js';
@@ -8,8 +10,10 @@ import { WordIndex } from './word-index.js';
 
 const CACHE_BYTES = 48 * 2 ** 20;
 const IDLE_MS = 30 * 60_000;
-const MESSAGE_BYTES = 100;
+const ENTRY_BYTES = 500;
 const PASSAGE_BYTES = 88;
+const LENGTH_DIGITS = 6;
+const STAMP_LENGTH = HASH_LENGTH + LENGTH_DIGITS;
 
 export interface Passage extends Excerpt {
   /** Who speaks, where a message names them, as in a group chat or a story. */
@@ -26,12 +30,23 @@ export interface ConversationIndex {
 
 /** What is kept between requests. It holds no text. */
 interface Indexed extends Omit<ConversationIndex, 'transcript'> {
-  readonly hashes: readonly string[];
-  /** A hash is blind to the space around a text, which moves its passages. */
-  readonly lengths: readonly number[];
+  /** The stamps of its messages. */
+  readonly stamps: string;
 }
 
-const NOTHING: Indexed = { hashes: [], lengths: [], passages: [], words: new WordIndex() };
+const NOTHING: Indexed = { stamps: '', passages: [], words: new WordIndex() };
+
+/** A hash is blind to the space around a text, which moves its passages. So the text's length goes with it. */
+const stampOf = ({ hash, text }: Message): string => hash + text.length.toString(36).padStart(LENGTH_DIGITS);
+
+const stampsOf = derived<Message, string>('', (earlier, all, from) => earlier + all.slice(from).map(stampOf).join(''));
+
+/** How many messages at the start of two transcripts are the same. */
+function sharedCount(old: string, stamps: string): number {
+  let same = stamps.slice(0, old.length) === old ? old.length : 0;
+  while (same < old.length && old[same] === stamps[same]) same++;
+  return Math.floor(same / STAMP_LENGTH);
+}
 
 function passagesBefore(passages: readonly Passage[], message: number): Passage[] {
   return passages.slice(0, passages.findLastIndex((passage) => passage.message < message) + 1);
@@ -51,10 +66,8 @@ function unescaped(json: string): string {
 }
 
 async function updated(old: Indexed, transcript: readonly Message[]): Promise<Indexed> {
-  const changed = transcript.findIndex(
-    ({ hash, text }, at) => hash !== old.hashes[at] || text.length !== old.lengths[at],
-  );
-  const kept = changed < 0 ? transcript.length : changed;
+  const stamps = stampsOf(transcript);
+  const kept = sharedCount(old.stamps, stamps);
   const passages = passagesBefore(old.passages, kept);
   function* newDocuments(): Generator<Term[]> {
     for (const [offset, message] of transcript.slice(kept).entries()) {
@@ -68,16 +81,11 @@ async function updated(old: Indexed, transcript: readonly Message[]): Promise<In
     }
   }
   const words = await old.words.upTo(passages.length).with(newDocuments());
-  return {
-    hashes: transcript.map(({ hash }) => hash),
-    lengths: transcript.map(({ text }) => text.length),
-    passages,
-    words,
-  };
+  return { stamps, passages, words };
 }
 
-function bytesOf({ hashes, passages, words }: Indexed): number {
-  return (hashes.length + 1) * MESSAGE_BYTES + passages.length * PASSAGE_BYTES + words.bytes;
+function bytesOf({ stamps, passages, words }: Indexed): number {
+  return ENTRY_BYTES + stamps.length + passages.length * PASSAGE_BYTES + words.bytes;
 }
 
 /** The indexes of recent conversations, so that a request pays only for its new messages. */

@@ -19,6 +19,7 @@ interface Block {
   readonly shelves: Uint32Array;
   /** The number of terms in each document. */
   readonly lengths: readonly number[];
+  readonly totalLength: number;
 }
 
 function blockOf(postings: Float64Array, lengths: readonly number[]): Block {
@@ -28,7 +29,7 @@ function blockOf(postings: Float64Array, lengths: readonly number[]): Block {
     while (at < postings.length && (postings[at] ?? start) < start) at++;
     shelves[shelf] = at;
   }
-  return { postings, shelves, lengths };
+  return { postings, shelves, lengths, totalLength: sum(lengths, Number) };
 }
 
 const EMPTY = blockOf(new Float64Array(), []);
@@ -84,7 +85,7 @@ export class WordIndex {
   constructor(blocks: readonly Block[] = []) {
     this.#blocks = blocks;
     this.size = sum(blocks, ({ lengths }) => lengths.length);
-    this.averageLength = sum(blocks, ({ lengths }) => sum(lengths, Number)) / this.size || 1;
+    this.averageLength = sum(blocks, ({ totalLength }) => totalLength) / this.size || 1;
   }
 
   get bytes(): number {

@@ -2,10 +2,9 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { readMessage } from '../openai/message.js';
 import type { Changes, Store } from '../store/store.js';
-import { HASH_LENGTH, shortHash } from '../support/hash.js';
 import { sum } from '../support/numbers.js';
 import { eachPaced } from '../support/pace.js';
-import { idsOf } from '../transcript/fingerprint.js';
+import { exactPrint } from '../transcript/fingerprint.js';
 import type { Message } from '../transcript/message.js';
 import type { Range } from '../transcript/range.js';
 import { isMainLine } from './align.js';
@@ -20,13 +19,9 @@ const jsonSchema = z.string();
 
 export const messageName = (index: number): string => `message:${index}`;
 
-function exactOf(messages: readonly Message[], length = messages.length): string {
-  return shortHash(idsOf(messages).slice(0, length * HASH_LENGTH));
-}
-
 /** Whether a request begins with exactly what the last one sent. */
 export function extendsShelf(sent: readonly Message[], { received, exact }: Shelf): boolean {
-  return exactOf(sent, received) === exact;
+  return exactPrint(sent, { from: 0, to: received }) === exact;
 }
 
 function restore(text: string | undefined, before: Message | undefined): Message {
@@ -51,7 +46,7 @@ export function shelfOf(sent: readonly Message[], reply: Message | undefined): S
   return {
     length: sent.length + (reply ? 1 : 0),
     received: sent.length,
-    exact: exactOf(sent),
+    exact: exactPrint(sent, { from: 0, to: sent.length }),
     reply: reply?.id ?? null,
     opening: sent[0]?.hash ?? '',
   };

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import type { TiktokenBPE } from 'js-tiktoken/lite';
 import { LRUCache } from 'lru-cache';
+import { derived } from '../support/derived.js';
 import { sum } from '../support/numbers.js';
 import { eachPaced } from '../support/pace.js';
 import type { Message } from '../transcript/message.js';
@@ -23,6 +24,11 @@ export class Counter {
   readonly #recurring = new LRUCache<string, number>({
     maxSize: 2 * 2 ** 20,
     sizeCalculation: (_, text) => 100 + 2 * text.length,
+  });
+  readonly #totalOf = derived<Message, Promise<number>>(Promise.resolve(0), async (earlier, messages, from) => {
+    const added = messages.slice(from);
+    await eachPaced(this.#countEach(added));
+    return (await earlier) + sum(added, (message) => this.message(message));
   });
 
   constructor(encoding: Encoding) {
@@ -50,16 +56,8 @@ export class Counter {
   }
 
   /** The cost of all `messages`. Those not yet seen are counted without blocking, so that `message` answers at once. */
-  async prepare(messages: readonly Message[]): Promise<number> {
-    const unseen: Message[] = [];
-    let total = 0;
-    for (const message of messages) {
-      const tokens = this.#messages.get(message);
-      if (tokens === undefined) unseen.push(message);
-      else total += tokens;
-    }
-    await eachPaced(this.#countEach(unseen));
-    return total + sum(unseen, (message) => this.message(message));
+  prepare(messages: readonly Message[]): Promise<number> {
+    return this.#totalOf(messages);
   }
 
   *#countEach(messages: readonly Message[]): Generator<number> {

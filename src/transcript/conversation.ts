@@ -1,3 +1,4 @@
+import { derived } from '../support/derived.js';
 import type { Message } from './message.js';
 
 /** A system message inside the history, which stands just before the transcript's message `at`. */
@@ -12,17 +13,17 @@ export interface Conversation {
   readonly notes: readonly Note[];
 }
 
-export function conversationOf(messages: readonly Message[]): Conversation {
-  const instructions: Message[] = [];
-  const transcript: Message[] = [];
-  const notes: Note[] = [];
-  for (const message of messages) {
+const SILENCE: Conversation = { instructions: [], transcript: [], notes: [] };
+
+export const conversationOf = derived<Message, Conversation>(SILENCE, (earlier, messages, from) => {
+  const [instructions, transcript, notes] = [[...earlier.instructions], [...earlier.transcript], [...earlier.notes]];
+  for (const message of messages.slice(from)) {
     if (message.role !== 'system') transcript.push(message);
     else if (transcript.length === 0) instructions.push(message);
     else notes.push({ at: transcript.length, message });
   }
   return { instructions, transcript, notes };
-}
+});
 
 /** The conversation with the messages that its client has dropped put back in front. */
 export function withEarlier(conversation: Conversation, earlier: readonly Message[]): Conversation {

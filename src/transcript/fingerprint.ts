@@ -10,16 +10,37 @@ export interface Span extends Range {
   readonly opening: string;
 }
 
-/** A request asks for the fingerprints of many long ranges, which are then slices of one text. */
-const hashesOf = derived((transcript: readonly Message[]) => transcript.map(({ hash }) => hash).join(''));
-
-/** The same for their exact text. */
-export const idsOf = derived((messages: readonly Message[]) => messages.map(({ id }) => id).join(''));
-
-export function fingerprint(transcript: readonly Message[], { from, to }: Range): string {
-  const missing = '?'.repeat(Math.max(0, to - Math.max(from, transcript.length)));
-  return shortHash(hashesOf(transcript).slice(from * HASH_LENGTH, to * HASH_LENGTH) + missing);
+/** One hash for each message, end to end, with the hashes of the ranges that this request and the last asked for. */
+interface Chain {
+  readonly links: string;
+  readonly asked: Map<string, string>;
+  readonly askedBefore?: ReadonlyMap<string, string>;
 }
+
+function rangeHash(field: 'hash' | 'id'): (messages: readonly Message[], range: Range) => string {
+  const chainOf = derived<Message, Chain>({ links: '', asked: new Map() }, ({ links, asked }, messages, from) => ({
+    links: messages.slice(from).reduce((all, message) => all + message[field], links),
+    asked: new Map(),
+    askedBefore: asked,
+  }));
+  return (messages, { from, to }) => {
+    const { links, asked, askedBefore } = chainOf(messages);
+    const missing = '?'.repeat(Math.max(0, to - Math.max(from, messages.length)));
+    const name = `${from} ${to} ${missing.length}`;
+    const hash =
+      asked.get(name) ??
+      askedBefore?.get(name) ??
+      shortHash(links.slice(from * HASH_LENGTH, to * HASH_LENGTH) + missing);
+    asked.set(name, hash);
+    return hash;
+  };
+}
+
+/** A hash of what the messages in a range say. */
+export const fingerprint = rangeHash('hash');
+
+/** A hash of their exact text. */
+export const exactPrint = rangeHash('id');
 
 export function spanOf(transcript: readonly Message[], { from, to }: Range): Span {
   return { from, to, fingerprint: fingerprint(transcript, { from, to }), opening: transcript[from]?.hash ?? '' };

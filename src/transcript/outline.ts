@@ -21,11 +21,13 @@ function opensTurn(transcript: readonly Message[], index: number, { text, media 
   return !(carriesResult && transcript[index - 1]?.role === 'tool');
 }
 
-export const outlineOf = derived((transcript: readonly Message[]): Outline => {
-  const turns: number[] = [];
-  const rounds: number[] = [];
-  const cuts: number[] = [];
-  transcript.forEach((message, index) => {
+export const outlineOf = derived<Message, Outline>({ turns: [], rounds: [], cuts: [] }, (earlier, transcript, from) => {
+  // Whether a message opens a turn depends on the next one, so the last that was known is read again.
+  const start = Math.max(0, from - 1);
+  const settled = (indexes: readonly number[]): number[] => indexes.slice(0, countUpTo(indexes, start - 1));
+  const [turns, rounds, cuts] = [settled(earlier.turns), settled(earlier.rounds), settled(earlier.cuts)];
+  transcript.slice(start).forEach((message, offset) => {
+    const index = start + offset;
     if (message.role === 'assistant') rounds.push(index);
     else if (message.role === 'user' && opensTurn(transcript, index, message)) turns.push(index);
     else return;

@@ -45,7 +45,7 @@ export function registerOverview(admin: Admin, { settings, profiles, events }: S
     const plan = activity && {
       ...activity,
       // A copy, since a slice would keep all of its string alive.
-      model: structuredClone(activity.model.slice(0, NAME_CHARACTERS)),
+      model: Buffer.from(activity.model.slice(0, NAME_CHARACTERS)).toString(),
       warnings: [...activity.warnings],
     };
     recent.unshift({ id: (recent[0]?.id ?? 0) + 1, at: Date.now(), status, plan: plan ?? null });
