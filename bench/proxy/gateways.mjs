@@ -11,6 +11,10 @@ const SIZES = {
   '500 KB': { chats: 2, turns: 166, from: 450_000 },
 };
 
+/** The compiler is still at work in the first passes. Of the others, the one with the median CPU time counts. */
+const WARM_PASSES = 2;
+const TIMED_PASSES = 3;
+
 export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1];
 
 /** Includes what the target does after its replies, such as writing to its store. */
@@ -34,9 +38,9 @@ export async function cost(target, { chats, turns, from, turnBytes }, withId = f
 async function costs(target, withId) {
   const bySize = {};
   for (const [name, size] of Object.entries(SIZES)) {
-    // The first pass warms the compiler up.
-    await cost(target, size, withId);
-    bySize[name] = await cost(target, size, withId);
+    const passes = [];
+    while (passes.length < WARM_PASSES + TIMED_PASSES) passes.push(await cost(target, size, withId));
+    bySize[name] = passes.slice(WARM_PASSES).sort((a, b) => a.cpu - b.cpu)[TIMED_PASSES >> 1];
   }
   return bySize;
 }
