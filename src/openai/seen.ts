@@ -17,6 +17,8 @@ const seen = new LRUCache<string, readonly Message[]>({
   ttl: 30 * 60_000,
   updateAgeOnGet: true,
 });
+// So that an idle process gives the memory back. The cache's own way to do so takes a timer for each entry.
+setInterval(() => seen.purgeStale(), 60_000).unref();
 
 /**
  * Where a run ends depends on its last message alone, so the runs stay the same when a client drops
