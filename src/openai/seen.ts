@@ -17,7 +17,7 @@ const seen = new LRUCache<string, readonly Message[]>({
   ttl: 30 * 60_000,
   updateAgeOnGet: true,
 });
-// So that an idle process gives the memory back. The cache's own way to do so takes a timer for each entry.
+// So that an idle process lets go of them too. The cache's own way to do so takes a timer for each entry.
 setInterval(() => seen.purgeStale(), 60_000).unref();
 
 /**
