@@ -48,6 +48,7 @@ export function shelfOf(sent: readonly Message[], reply: Message | undefined): S
     received: sent.length,
     exact: exactPrint(sent, { from: 0, to: sent.length }),
     reply: reply?.id ?? null,
+    opening: sent[0]?.hash ?? '',
   };
 }
 

@@ -38,6 +38,8 @@ const shelfSchema = z.object({
   exact: z.string(),
   /** The same for the reply. */
   reply: z.string().nullable(),
+  /** The hash of the first. */
+  opening: z.string(),
 });
 
 /** What was added to the latest user message, which must stay the same through the rounds of its turn. */
