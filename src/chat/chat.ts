@@ -54,7 +54,7 @@ export async function openChat(arrival: Arrival): Promise<Chat> {
     ? takeCommands(request.messages)
     : { command: undefined, messages: request.messages };
   const sent = conversationOf(messages);
-  const seat = new Seat(services, caller.tenant, options.sessionId, sent.transcript);
+  const seat = new Seat(services, caller.tenant, options, sent.transcript);
   const [info] = await Promise.all([upstream.describe(model, caller.headers), seat.find()]);
   const counter = counterFor(model);
   await counter.prepare(seat.dropped);

@@ -18,6 +18,8 @@ import type { ClientHeaders } from '../upstream/headers.js';
 /** What a request says about its own treatment. */
 export interface Options {
   readonly sessionId: string | undefined;
+  /** An application may send one for all its users, so it is no session id. */
+  readonly cacheKey: string | undefined;
   readonly profile: Profile | undefined;
   readonly policy: Policy | undefined;
   readonly recall: RecallMode | undefined;
@@ -45,10 +47,8 @@ function parsed<T>(headers: ClientHeaders, name: string, schema: z.ZodType<T>, v
   return result.data;
 }
 
-function sessionIdOf(headers: ClientHeaders, { fields }: ChatRequest, { settings }: Config): string | undefined {
-  const given = ['X-Session-Id', ...settings.sessionHeaders].map((name) => headerText(headers, name));
-  const most = settings.limits.sessionIdLength;
-  const id = [...given, fields.prompt_cache_key?.trim()].find((id) => id && (id.length > most || !TEMPLATE.test(id)));
+function firstId(given: readonly (string | undefined)[], most: number): string | undefined {
+  const id = given.find((id) => id && (id.length > most || !TEMPLATE.test(id)));
   if (id === undefined || id.length <= most) return id?.toWellFormed();
   throw new ApiError(400, 'session_id_too_long', `The session id is over ${most} characters (limits.sessionIdLength).`);
 }
@@ -66,8 +66,12 @@ function modeOf(headers: ClientHeaders, { profiles }: Config): Partial<Options> 
 
 export function readOptions(headers: ClientHeaders, request: ChatRequest, config: Config): Options {
   const mode = modeOf(headers, config);
+  const { sessionHeaders, limits } = config.settings;
+  const ids = ['X-Session-Id', ...sessionHeaders].map((name) => headerText(headers, name));
+  const sessionId = firstId(ids, limits.sessionIdLength);
   return {
-    sessionId: sessionIdOf(headers, request, config),
+    sessionId,
+    cacheKey: sessionId ? undefined : firstId([request.fields.prompt_cache_key?.trim()], limits.sessionIdLength),
     profile: mode.profile,
     policy: parsed(headers, 'X-Context-Policy', policySchema, POLICIES.join(', ')) ?? mode.policy,
     recall: parsed(headers, 'X-Context-Recall', recallSchema, RECALL_MODES.join(', ')),

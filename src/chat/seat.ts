@@ -1,5 +1,5 @@
 import { applies, type Checkpoint } from '../context/checkpoint.js';
-import { droppedCount } from '../session/align.js';
+import { droppedCount, overlapAt } from '../session/align.js';
 import { beginsWith } from '../session/anchors.js';
 import { NewerFormat } from '../session/format.js';
 import { isSalvaged } from '../session/salvage.js';
@@ -11,6 +11,7 @@ import { UNUSED, type Usage } from '../session/usage.js';
 import { StoreError } from '../store/store.js';
 import { locate, spanOf } from '../transcript/fingerprint.js';
 import type { Message } from '../transcript/message.js';
+import type { Options } from './options.js';
 import type { Services } from './services.js';
 
 /**
@@ -21,6 +22,7 @@ export class Seat {
   readonly #services: Services;
   readonly #transcript: readonly Message[];
   readonly #stopgap: string;
+  readonly #cacheKey: string | undefined;
   readonly isNamed: boolean;
   key: string;
   session: Session;
@@ -32,17 +34,20 @@ export class Seat {
   dropped: readonly Message[] = [];
   /** Why the store is of no use to this request. */
   fault: 'store_unavailable' | 'newer_format' | undefined;
+  /** The session is the one that the request's cache key names. */
+  #isKeyed = false;
   #isLinked = false;
   #isSalvaged = false;
   /** The latest fold, until the store has taken it. */
   #unsaved: Checkpoint | undefined;
 
   /** A chat without an id is named after its history, less the last message, which may yet be edited. */
-  constructor(services: Services, tenant: string, id: string | undefined, transcript: readonly Message[]) {
+  constructor(services: Services, tenant: string, { sessionId: id, cacheKey }: Options, transcript: readonly Message[]) {
     const origin = id ? null : spanOf(transcript, { from: 0, to: Math.max(1, transcript.length - 1) });
     this.#services = services;
     this.#transcript = transcript;
     this.#stopgap = stopgapName(tenant, id, transcript);
+    this.#cacheKey = cacheKey;
     this.isNamed = id !== undefined;
     this.session = newSession(tenant, id ?? `chat-${origin?.fingerprint}`, origin);
     this.key = keyOf(this.session);
@@ -50,7 +55,7 @@ export class Seat {
 
   /** Whether there is a session to speak of. */
   get exists(): boolean {
-    return this.isNamed || this.isStored;
+    return this.isNamed || this.#isKeyed || this.isStored;
   }
 
   async find(): Promise<void> {
@@ -95,7 +100,7 @@ export class Seat {
   }
 
   get #needsLink(): boolean {
-    return !this.isNamed && !this.#isLinked;
+    return !this.isNamed && !this.#isKeyed && !this.#isLinked;
   }
 
   /** Lets the chat's next request find the session, even if it has dropped its beginning by then. */
@@ -118,15 +123,35 @@ export class Seat {
   async #findByHistory(): Promise<void> {
     const { anchors, trails, sessions } = this.#services;
     const { tenant } = this.session;
-    const { found, isLinked, relative } = await anchors.find(tenant, this.#transcript);
+    const named = this.#cacheKey === undefined ? undefined : newSession(tenant, this.#cacheKey);
+    const keyed = named && (await sessions.open(keyOf(named)));
+    if (named && keyed && (await this.#continues(keyed))) return this.#takeKeyed(named, keyed);
+
+    const { found, isLinked, relative = keyed?.session } = await anchors.find(tenant, this.#transcript);
     const trail = found ? undefined : trails.follow(tenant, this.#transcript);
     const followed = trail === undefined ? undefined : await sessions.open(trail);
     this.isSliding = followed !== undefined;
     // A beginning that changes on every turn is not worth linking.
     this.#isLinked = isLinked || this.isSliding;
-    this.#take(found ?? followed);
-    if (relative && !followed)
-      this.session = { ...this.session, chapters: locate(this.#transcript, relative.chapters) };
+    if (found ?? followed) return this.#take(found ?? followed);
+    if (named && !keyed) this.#takeKeyed(named, undefined);
+    if (relative) this.session = { ...this.session, chapters: locate(this.#transcript, relative.chapters) };
+  }
+
+  /** Whether the request is the chat that this session was made for. Its latest message may have been edited. */
+  async #continues({ key, session: { checkpoints }, usage: { shelf } }: Opened): Promise<boolean> {
+    if (checkpoints.length > 0) return checkpoints.some((checkpoint) => applies(checkpoint, this.#transcript));
+    if (!shelf || extendsShelf(this.#transcript, shelf)) return true;
+    const stored = await this.#services.transcripts.load(key, shelf);
+    return overlapAt(stored, this.#transcript, 0) >= Math.max(1, shelf.received - 1);
+  }
+
+  /** A cache key names the session of the first chat that sends it. All others are found by their history. */
+  #takeKeyed(session: Session, opened: Opened | undefined): void {
+    this.#isKeyed = true;
+    this.session = session;
+    this.key = keyOf(session);
+    this.#take(opened);
   }
 
   #take(opened: Opened | undefined): void {
@@ -140,7 +165,12 @@ export class Seat {
 
   #takeLastSeen(key: string | undefined): void {
     const seen = this.#services.sessions.lastSeen(key ?? this.key);
-    if (seen && (this.isNamed || beginsWith(this.#transcript, seen.session.origin))) this.#take(seen);
+    if (seen && (this.isNamed || this.#holdsStartOf(seen.session))) this.#take(seen);
+  }
+
+  #holdsStartOf({ origin, checkpoints }: Session): boolean {
+    const transcript = this.#transcript;
+    return beginsWith(transcript, origin) || checkpoints.some((checkpoint) => applies(checkpoint, transcript));
   }
 
   /** False if it is another chat's, or another replica has stored a fold since. */

@@ -1,16 +1,26 @@
-import type { Message } from '../transcript/message.js';
+import { sum } from '../support/numbers.js';
+import { type Message, spokenText } from '../transcript/message.js';
 import { isLost } from './lost.js';
 
 /** The newest stored messages may have been regenerated or edited since. */
 const UNSETTLED = 2;
-/** An overlap this long is no accident, wherever it ends. */
-const SURE_OVERLAP = 6;
+/** An overlap this long need not reach the end of what is stored. */
+const LONG_OVERLAP = 6;
+/** The text that two chats must share to be one. A message counts up to a limit, since a long one may be canned. */
+const PROOF_BYTES = { all: 200, each: 100 };
 
-function overlapAt(stored: readonly Message[], sent: readonly Message[], offset: number): number {
+export function overlapAt(stored: readonly Message[], sent: readonly Message[], offset: number): number {
   let length = 0;
   const agrees = (message: Message | undefined): boolean => message?.hash === sent[length]?.hash || isLost(message);
   while (length < sent.length && agrees(stored[offset + length])) length++;
   return length;
+}
+
+/** Whether these messages say too much to be stock phrases that any two chats may share. */
+function isProof(messages: readonly Message[]): boolean {
+  const distinct = new Map(messages.map((message) => [message.hash, message]));
+  const bytesOf = (message: Message): number => Math.min(PROOF_BYTES.each, Buffer.byteLength(spokenText(message)));
+  return sum(distinct.values(), bytesOf) >= PROOF_BYTES.all;
 }
 
 /** How many of the oldest stored messages the client has dropped: 0 unless what it sends goes on from them. */
@@ -19,9 +29,9 @@ export function droppedCount(stored: readonly Message[], sent: readonly Message[
   for (let offset = 1; offset < stored.length - best.overlap; offset++) {
     const overlap = overlapAt(stored, sent, offset);
     const reachesEnd = overlap >= 2 && offset + overlap >= stored.length - UNSETTLED;
-    if (overlap > best.overlap && (reachesEnd || overlap >= SURE_OVERLAP)) best = { offset, overlap };
+    if (overlap > best.overlap && (reachesEnd || overlap >= LONG_OVERLAP)) best = { offset, overlap };
   }
-  return best.offset;
+  return best.offset > 0 && isProof(sent.slice(0, best.overlap)) ? best.offset : 0;
 }
 
 /**
