@@ -33,8 +33,9 @@ function whole(message: Message, counter: Counter): Shown {
 export function showInstructions({ instructions, rules, counter }: Scene): Shown[] {
   const shown = instructions.map((message) => whole(message, counter));
   if (rules === '') return shown;
-  const last = shown.pop() ?? { role: 'system', tokens: OVERHEAD.message };
-  return [...shown, withText(last, 'after', rules, counter)];
+  const last = shown.findLastIndex(({ role }) => role === 'system');
+  const host = withText(shown[last] ?? { role: 'system', tokens: OVERHEAD.message }, 'after', rules, counter);
+  return last < 0 ? [...shown, host] : shown.with(last, host);
 }
 
 /** The same few messages are shortened in the same way on every request until the next fold. */

@@ -2,32 +2,35 @@ import { z } from 'zod';
 import { shortHash } from '../support/hash.js';
 import { type Call, createMessage, type Message, type Role } from '../transcript/message.js';
 
-const ROLES = {
-  system: 'system',
-  developer: 'system',
-  user: 'user',
-  assistant: 'assistant',
-  tool: 'tool',
-  function: 'tool',
-} as const satisfies Record<string, Role>;
+const ROLES = new Map<string, Role>([
+  ['system', 'system'],
+  ['developer', 'system'],
+  ['user', 'user'],
+  ['assistant', 'assistant'],
+  ['tool', 'tool'],
+  ['function', 'tool'],
+]);
 
+const callId = z.unknown().optional();
 const part = z.looseObject({ text: z.string().nullish() });
 const namedFunction = z.object({ name: z.string().nullish(), arguments: z.unknown().optional() });
 
 /** Only what Pleat reads, and no stricter than the servers are. */
 const messageSchema = z.object({
-  role: z.enum(Object.keys(ROLES) as [keyof typeof ROLES]),
+  role: z.string().min(1),
   content: z
     .union([z.string(), z.array(part)], { error: 'must be a string, a list of content parts or null' })
     .nullish(),
   tool_calls: z
     .array(
       z.object({
+        id: callId,
         function: namedFunction.nullish(),
         custom: z.object({ name: z.string(), input: z.string() }).nullish(),
       }),
     )
     .nullish(),
+  tool_call_id: callId,
   function_call: namedFunction.nullish(),
   name: z.unknown().optional(),
   reasoning_content: z.unknown().optional(),
@@ -50,11 +53,15 @@ export function isMediaPart(part: Part): boolean {
   return !isText(part) && !isAsidePart(part);
 }
 
+const idText = (id: unknown): string => (typeof id === 'string' || typeof id === 'number' ? String(id) : '');
+
 function callsOf({ tool_calls, function_call }: WireMessage): Call[] {
-  const made = (tool_calls ?? []).map(
-    (call) => call.function ?? { name: call.custom?.name, arguments: call.custom?.input },
-  );
-  return [...made, ...(function_call ? [function_call] : [])].map((call) => ({
+  const made = (tool_calls ?? []).map(({ id, custom, function: named }) => ({
+    id,
+    ...(named ?? { name: custom?.name, arguments: custom?.input }),
+  }));
+  return [...made, ...(function_call ? [{ id: '', ...function_call }] : [])].map((call) => ({
+    id: idText(call.id),
     name: call.name ?? '',
     arguments: typeof call.arguments === 'string' ? call.arguments : JSON.stringify(call.arguments ?? {}),
   }));
@@ -75,12 +82,13 @@ export function readMessage(json: string, id: string = shortHash(json)): Message
   return createMessage({
     json,
     id,
-    role: ROLES[wire.role],
+    role: ROLES.get(wire.role.toLowerCase()) ?? (wire.tool_call_id ? 'tool' : 'other'),
     text: parts
       .filter(isText)
       .map((part) => part.text)
       .join('\n'),
     calls: callsOf(wire),
+    callId: idText(wire.tool_call_id),
     media: parts.filter(isMediaPart).map((part) => shortHash(JSON.stringify({ ...part, cache_control: undefined }))),
     aside: stringsIn([wire.name, reasoning, parts.filter(isAsidePart)]).join('\n'),
   });

@@ -18,9 +18,10 @@ const SILENCE: Conversation = { instructions: [], transcript: [], notes: [] };
 export const conversationOf = derived<Message, Conversation>(SILENCE, (earlier, messages, from) => {
   const [instructions, transcript, notes] = [[...earlier.instructions], [...earlier.transcript], [...earlier.notes]];
   for (const message of messages.slice(from)) {
-    if (message.role !== 'system') transcript.push(message);
-    else if (transcript.length === 0) instructions.push(message);
-    else notes.push({ at: transcript.length, message });
+    // A role that Pleat does not know is an instruction where it opens the chat, as Granite's `control` does.
+    if (transcript.length === 0 && (message.role === 'system' || message.role === 'other')) instructions.push(message);
+    else if (message.role === 'system') notes.push({ at: transcript.length, message });
+    else transcript.push(message);
   }
   return { instructions, transcript, notes };
 });

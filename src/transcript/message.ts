@@ -1,8 +1,11 @@
 import { shortHash } from '../support/hash.js';
 
-export type Role = 'system' | 'user' | 'assistant' | 'tool';
+/** `other` is a role that only some models know, such as `ipython`. It stays or goes with the message before it. */
+export type Role = 'system' | 'user' | 'assistant' | 'tool' | 'other';
 
 export interface Call {
+  /** Empty where the client gives none. */
+  readonly id: string;
   readonly name: string;
   readonly arguments: string;
 }
@@ -16,6 +19,8 @@ export interface MessageSource {
   readonly role: Role;
   readonly text: string;
   readonly calls: readonly Call[];
+  /** In a tool result, the id of its call. Else empty. */
+  readonly callId: string;
   /** A hash for each image, sound or file. */
   readonly media: readonly string[];
   /** Text that is forwarded and counted, but is no part of what was said: reasoning and reminders. */
@@ -55,14 +60,14 @@ function splitReminders(whole: string): Pick<Message, 'text' | 'reminders' | 'le
 }
 
 export function createMessage(source: MessageSource): Message {
-  const { json, id, role, calls, media } = source;
+  const { json, id, role, calls, callId, media } = source;
   const { reminders, lead, ...rest } =
     role === 'user' ? splitReminders(source.text) : { text: source.text, reminders: '', lead: '' };
   const text = reminders === '' ? rest.text : rest.text.trim();
   // The space around reminders is sent too, so it must be counted.
   const aside = source.aside + reminders + rest.text.replace(text, '');
   const hash = shortHash(JSON.stringify([role, text.trim(), calls.map((call) => [call.name, call.arguments]), media]));
-  return { json, id, role, text, calls, media, aside, reminders, lead, hash };
+  return { json, id, role, text, calls, callId, media, aside, reminders, lead, hash };
 }
 
 /** All that a message says, with its calls, as a reader or a search should see it. */
@@ -77,13 +82,34 @@ export function thoughtsIn({ role, text }: Message): string {
   return role === 'assistant' ? (/^\s*<think>.*?<\/think>/s.exec(text)?.[0] ?? '') : '';
 }
 
-/** The call that the tool result at `index` answers. Ids repeat, so results pair with calls by position. */
-export function callAnswered(transcript: readonly Message[], index: number): Call | undefined {
-  let earlierResults = 0;
-  for (let at = index - 1; at >= 0; at--) {
-    const message = transcript[at];
-    if (message?.role === 'assistant') return message.calls[earlierResults];
-    if (message?.role === 'tool') earlierResults++;
+/**
+ * The place, among its round's calls, of the call that each of `results` answers, or -1. Results may come in any
+ * order, so ids decide. Where they are missing or equal, position does.
+ */
+function pair(calls: readonly Call[], results: readonly Message[]): number[] {
+  const open = new Set(calls.keys());
+  const take = (matches: (place: number) => boolean): number => {
+    for (const place of open) if (matches(place) && open.delete(place)) return place;
+    return -1;
+  };
+  const byId = results.map(({ callId }) => (callId === '' ? -1 : take((place) => calls[place]?.id === callId)));
+  return byId.map((place) => (place < 0 ? take(() => true) : place));
+}
+
+/** For each tool result of the round that begins at `start`, by its index: the place of its call. */
+export function answersIn(transcript: readonly Message[], start: number): Map<number, number> {
+  const indexes: number[] = [];
+  for (let at = start + 1; at < transcript.length && transcript[at]?.role !== 'assistant'; at++) {
+    if (transcript[at]?.role === 'tool') indexes.push(at);
   }
-  return undefined;
+  const results = indexes.map((at) => transcript[at] as Message);
+  const places = pair(transcript[start]?.calls ?? [], results);
+  return new Map(indexes.map((at, order) => [at, places[order] ?? -1]));
+}
+
+/** The call that the tool result at `index` answers. Ids repeat between rounds, so only the nearest is searched. */
+export function callAnswered(transcript: readonly Message[], index: number): Call | undefined {
+  let start = index;
+  while (start >= 0 && transcript[start]?.role !== 'assistant') start--;
+  return transcript[start]?.calls[answersIn(transcript, start).get(index) ?? -1];
 }

@@ -79,7 +79,7 @@ test.each([
   [`{"messages":${HELLO}} x`, 'invalid_json', /expected the end/],
   [`{"seed":oops,"seed":1,"messages":${HELLO}}`, 'invalid_json', /not a valid JSON object/],
   ['{"messages":[]}', 'invalid_field', /messages: it must be a list of one or more/],
-  ['{"messages":[{"role":"robot"}]}', 'invalid_field', /messages\[0\]\.role: .*"user"/],
+  ['{"messages":[{"role":7}]}', 'invalid_field', /messages\[0\]\.role: .*string/],
   ['{"messages":[{"role":"user","content":7}]}', 'invalid_field', /messages\[0\]\.content: must be a string/],
   [`{"max_tokens":"9","messages":${HELLO}}`, 'invalid_field', /max_tokens: .*number/],
 ])('%j is refused as %s', async (text, code, words) => {

@@ -1,5 +1,5 @@
 import { eachPaced } from '../../support/pace.js';
-import type { Message, Role } from '../../transcript/message.js';
+import { answersIn, type Message, type Role } from '../../transcript/message.js';
 import { atOrBefore, outlineOf } from '../../transcript/outline.js';
 import { includes, type Range } from '../../transcript/range.js';
 import type { Action } from './action.js';
@@ -38,12 +38,12 @@ export function prepareDigest(transcript: readonly Message[]): Promise<void> {
 function workIn(transcript: readonly Message[], { from, to }: Range): Work {
   const work = new Work();
   let calls: readonly Action[] = [];
-  let answered = 0;
+  let answers = new Map<number, number>();
   for (let at = from; at < to; at++) {
     const { todos, actions, outcome } = notesOn(transcript[at]);
     work.note(todos, at);
-    if (transcript[at]?.role === 'assistant') [calls, answered] = [actions, 0];
-    const action = outcome && calls[answered++];
+    if (transcript[at]?.role === 'assistant') [calls, answers] = [actions, answersIn(transcript, at)];
+    const action = outcome && calls[answers.get(at) ?? -1];
     if (action) work.record(action, outcome, at);
   }
   return work;

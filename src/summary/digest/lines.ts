@@ -1,4 +1,4 @@
-import type { Message } from '../../transcript/message.js';
+import { answersIn, type Message } from '../../transcript/message.js';
 import { atOrBefore, type Outline } from '../../transcript/outline.js';
 import { label, type Range } from '../../transcript/range.js';
 import { gistIn, notesOn } from './notes.js';
@@ -14,8 +14,9 @@ const RESULT_CHARACTERS = 80;
 /** The calls of the assistant's message at `at`, each with how it went. */
 function callsAt(transcript: readonly Message[], at: number, end: number): string[] {
   const { actions } = notesOn(transcript[at]);
+  const answers = [...answersIn(transcript, at)].filter(([index]) => index < end);
   const shown = actions.slice(0, CALLS_SHOWN).map((action, position) => {
-    const { outcome } = notesOn(at + 1 + position < end ? transcript[at + 1 + position] : undefined);
+    const { outcome } = notesOn(transcript[answers.find(([, place]) => place === position)?.[0] ?? -1]);
     const result = outcome && (errorOf(action, outcome) || (action.kind === 'edit' ? '' : outcome.upshot));
     return result ? `[${action.title}: ${clip(result, RESULT_CHARACTERS)}]` : `[${action.title}]`;
   });
