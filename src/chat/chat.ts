@@ -1,5 +1,6 @@
 import type { Profile } from '../config/profile.js';
 import type { ChatRequest } from '../openai/request.js';
+import type { Reservation } from '../support/byte-budget.js';
 import { type Counter, counterFor, OVERHEAD } from '../tokens/counter.js';
 import { type Conversation, conversationOf, withEarlier } from '../transcript/conversation.js';
 import type { ClientHeaders } from '../upstream/headers.js';
@@ -27,6 +28,7 @@ export interface Chat {
   readonly services: Services;
   readonly caller: Caller;
   readonly request: ChatRequest;
+  readonly reservation: Reservation;
   readonly options: Options;
   readonly upstream: Upstream;
   readonly info: ModelInfo;
@@ -43,7 +45,7 @@ export interface Chat {
   readonly warnings: Set<Warning>;
 }
 
-export type Arrival = Pick<Chat, 'services' | 'caller' | 'request' | 'options' | 'upstream'>;
+export type Arrival = Pick<Chat, 'services' | 'caller' | 'request' | 'reservation' | 'options' | 'upstream'>;
 
 export async function openChat(arrival: Arrival): Promise<Chat> {
   const { services, caller, request, options, upstream } = arrival;

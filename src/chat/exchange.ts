@@ -1,6 +1,6 @@
 import type { Dispatcher } from 'undici';
 import { WindowTooSmall } from '../context/too-small.js';
-import type { Reply } from '../openai/reply.js';
+import { nameOf, type Reply } from '../openai/reply.js';
 import type { Measurement } from '../tokens/correction.js';
 import type { Message } from '../transcript/message.js';
 import { readOverflow } from '../upstream/overflow.js';
@@ -14,7 +14,7 @@ import { measure } from './estimate.js';
 import type { Fitted } from './fit.js';
 import { prepare } from './prepare.js';
 import { afterOverflow, afterSuccess, type Terms } from './terms.js';
-import { answerCalls, nameOf, roundOf } from './tool-round.js';
+import { answerCalls, roundOf } from './tool-round.js';
 
 const MOST_OVERFLOWS = 2;
 /** Statuses with which a server or its template turns down what a request holds. */

@@ -1,6 +1,7 @@
 import { hides } from '../context/gauge.js';
 import { joinObject } from '../openai/json.js';
 import { writeMessage } from '../openai/message.js';
+import { nameOf } from '../openai/reply.js';
 import { outputLimit } from '../openai/request.js';
 import { writeShown } from '../openai/write.js';
 import { encode } from '../session/format.js';
@@ -15,7 +16,6 @@ import { embedderFor } from './embedder.js';
 import type { Exchange } from './exchange.js';
 import type { Fitted } from './fit.js';
 import { inBackground } from './services.js';
-import { clientCalls } from './splice.js';
 
 /** The chart of a session shows its newest requests. */
 export const KEPT_POINTS = 500;
@@ -27,7 +27,8 @@ export const pointName = (request: number): string => `request:${request}`;
 function replyOf({ replies, ownNames }: Exchange): Message | undefined {
   const last = replies.at(-1);
   const content = replies.map(({ text }) => text).join('');
-  const calls = clientCalls(last, ownNames).map(({ index, ...call }) => ({ type: 'function', ...call }));
+  const theirs = last?.calls.filter((call) => !ownNames.includes(nameOf(call))) ?? [];
+  const calls = theirs.map(({ index, ...call }) => ({ type: 'function', ...call }));
   if (!last || last.failed || (content === '' && calls.length === 0)) return undefined;
   return writeMessage({ role: 'assistant', content, ...(calls.length > 0 && { tool_calls: calls }) });
 }
@@ -104,7 +105,7 @@ async function changeOf(
 
 /** Writes down what happened, without anyone waiting. A command that Pleat answered has no exchange. */
 export function record(chat: Chat, fitted: Fitted, exchange?: Exchange): void {
-  const { services, seat, profile } = chat;
+  const { services, seat, profile, reservation } = chat;
   const embedder = embedderFor(chat);
   if (embedder && profile.memory.enabled) {
     inBackground(services, Promise.resolve(services.memories.catchUp(memoryOwner(chat), embedder)));
@@ -113,6 +114,7 @@ export function record(chat: Chat, fitted: Fitted, exchange?: Exchange): void {
   // Both are queued now, so that the session's next request finds them done.
   if (!seat.isStored) inBackground(services, seat.update());
   const written = services.sessions.updateUsage(seat.key, (usage) => changeOf(chat, fitted, exchange, usage));
+  reservation.keepFor(written);
   const needsVectors = embedder && profile.recall.mode !== 'off' && hides(fitted.plan.layout);
   inBackground(services, needsVectors ? written.then(() => fitted.search.embedMissing()) : written);
 }

@@ -1,10 +1,10 @@
 import { ApiError } from '../openai/errors.js';
-import { DONE, isEventStream, readEvents, type ServerEvent, writeEvent } from '../openai/events.js';
-import { type Chunk, Reply, readChunk } from '../openai/reply.js';
+import { DONE, isEventStream, readEvents, writeEvent } from '../openai/events.js';
+import { nameOf, Reply, readChunk } from '../openai/reply.js';
+import { StreamSplice, spliceWhole } from '../openai/splice.js';
 import { relayedHeaders } from '../upstream/headers.js';
 import { broke } from './errors.js';
 import type { Answer, Exchange } from './exchange.js';
-import { clientCalls, StreamSplice, spliceWhole } from './splice.js';
 
 /** What goes to the client. A stream that throws has broken, and must not be ended as if it were whole. */
 export interface Relayed {
@@ -15,18 +15,12 @@ export interface Relayed {
 
 const eventOf = (data: unknown): string => writeEvent({ data: JSON.stringify(data) });
 
-/** What the client gets of an event when there is nothing to splice: all of it, but for usage that it did not ask for. */
-function plainly(event: ServerEvent, chunk: Chunk | undefined, hidesUsage: boolean): string {
-  if (!hidesUsage || !chunk?.usage) return writeEvent(event);
-  return chunk.choices?.length ? eventOf({ ...chunk, usage: undefined }) : '';
-}
-
 /** Relays one round's stream into `reply`. Returns false if it opened with a refusal that has been mended. */
 async function* relayRound(
   exchange: Exchange,
   { response }: Answer,
   reply: Reply,
-  splice: StreamSplice | undefined,
+  splice: StreamSplice,
 ): AsyncGenerator<string, boolean> {
   let [isDone, finishes] = [false, 0];
   for await (const events of readEvents(response.body)) {
@@ -34,7 +28,7 @@ async function* relayRound(
     for (const event of events) {
       if ('comment' in event || event.data === DONE) {
         isDone ||= 'data' in event;
-        if ('comment' in event || !splice) text += writeEvent(event);
+        if ('comment' in event || !splice.holdsEnd || reply.failed) text += writeEvent(event);
         continue;
       }
       const chunk = readChunk(event.data);
@@ -43,8 +37,8 @@ async function* relayRound(
       for (const { finish_reason } of chunk?.choices ?? []) finishes += Number(Boolean(finish_reason));
       const places = chunk ? reply.add(chunk) : [];
       reply.failed ||= event.event === 'error';
-      if (!splice || !chunk || reply.failed) text += plainly(event, chunk, exchange.outgoing.hidesUsage);
-      else text += [splice.pass(chunk, reply, places) ?? []].flat().map(eventOf).join('');
+      const passed = chunk && !reply.failed ? splice.pass(event.data, chunk, places) : [event.data];
+      for (const data of passed) text += writeEvent({ ...event, data });
     }
     if (text !== '') yield text;
   }
@@ -53,7 +47,7 @@ async function* relayRound(
 }
 
 async function* relayRounds(exchange: Exchange, first: Answer): AsyncGenerator<string> {
-  const splice = exchange.ownNames.length > 0 ? new StreamSplice(exchange.ownNames) : undefined;
+  const splice = new StreamSplice(exchange.ownNames, () => exchange.outgoing.hidesUsage);
   for (let answer = first; ; answer = await exchange.send()) {
     if (answer.complaint) {
       const { error } = readChunk(answer.complaint.toString()) ?? {};
@@ -61,10 +55,9 @@ async function* relayRounds(exchange: Exchange, first: Answer): AsyncGenerator<s
       return;
     }
     const reply = new Reply();
+    splice.beginRound([...exchange.replies, reply]);
     if (!(yield* relayRound(exchange, answer, reply, splice)) || (await exchange.take(reply))) continue;
-    if (!splice || reply.failed) return;
-    yield splice.close(exchange.replies, !exchange.outgoing.hidesUsage).map(eventOf).join('') +
-      writeEvent({ data: DONE });
+    if (splice.holdsEnd && !reply.failed) yield [...splice.close(), DONE].map((data) => writeEvent({ data })).join('');
     return;
   }
 }
@@ -95,7 +88,10 @@ export async function relay(exchange: Exchange): Promise<Relayed> {
     if (chunk) reply.add(chunk);
     if (await exchange.take(reply)) continue;
     const { replies, ownNames } = exchange;
-    const isPlain = replies.length === 1 && clientCalls(reply, ownNames).length === reply.calls.length;
-    return { ...head, body: isPlain || !chunk ? bytes : JSON.stringify(spliceWhole(chunk, replies, ownNames)) };
+    const isPlain = replies.length === 1 && !reply.calls.some((call) => ownNames.includes(nameOf(call)));
+    return {
+      ...head,
+      body: isPlain || !chunk?.choices?.length ? bytes : spliceWhole(bytes.toString(), replies, ownNames),
+    };
   }
 }

@@ -10,6 +10,7 @@ import { type Effort, Efforts } from '../summary/efforts.js';
 import { pieceTokens } from '../summary/summariser.js';
 import { counterFor } from '../tokens/counter.js';
 import { locate } from '../transcript/fingerprint.js';
+import { bytesOf, textOnly } from '../transcript/message.js';
 import { label, overlaps } from '../transcript/range.js';
 import { authorOf, type Order, summaryUpstream, takesTurns } from './order.js';
 import type { Services } from './services.js';
@@ -72,7 +73,8 @@ export class Scribe {
   }
 
   /** For when the server has time. False if too many sessions are waiting. */
-  async enqueue(order: Order): Promise<boolean> {
+  async enqueue(given: Order): Promise<boolean> {
+    const order = { ...given, transcript: given.transcript.map(textOnly) };
     const { queue, upstreams } = this.#means;
     const upstream = await summaryUpstream(order, upstreams);
     const idleMs = takesTurns(order, upstream) ? order.profile.summary.idleMs : undefined;
@@ -82,7 +84,7 @@ export class Scribe {
         (outcome) => outcome !== 'done',
         (error: unknown) => signal.aborted || this.#mayRetry(order, error, signal),
       );
-    return queue.add(upstream, order.key, { idleMs, step });
+    return queue.add(upstream, order.key, { idleMs, bytes: bytesOf(order.transcript), step });
   }
 
   /** For someone who waits. Gives the cause if the model failed; what it did not write, the digest covers. */

@@ -42,7 +42,12 @@ export class Seat {
   #unsaved: Checkpoint | undefined;
 
   /** A chat without an id is named after its history, less the last message, which may yet be edited. */
-  constructor(services: Services, tenant: string, { sessionId: id, cacheKey }: Options, transcript: readonly Message[]) {
+  constructor(
+    services: Services,
+    tenant: string,
+    { sessionId: id, cacheKey }: Options,
+    transcript: readonly Message[],
+  ) {
     const origin = id ? null : spanOf(transcript, { from: 0, to: Math.max(1, transcript.length - 1) });
     this.#services = services;
     this.#transcript = transcript;

@@ -12,6 +12,7 @@ import { Exchange } from './exchange.js';
 import { type Fitted, fit } from './fit.js';
 import { readOptions } from './options.js';
 import { prepare } from './prepare.js';
+import type { Body } from './read-body.js';
 import { record } from './record.js';
 import { type Relayed, relay } from './relay.js';
 import type { Services } from './services.js';
@@ -92,14 +93,19 @@ async function carryOut(chat: Chat, command: Command, outlet: Outlet, began: num
 }
 
 /** One chat request, from its bytes to the end of its reply. Throws an ApiError for what the client must be told. */
-export async function serveChat(services: Services, bytes: Buffer, caller: Caller, outlet: Outlet): Promise<void> {
+export async function serveChat(
+  services: Services,
+  { bytes, reservation }: Body,
+  caller: Caller,
+  outlet: Outlet,
+): Promise<void> {
   const began = performance.now();
   const request = await readChatRequest(bytes, services.settings.limits);
   const options = readOptions(caller.headers, request, services);
   const upstream = await services.upstreams.forModel(request.fields.model);
   const leave = services.queue.trafficOf(upstream).begin();
   try {
-    const chat = await openChat({ services, caller, request, options, upstream });
+    const chat = await openChat({ services, caller, request, reservation, options, upstream });
     const served = chat.command ? carryOut(chat, chat.command, outlet, began) : forward(chat, outlet, began);
     await served.catch((error: unknown) => {
       throw error instanceof WindowTooSmall ? tooSmall(chat, error) : error;

@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { getHeapStatistics } from 'node:v8';
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Config } from '../config/load.js';
@@ -15,6 +16,7 @@ import type { Additions } from '../session/usage.js';
 import { openStore } from '../store/open.js';
 import { type Store, StoreError } from '../store/store.js';
 import { SummaryQueue } from '../summary/queue.js';
+import { ByteBudget } from '../support/byte-budget.js';
 import { Upstreams, type UpstreamsOptions } from '../upstream/upstreams.js';
 import { type Counts, newCounts } from './counts.js';
 import type { Events } from './events.js';
@@ -29,6 +31,8 @@ export interface Services extends Config {
   readonly sessions: Sessions;
   readonly anchors: Anchors;
   readonly transcripts: Transcripts;
+  /** The memory of requests under way and of summaries that wait. */
+  readonly heldBytes: ByteBudget;
   readonly queue: SummaryQueue;
   readonly scribe: Scribe;
   readonly indexes: RecallIndexes;
@@ -46,13 +50,15 @@ export function openServices(config: Config, log: Logger, options: UpstreamsOpti
   const { settings } = config;
   const store = openStore(settings, log);
   const sessions = new Sessions(store, log);
+  const heldBytes = new ByteBudget(settings.limits.heldBytes ?? getHeapStatistics().heap_size_limit / 2);
   const shared = {
+    heldBytes,
     log,
     store,
     sessions,
     events: new EventEmitter<Events>(),
     upstreams: new Upstreams(settings, log, options),
-    queue: new SummaryQueue(settings.limits.queuedSummaries),
+    queue: new SummaryQueue(settings.limits.queuedSummaries, heldBytes),
     memories: new Memories(settings, store, log),
   };
   return {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { writeMessage } from '../openai/message.js';
-import type { Reply, WireCall } from '../openai/reply.js';
+import { argumentsOf, nameOf, type Reply, type WireCall } from '../openai/reply.js';
 import { sum } from '../support/numbers.js';
 import { OVERHEAD } from '../tokens/counter.js';
 import type { Message } from '../transcript/message.js';
@@ -12,8 +12,6 @@ import type { Fitted } from './fit.js';
 const LEAST_RESULT_TOKENS = 24;
 /** A result may cost this many times the allowance for pushed recall. */
 const RESULT_ALLOWANCES = 2;
-
-export const nameOf = (call: WireCall): string => call.function?.name ?? '';
 
 /** The round of `fitted` after `asides`. If they do not fit, the model must answer without them. */
 export function roundOf({ counter }: Chat, fitted: Fitted, asides: readonly Message[], isLast: boolean): Round {
@@ -29,7 +27,7 @@ export function roundOf({ counter }: Chat, fitted: Fitted, asides: readonly Mess
 /** A call as a strict server takes it back. Mistral insists on an id of nine letters and digits. */
 function echoOf(call: WireCall): WireCall {
   const { index, ...fields } = call;
-  let json = call.function?.arguments ?? '';
+  let json = argumentsOf(call);
   try {
     JSON.parse(json);
   } catch {
@@ -44,7 +42,7 @@ export async function answerCalls(chat: Chat, { fitted, tokens }: Round, reply: 
   const { counter, profile } = chat;
   const calls = reply.calls.flatMap((call) => {
     const tool = fitted.tools.find(({ name }) => name === nameOf(call));
-    return tool ? [{ tool, json: call.function?.arguments ?? '', echo: echoOf(call) }] : [];
+    return tool ? [{ tool, json: argumentsOf(call), echo: echoOf(call) }] : [];
   });
   const asking = writeMessage({ ...reply.message, tool_calls: calls.map(({ echo }) => echo) });
   const room = fitted.plan.budget.brim + fitted.plan.credit - tokens - counter.message(asking);

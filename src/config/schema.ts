@@ -77,6 +77,8 @@ export const serverSchema = z.strictObject({
   limits: z
     .strictObject({
       bodyBytes: size.default(64 * 1024 * 1024),
+      /** Null for half of the heap. */
+      heldBytes: size.nullable().default(null),
       messages: size.default(100_000),
       nesting: size.default(256),
       values: size.default(2_000_000),

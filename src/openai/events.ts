@@ -3,6 +3,7 @@ import { createParser } from 'eventsource-parser';
 export interface ServerEvent {
   readonly data: string;
   readonly event?: string | undefined;
+  readonly id?: string | undefined;
 }
 
 /** A line that starts with a colon, which servers send to keep a silent connection open. */
@@ -37,5 +38,6 @@ export async function* readEvents(body: AsyncIterable<Uint8Array>): AsyncGenerat
 export function writeEvent(event: ServerEvent | Comment): string {
   if ('comment' in event) return `: ${event.comment}\n\n`;
   const name = event.event ? `event: ${event.event}\n` : '';
-  return `${name}data: ${event.data.replaceAll('\n', '\ndata: ')}\n\n`;
+  const id = event.id ? `id: ${event.id}\n` : '';
+  return `${name}${id}data: ${event.data.replaceAll('\n', '\ndata: ')}\n\n`;
 }

@@ -170,3 +170,8 @@ export function joinObject(members: RawObject): string {
 export function joinArray(items: readonly string[]): string {
   return `[${items.join(',')}]`;
 }
+
+/** The object with some members replaced, or removed where a change is undefined. All others stay as written. */
+export function withMembers(json: string | undefined, changes: RawObject): string {
+  return joinObject({ ...splitObject(json?.startsWith('{') ? json : '{}'), ...changes });
+}

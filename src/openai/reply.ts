@@ -1,34 +1,33 @@
 import { z } from 'zod';
 
+/** A field of an unexpected type counts as absent, so that it cannot hide the rest of the reply from Pleat. */
+const maybe = <T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<z.ZodNullable<T>>> =>
+  schema.nullish().catch(undefined);
+
+const [text, count] = [maybe(z.string()), maybe(z.number())];
+
 const callSchema = z.looseObject({
-  index: z.number().nullish(),
-  id: z.string().nullish(),
-  function: z.looseObject({ name: z.string().nullish(), arguments: z.string().nullish() }).nullish(),
+  index: count,
+  id: z.unknown().optional(),
+  function: maybe(z.looseObject({ name: text, arguments: z.unknown().optional() })),
 });
 
-const deltaSchema = z.looseObject({ content: z.unknown().optional(), tool_calls: z.array(callSchema).nullish() });
+const deltaSchema = z.looseObject({ tool_calls: maybe(z.array(callSchema.catch({}))) });
 
-const usageSchema = z.looseObject({
-  prompt_tokens: z.number().nullish(),
-  completion_tokens: z.number().nullish(),
-  prompt_tokens_details: z.looseObject({ cached_tokens: z.number().nullish() }).nullish(),
-});
-
-/** A whole completion or one chunk of a stream. Unknown fields are kept, since it may be sent on. */
-const chunkSchema = z.looseObject({
-  id: z.string().nullish(),
-  choices: z
-    .array(
-      z.looseObject({
-        index: z.number().nullish(),
-        delta: deltaSchema.nullish(),
-        message: deltaSchema.nullish(),
-        finish_reason: z.string().nullish(),
-      }),
-    )
-    .nullish(),
-  usage: usageSchema.nullish(),
-  timings: z.looseObject({ cache_n: z.number().nullish(), prompt_n: z.number().nullish() }).nullish(),
+/** A whole completion or one chunk of a stream. */
+const chunkSchema = z.object({
+  id: text,
+  choices: maybe(
+    z.array(z.object({ index: count, delta: maybe(deltaSchema), message: maybe(deltaSchema), finish_reason: text })),
+  ),
+  usage: maybe(
+    z.object({
+      prompt_tokens: count,
+      completion_tokens: count,
+      prompt_tokens_details: maybe(z.object({ cached_tokens: count })),
+    }),
+  ),
+  timings: maybe(z.object({ cache_n: count, prompt_n: count, predicted_n: count })),
   error: z.unknown().optional(),
 });
 
@@ -37,7 +36,6 @@ const compiledChunk = z.compile(chunkSchema);
 
 export type Chunk = z.output<typeof chunkSchema>;
 export type WireCall = z.output<typeof callSchema>;
-export type WireUsage = z.output<typeof usageSchema>;
 
 export interface TokenUsage {
   readonly prompt: number;
@@ -61,8 +59,7 @@ function usageIn({ usage, timings }: Chunk): TokenUsage | undefined {
   }
   // llama.cpp tells this much even when no usage was asked for.
   if (typeof timings?.cache_n !== 'number' || !timings.prompt_n) return undefined;
-  const completion = typeof timings.predicted_n === 'number' ? timings.predicted_n : 0;
-  return { prompt: timings.cache_n + timings.prompt_n, completion, cached: timings.cache_n };
+  return { prompt: timings.cache_n + timings.prompt_n, completion: timings.predicted_n ?? 0, cached: timings.cache_n };
 }
 
 /** Fragments of text add up, those of a list are listed, and anything else is the latest value. */
@@ -72,18 +69,46 @@ function joined(before: unknown, more: unknown): unknown {
   return more ?? before;
 }
 
+function textOf(content: unknown): string {
+  if (!Array.isArray(content)) return typeof content === 'string' ? content : '';
+  return content.map((part) => (part?.type === 'text' ? textOf(part.text) : '')).join('');
+}
+
+/** The call with one more fragment. A call that is no function, such as a custom one, is joined in the same way. */
+function withFragment(call: WireCall, fragment: WireCall): WireCall {
+  const merged: Record<string, unknown> = { ...call };
+  for (const [field, value] of Object.entries(fragment)) {
+    if (!value) continue;
+    const before = merged[field];
+    const isPiecemeal = (field === 'function' || field === 'custom') && isObject(before) && isObject(value);
+    merged[field] = isPiecemeal ? withPieces(before, value) : value;
+  }
+  return merged;
+}
+
+const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
+
+function withPieces(before: Record<string, unknown>, more: Record<string, unknown>): Record<string, unknown> {
+  // Some servers repeat the whole name in every fragment.
+  const pieces = Object.entries(more).filter(([field, value]) => field !== 'name' || value !== before.name);
+  return { ...before, ...Object.fromEntries(pieces.map(([field, value]) => [field, joined(before[field], value)])) };
+}
+
+export const nameOf = (call: WireCall): string => call.function?.name ?? '';
+
+/** Some servers send the arguments as an object, and not as its JSON. */
+export function argumentsOf({ function: made }: WireCall): string {
+  return typeof made?.arguments === 'string' ? made.arguments : JSON.stringify(made?.arguments ?? {});
+}
+
 /** The first choice of a completion, put together from its chunks, with every field that the server added. */
 export class Reply {
   readonly #fields = new Map<string, unknown>();
   readonly calls: WireCall[] = [];
+  text = '';
   finish: string | undefined;
   usage: TokenUsage | undefined;
   failed = false;
-
-  get text(): string {
-    const content = this.#fields.get('content');
-    return typeof content === 'string' ? content : '';
-  }
 
   /** Nothing has been said yet, though a role may have come. */
   get isEmpty(): boolean {
@@ -93,11 +118,12 @@ export class Reply {
   /** As a client would send it back. */
   get message(): { role: 'assistant'; [field: string]: unknown } {
     const tool_calls = this.calls.map(({ index, ...call }) => ({ type: 'function', ...call }));
-    const content = this.#fields.get('content') || (tool_calls.length > 0 ? null : '');
+    const content = this.text || (tool_calls.length > 0 ? null : '');
     return {
       ...Object.fromEntries(this.#fields),
       role: 'assistant',
-      content,
+      // A list of parts may hold signed reasoning, which must go back as it came.
+      content: Array.isArray(this.#fields.get('content')) ? this.#fields.get('content') : content,
       ...(tool_calls.length > 0 && { tool_calls }),
     };
   }
@@ -109,6 +135,7 @@ export class Reply {
     const choice = chunk.choices?.find(({ index }) => !index);
     this.finish = choice?.finish_reason || this.finish;
     const { role, tool_calls, ...fields } = choice?.delta ?? choice?.message ?? {};
+    this.text += textOf(fields.content);
     for (const [name, value] of Object.entries(fields)) {
       if (value !== null) this.#fields.set(name, joined(this.#fields.get(name), value));
     }
@@ -120,13 +147,7 @@ export class Reply {
     const place = this.calls.findLastIndex(({ index }) => (index ?? 0) === (fragment.index ?? index ?? 0));
     const call = this.calls[place];
     if (!call || (fragment.id && call.id && fragment.id !== call.id)) return this.calls.push(fragment) - 1;
-    const [name, more] = [call.function?.name ?? '', fragment.function?.name ?? ''];
-    const made = {
-      name: more === name ? name : name + more,
-      arguments: (call.function?.arguments ?? '') + (fragment.function?.arguments ?? ''),
-    };
-    const given = Object.entries(fragment).filter(([, value]) => value !== null && value !== '');
-    this.calls[place] = { ...call, ...Object.fromEntries(given), function: { ...call.function, ...made } };
+    this.calls[place] = withFragment(call, fragment);
     return place;
   }
 }

@@ -1,7 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { shortHash } from '../support/hash.js';
-import { sum } from '../support/numbers.js';
-import type { Message } from '../transcript/message.js';
+import { bytesOf, type Message } from '../transcript/message.js';
 import { type Slice, textAt } from './json.js';
 import { readMessage } from './message.js';
 
@@ -13,7 +12,7 @@ const SHORT_BYTES = 2048;
 /** A client sends its whole history each time, and all but the end of it was parsed a moment ago. */
 const seen = new LRUCache<string, readonly Message[]>({
   maxSize: 48 * 1024 * 1024,
-  sizeCalculation: (run) => sum(run, ({ json }) => 2 * json.length + 500),
+  sizeCalculation: bytesOf,
   ttl: 30 * 60_000,
   updateAgeOnGet: true,
 });

@@ -1,9 +1,9 @@
 import type { Call } from '../transcript/message.js';
 import { isUnchanged, type Shortened, type Shown } from '../transcript/shown.js';
-import { joinArray, joinObject, type RawObject, splitArray, splitObject } from './json.js';
+import { joinArray, joinObject, type RawObject, splitArray, splitObject, withMembers } from './json.js';
 import { isAsidePart, isMediaPart } from './message.js';
 
-const textPart = (text: string): string => JSON.stringify({ type: 'text', text });
+export const textPart = (text: string): string => JSON.stringify({ type: 'text', text });
 const isList = (json: string | undefined): json is string => json?.startsWith('[') === true;
 
 function shortenContent(content: string | undefined, { text, keepsMedia, keepsReasoning }: Shortened): string {
@@ -14,15 +14,11 @@ function shortenContent(content: string | undefined, { text, keepsMedia, keepsRe
   return joinArray([...reasoning, ...(text === '' ? [] : [textPart(text)]), ...media]);
 }
 
-function withField(json: string | undefined, field: string, value: string): string {
-  return joinObject({ ...splitObject(json ?? '{}'), [field]: value });
-}
-
 function withArguments(call: string, value: string): string {
   const { custom, function: made } = splitObject(call);
-  if (custom && !made?.startsWith('{'))
-    return withField(call, 'custom', withField(custom, 'input', JSON.stringify(value)));
-  return withField(call, 'function', withField(made, 'arguments', JSON.stringify(value)));
+  const json = JSON.stringify(value);
+  if (custom && !made?.startsWith('{')) return withMembers(call, { custom: withMembers(custom, { input: json }) });
+  return withMembers(call, { function: withMembers(made, { arguments: json }) });
 }
 
 function shortenCalls(fields: RawObject, calls: readonly Call[], shortened: Shortened): void {
@@ -31,7 +27,7 @@ function shortenCalls(fields: RawObject, calls: readonly Call[], shortened: Shor
     if (value === calls[index]?.arguments) return;
     const call = written[index];
     if (call) written[index] = withArguments(call, value);
-    else fields.function_call = withField(fields.function_call, 'arguments', JSON.stringify(value));
+    else fields.function_call = withMembers(fields.function_call, { arguments: JSON.stringify(value) });
   });
   if (written.length > 0) fields.tool_calls = joinArray(written);
 }

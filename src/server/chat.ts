@@ -4,6 +4,7 @@ import type { Activity } from '../chat/events.js';
 import type { Relayed } from '../chat/relay.js';
 import { serveChat } from '../chat/serve.js';
 import type { Services } from '../chat/services.js';
+import { bodyOf } from './body.js';
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -60,26 +61,28 @@ export function registerChat(app: FastifyInstance, services: Services): void {
     if (reply.raw.destroyed) hangUp.abort();
     reply.raw.once('close', () => reply.raw.writableFinished || hangUp.abort());
     const caller = { ...request.client, query: /\?(.*)/s.exec(request.url)?.[1], signal };
-    const bytes = Buffer.isBuffer(request.body) ? request.body : Buffer.alloc(0);
-    await serveChat(services, bytes, caller, {
+    const body = await bodyOf(request.raw, services);
+    await serveChat(services, body, caller, {
       report(activity) {
         request.activity = activity;
         if (!reply.sent) reply.headers(headersOf(activity));
       },
       send: (relayed) => send(reply, relayed, signal),
-    }).catch((error: unknown) => {
-      if (!signal.aborted) throw error;
-      reply.hijack();
-    });
+    })
+      .catch((error: unknown) => {
+        if (!signal.aborted) throw error;
+        reply.hijack();
+      })
+      .finally(body.reservation.release);
   }
 
   app.decorateRequest('activity');
   app.register(async (scope) => {
     // The bytes are kept as they came, whatever type the client names.
     scope.removeAllContentTypeParsers();
-    scope.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
+    scope.addContentTypeParser('*', (_request, _payload, done) => done(null));
     for (const url of ['/v1/chat/completions', '/chat/completions']) {
-      scope.post(url, { bodyLimit: services.settings.limits.bodyBytes, config: { isChat: true } }, handle);
+      scope.post(url, { config: { isChat: true } }, handle);
     }
   });
 }

@@ -1,4 +1,5 @@
 import type { FastifyError, FastifyInstance } from 'fastify';
+import { BUSY_WAIT_SECONDS } from '../chat/read-body.js';
 import type { Services } from '../chat/services.js';
 import { ApiError } from '../openai/errors.js';
 import { NewerFormat } from '../session/format.js';
@@ -26,7 +27,9 @@ function apiErrorOf(error: FastifyError, { settings, log }: Services): ApiError 
 export function registerErrors(app: FastifyInstance, services: Services): void {
   app.setErrorHandler<FastifyError>((error, request, reply) => {
     const { status, body } = apiErrorOf(error, services);
-    if (status === 413) {
+    const isBusy = body.error.code === 'busy';
+    if (isBusy) reply.header('retry-after', BUSY_WAIT_SECONDS);
+    if (status === 413 || isBusy) {
       // A client whose connection is closed while it sends sees only a broken pipe, so the rest is read and dropped.
       reply.removeHeader('connection');
       request.raw.resume();

@@ -4,7 +4,13 @@ import { callAnswered, type Message, spokenText } from '../transcript/message.js
 import { label } from '../transcript/range.js';
 import type { Opened } from './sessions.js';
 
-const SPEAKERS = { system: 'System', user: 'User', assistant: 'Assistant', tool: 'Tool result', other: 'Other' } as const;
+const SPEAKERS = {
+  system: 'System',
+  user: 'User',
+  assistant: 'Assistant',
+  tool: 'Tool result',
+  other: 'Other',
+} as const;
 
 /** One line that no renderer takes for markup. */
 const inline = (text: string): string => text.replace(/\s+/g, ' ').replace(/[\\`*_[\]<>&#|~!$]/g, '\\$&');

@@ -2,10 +2,9 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { readMessage } from '../openai/message.js';
 import type { Changes, Store } from '../store/store.js';
-import { sum } from '../support/numbers.js';
 import { eachPaced } from '../support/pace.js';
 import { exactPrint } from '../transcript/fingerprint.js';
-import type { Message } from '../transcript/message.js';
+import { bytesOf, type Message } from '../transcript/message.js';
 import type { Range } from '../transcript/range.js';
 import { isMainLine } from './align.js';
 import { decode, encode } from './format.js';
@@ -63,7 +62,7 @@ export class Transcripts {
   /** Filled only for clients that drop or rewrite messages, whose every request must be compared. */
   readonly #known = new LRUCache<string, { shelf: Shelf; messages: readonly Message[] }>({
     maxSize: 32 * 1024 * 1024,
-    sizeCalculation: ({ messages }) => 1 + sum(messages, ({ json }) => 2 * json.length + 500),
+    sizeCalculation: ({ messages }) => 1 + bytesOf(messages),
   });
   /** Sessions in which a damaged message was seen. Their next request is compared in full, which mends it. */
   readonly #damaged = new LRUCache<string, true>({ max: 1024 });

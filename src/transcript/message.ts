@@ -1,4 +1,5 @@
 import { shortHash } from '../support/hash.js';
+import { sum } from '../support/numbers.js';
 
 /** `other` is a role that only some models know, such as `ipython`. It stays or goes with the message before it. */
 export type Role = 'system' | 'user' | 'assistant' | 'tool' | 'other';
@@ -68,6 +69,21 @@ export function createMessage(source: MessageSource): Message {
   const aside = source.aside + reminders + rest.text.replace(text, '');
   const hash = shortHash(JSON.stringify([role, text.trim(), calls.map((call) => [call.name, call.arguments]), media]));
   return { json, id, role, text, calls, callId, media, aside, reminders, lead, hash };
+}
+
+/** About the memory that these messages take. */
+export function bytesOf(messages: readonly Message[]): number {
+  return sum(messages, ({ json }) => 2 * json.length + 500);
+}
+
+const textCopies = new WeakMap<Message, Message>();
+
+/** The message without the bytes of its pictures, for work that reads it later and never forwards it. */
+export function textOnly(message: Message): Message {
+  if (message.media.length === 0) return message;
+  const copy = textCopies.get(message) ?? { ...message, json: message.text };
+  textCopies.set(message, copy);
+  return copy;
 }
 
 /** All that a message says, with its calls, as a reader or a search should see it. */

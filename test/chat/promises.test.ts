@@ -75,7 +75,7 @@ test.each(['compact', 'slide', 'truncate'])(
         : { content: 'Noted.' };
     let hasFolded = false;
     proxy.services.events.on('request', (_, activity) => (hasFolded = activity?.folded));
-    let [runs, remembered] = [0, 0];
+    let [runs, remembered, lookups] = [0, 0, 0];
 
     async function play(script, window) {
       const id = `run ${runs++}`;
@@ -90,6 +90,7 @@ test.each(['compact', 'slide', 'truncate'])(
         assert.equal(response.status, 200, error?.message);
         for (const seen of server.chats) keepsPromises({ request, seen, window, policy });
         const [seen] = server.chats;
+        lookups += server.chats.filter(({ body }) => body.messages.at(-1).tool_call_id === 'r').length;
         remembered += /<notes>|<memories>/.test(seen.text);
         if (policy === 'compact') await deletesNothing({ request, seen, proxy, id });
         if (policy !== 'truncate' && onlyAppends(script) && !hasFolded) {
@@ -102,6 +103,7 @@ test.each(['compact', 'slide', 'truncate'])(
     const property = fc.asyncProperty(fc.oneof(strictScripts, looseScripts), windows, play);
     await fc.assert(property, { seed: SEED, numRuns: RUNS, endOnFailure: true });
     expect(remembered).toBeGreaterThan(0);
+    expect(lookups > 0, 'a round for recall_history took place').toBe(policy === 'compact');
   },
   180_000,
 );

@@ -176,3 +176,47 @@ test('one whose every user message is the same is known to have dropped some', a
   }
   expect(Number(/Prior context \(#1-(\d+)/.exec(server.chats.at(-1).text)[1])).toBeGreaterThan(90);
 });
+
+describe('two people', () => {
+  const SECRET = 'My door code is 4471.';
+  const thanks = [user('Thanks.'), assistant(`You are welcome. ${'Is there anything else that I can do? '.repeat(9)}`)];
+  const goodbye = [user('Hi'), assistant('Hello!'), user('OK'), assistant('Good.'), user('Bye'), assistant('Bye!')];
+  const long = chatOf(5).slice(1, -1);
+
+  test.each([
+    ['a cache key and a stock exchange', { prompt_cache_key: 'app' }, {}, thanks],
+    ['a cache key and a long exchange', { prompt_cache_key: 'app' }, {}, long],
+    ['a session id and a stock exchange', {}, named, thanks],
+    ['a session id and several stock exchanges', {}, named, goodbye],
+  ])('who share %s share no history', async (_, fields, headers, shared) => {
+    const { server, proxy } = await startPair();
+    const first = [...chatOf(60, 61).with(1, user(SECRET)), assistant('That is all.'), ...shared, user('Go.')];
+    await proxy.chat({ messages: first, ...fields }, headers);
+    await proxy.settle();
+    const messages = [first[0], ...shared, user('What is my door code?')];
+    await proxy.chat({ messages, ...fields }, headers);
+    expect(server.chats.at(-1).body.messages).toEqual(messages);
+  });
+});
+
+test('thirty chats on one cache key each keep their prefix still, and the first keeps the name', async () => {
+  const { server, proxy } = await startPair({}, { ...quiet, summary: { model: 'none' } });
+  const chats = Array.from({ length: 30 }, (_, n) => ({ words: 60 + n, sent: [], ids: new Set() }));
+  for (let turns = 40; turns < 44; turns++) {
+    for (const { words, sent, ids } of chats) {
+      ids.add(sessionOf(await proxy.chat({ messages: chatOf(turns, words), prompt_cache_key: 'app' })));
+      sent.push(server.chats.at(-1));
+    }
+  }
+  expect(chats.map(({ sent }) => prefixChanges(sent))).toEqual(chats.map(() => 0));
+  const ids = chats.flatMap((chat) => [...chat.ids]);
+  expect([ids[0], ids.length, new Set(ids).size]).toEqual(['app', 30, 30]);
+});
+
+test('a chat with a cache key of its own stays one session through folds and a regenerated reply', async () => {
+  const { proxy } = await startPair({}, quiet);
+  const extra = { prompt_cache_key: 'thread' };
+  const replies = (await proxy.play(chatOf(50), { extra })).map(({ reply }) => reply);
+  replies.push(await proxy.chat({ messages: chatOf(50).with(-1, user('Or rather this.')), ...extra }));
+  expect([...new Set(replies.map(sessionOf))]).toEqual(['thread']);
+});

@@ -136,7 +136,7 @@ describe('errors', () => {
   test.each([
     ['', {}, /not a valid JSON object/],
     ['{"model":', {}, /not a valid JSON object/],
-    [{ messages: [{ role: 'robot' }] }, {}, /messages\[0\]\.role.*"user"/],
+    [{ messages: [{ role: 7 }] }, {}, /messages\[0\]\.role.*string/],
     [{ ...hello, stream: 'yes' }, {}, /stream.*boolean/],
     [hello, { 'x-context-policy': 'slyde' }, /X-Context-Policy.*compact, slide, truncate, off/],
     [hello, { 'x-context-mode': 'epic' }, /X-Context-Mode.*auto, compact, balanced, detail, story, slide/],

@@ -1,0 +1,73 @@
+// What requests and waiting summaries hold together.
+import { randomBytes } from 'node:crypto';
+import { expect, test } from 'vitest';
+import { assistant, chatOf, user } from '../support/chats.js';
+import { holdSummaries, refusalOf, startModel, startNode } from '../support/deployment.js';
+import { startPair, until } from '../support/proxy.js';
+
+const MB = 2 ** 20;
+const heapOf = (megabytes) => ({ env: { NODE_OPTIONS: `--max-old-space-size=${megabytes}` } });
+
+function withPhoto(bytes) {
+  const url = `data:image/png;base64,${randomBytes(0.75 * bytes).toString('base64')}`;
+  const photo = user([
+    { type: 'text', text: 'Ещё одно фото.' },
+    { type: 'image_url', image_url: { url } },
+  ]);
+  return { messages: chatOf(40).toSpliced(1, 0, photo, assistant('A hull.')) };
+}
+
+test('chats that wait for summaries do not keep their photos', async () => {
+  const server = await startModel({ kind: 'llama.cpp' });
+  holdSummaries(server);
+  const node = await startNode(server, heapOf(256));
+  for (let chat = 0; chat < 40; chat++) {
+    const { headers } = await node.chat(withPhoto(4 * MB), { 'x-session-id': `chat ${chat}` });
+    expect(headers['x-context-warning']).toBeUndefined();
+  }
+}, 120_000);
+
+test('ten large requests at once each get an answer or a clear refusal', async () => {
+  const node = await startNode(await startModel({ window: 131_072 }), heapOf(256));
+  const bodies = Array.from({ length: 10 }, () => JSON.stringify({ model: 'tiny', ...withPhoto(10 * MB) }));
+  const responses = await Promise.all(bodies.map((body, at) => node.post(body, { 'x-session-id': `chat ${at}` })));
+  const statuses = responses.map(({ status }) => status);
+  expect(statuses).toContain(200);
+  expect(statuses.filter((status) => status !== 200 && status !== 503)).toEqual([]);
+  await node.chat({ messages: chatOf(1) });
+}, 120_000);
+
+test('past the limit a request waits, and then gets a 503 that says when to come back', async () => {
+  const { server, proxy } = await startPair({ window: 131_072 }, { limits: { heldBytes: 4 * MB } });
+  let release: () => void;
+  const released = new Promise((resolve) => {
+    release = () => resolve({ content: 'Noted.' });
+  });
+  server.onChat = ({ raw }) => (raw.length > MB ? released : { content: 'Noted.' });
+  const first = proxy.chat(withPhoto(MB));
+  await until(() => expect(server.chats).toHaveLength(1));
+
+  await proxy.chat({ messages: chatOf(1) });
+  const refused = await proxy.post(withPhoto(MB));
+  expect(refused.headers.get('retry-after')).toBe('5');
+  expect(await refusalOf(refused)).toEqual({
+    status: 503,
+    code: 'busy',
+    message: expect.stringContaining('heldBytes'),
+  });
+
+  const waiting = proxy.chat(withPhoto(MB));
+  release();
+  expect((await Promise.all([first, waiting])).map(({ content }) => content)).toEqual(['Noted.', 'Noted.']);
+});
+
+test('summaries that wait take no more than their share, and the chats go on', async () => {
+  const { server, proxy } = await startPair({}, { limits: { heldBytes: 2 * MB } });
+  const release = holdSummaries(server);
+  const warnings = [];
+  for (const id of 'abcdefgh') {
+    warnings.push((await proxy.chat({ messages: chatOf(40) }, { 'x-session-id': id })).headers['x-context-warning']);
+  }
+  release();
+  expect([warnings[0], warnings.at(-1)]).toEqual([undefined, 'summary_queue_full']);
+});
