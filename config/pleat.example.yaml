@@ -92,6 +92,7 @@ summary:
   maxInputTokens: 128000 # Of one summary request
   maxOutputTokens: 32000
   retries: 3
+  verify: true # Refuse a summary that does not match its source. Turn off to have summaries translated
   approval: false # A model's summary waits until a person approves it
   chapterPrompt: null # Your own instructions to the summariser
   arcPrompt: null

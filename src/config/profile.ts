@@ -61,6 +61,8 @@ const summary = z.strictObject({
   maxInputTokens: size.default(128_000),
   maxOutputTokens: size.default(32_000),
   retries: count.default(3),
+  /** Whether a summary is compared with its source before it is used. */
+  verify: z.boolean().default(true),
   approval: z.boolean().default(false),
   chapterPrompt: z.string().min(1).nullable().default(null),
   arcPrompt: z.string().min(1).nullable().default(null),
