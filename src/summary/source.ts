@@ -17,6 +17,11 @@ export function chapterEntries(chapters: readonly Chapter[]): string[] {
   return chapters.map((chapter) => `${label(chapter)}: ${chapter.story}`);
 }
 
+/** The entries' own words, without the number and role that Pleat put before each. */
+export function withoutLabels(entries: string): string {
+  return entries.replace(/^#[\d-]+[^:\n]*: /gm, '');
+}
+
 export function applyHooks(text: string, hooks: readonly Hook[]): string {
   return hooks.reduce(
     (result, { pattern, flags, replace }) => result.replace(new RegExp(pattern, flags), replace),

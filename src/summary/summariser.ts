@@ -9,8 +9,9 @@ import { readAnswer, SummaryError } from './answer.js';
 import { type Author, ask } from './author.js';
 import type { ChapterContent } from './chapter.js';
 import { mergeFacts, mergeTopics } from './facts.js';
+import { isAbout } from './overlap.js';
 import { type Brief, responseFormat, summaryPrompt } from './prompt.js';
-import { applyHooks, piecesOf } from './source.js';
+import { applyHooks, piecesOf, withoutLabels } from './source.js';
 
 /** For a model that thinks before it writes, and for facts and topics beside the story. */
 const REASONING_TOKENS = 2048;
@@ -56,7 +57,7 @@ async function summarisePiece(
   signal: AbortSignal,
 ): Promise<ChapterContent> {
   const { author, profile, onSpent } = commission;
-  const { temperature, sampler, maxOutputTokens } = profile.summary;
+  const { temperature, sampler, maxOutputTokens, verify } = profile.summary;
   const counter = counterFor(author.model);
   const prompt = summaryPrompt(brief, piece, target);
   const input = counter.text(prompt);
@@ -70,7 +71,10 @@ async function summarisePiece(
   };
   const reply = await ask(author, { prompt, outputLimit, fields }, signal);
   onSpent(reply.usage ? reply.usage.prompt + reply.usage.completion : input + counter.text(reply.text));
-  return readAnswer(reply.text, reply.finish);
+  const content = readAnswer(reply.text, reply.finish);
+  if (verify && !isAbout(content.story, withoutLabels(piece)))
+    throw new SummaryError('the text shares too little with its source to be a summary of it');
+  return content;
 }
 
 function joined(parts: readonly ChapterContent[], { maxFacts, maxTopics, hooks }: Profile['summary']): ChapterContent {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { agentOf, chatOf, filler, tag } from '../support/chats.js';
+import { agentOf, chatOf, filler, GIST, tag } from '../support/chats.js';
 import { holdSummaries } from '../support/deployment.js';
 import { sendJson } from '../support/model-server.js';
 import { until } from '../support/proxy.js';
@@ -69,7 +69,7 @@ test('a new range keeps the text or has it written again, and leaves the rest fo
 test('an arc speaks for its chapters until it is reverted, or one of them is edited', async () => {
   const { server, admin, path, next, file, layout } = await startSession();
   const [first] = [await file(1, 6), await file(7, 12)];
-  server.onSummary = () => ({ content: 'The ARC.' });
+  server.onSummary = () => ({ content: `The ARC. ${GIST}` });
   await admin.ok('POST', `${path}/bind`, { first: 1, last: 12 });
   expect((await next()).text).toMatch(/^(?!.*STORY).*The ARC/s);
   expect(statuses(await layout())).toEqual(['arc 1-12 used', 'chapter 1-6 bound', 'chapter 7-12 bound']);
@@ -222,7 +222,7 @@ test('a chapter that the model began earlier does not hide what a person filed m
 test("where the upstream wants the client's key, the digest stands until the next chat brings one", async () => {
   const { server, proxy, admin, path, layout } = await startSession();
   server.onSummary = ({ headers }, res) =>
-    headers.authorization ? { content: 'STORY with a key.' } : sendJson(res, 401, { error: { message: 'No key' } });
+    headers.authorization ? { content: `With a key. ${GIST}` } : sendJson(res, 401, { error: { message: 'No key' } });
   const headers = { ...SESSION, authorization: 'Bearer the-client-key' };
   await proxy.chat({ messages: chatOf(12) }, headers);
   await proxy.settle();
@@ -234,6 +234,6 @@ test("where the upstream wants the client's key, the digest stands until the nex
   expect(holdsTurn(server.chats.at(-1), 3)).toBe(false);
   expect(server.chats.at(-1).text).toContain(tag(3));
   await proxy.settle();
-  expect((await admin.get(`${keyed}/layout`)).summaries).toMatchObject([{ story: 'STORY with a key.' }]);
+  expect((await admin.get(`${keyed}/layout`)).summaries).toMatchObject([{ story: `With a key. ${GIST}` }]);
   expect((await layout()).summaries).toEqual([]);
 });

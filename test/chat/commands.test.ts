@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { agentOf, assistant, chatOf, tag, user } from '../support/chats.js';
+import { agentOf, assistant, chatOf, GIST, tag, user } from '../support/chats.js';
 import { sendJson } from '../support/model-server.js';
 import { startPair, until } from '../support/proxy.js';
 
@@ -97,7 +97,7 @@ test('the reminders that open a chat stay when its first message was a command',
 test('a stream is kept alive while a slow model writes', async () => {
   const { server, proxy } = await startPair();
   let finish = () => {};
-  server.onSummary = () => new Promise((resolve) => (finish = () => resolve({ content: 'STORY' })));
+  server.onSummary = () => new Promise((resolve) => (finish = () => resolve({ content: `STORY ${GIST}` })));
   const response = await proxy.post({ messages: [...history, user('/compact')], stream: true });
   await until(() => expect(server.summaries).toHaveLength(1));
   finish();

@@ -1,7 +1,7 @@
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { call, chatOf, system, textOf, tool, user } from '../support/chats.js';
+import { call, chatOf, GIST, system, textOf, tool, user } from '../support/chats.js';
 import { eventsOf, startPair, temporaryFolder } from '../support/proxy.js';
 
 const keys = ['ann', 'bob'].map((name) => ({ name, key: `key-${name}` }));
@@ -61,7 +61,7 @@ describe('memory', () => {
 
   test("the model's saves and the summariser's facts can wait for a person", async () => {
     const { server, proxy, promptFor } = await remembering({ review: true, propose: true });
-    server.onSummary = () => ({ content: '{"story":"STORY","facts":[{"subject":"Hull","value":"larch on oak"}]}' });
+    server.onSummary = () => ({ content: `{"story":"${GIST}","facts":[{"subject":"Hull","value":"larch on oak"}]}` });
     await proxy.chat(telling, ann);
     await proxy.play(chatOf(40), { headers: ann });
     expect(await promptFor(ann)).not.toContain('berth');

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { listSessions } from '../../src/session/catalogue.js';
-import { assistant, chatOf, filler, historiesOf, system, tag, textOf, user } from '../support/chats.js';
+import { assistant, chatOf, filler, GIST, historiesOf, system, tag, textOf, user } from '../support/chats.js';
 import { sendJson } from '../support/model-server.js';
 import { proxyFor, startPair, temporaryFolder } from '../support/proxy.js';
 
@@ -59,7 +59,7 @@ describe.each([
 
   test('pays for an edit with only the chapter that covers it', async () => {
     const { server, proxy } = await startPair({ window: 8192 }, { ...quiet, arcs: { enabled: false } });
-    server.onSummary = ({ text }) => ({ content: `STORY of ${text.match(/tag\d+x|EDITED/g).join(' ')}` });
+    server.onSummary = ({ text }) => ({ content: `STORY of ${text.match(/tag\d+x|EDITED/g).join(' ')} ${GIST}` });
     await proxy.play(chatOf(110), { headers });
     const written = server.summaries.length;
     expect(written).toBeGreaterThan(2);

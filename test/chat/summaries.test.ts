@@ -1,10 +1,11 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { listSessions } from '../../src/session/catalogue.js';
-import { assistant, chatOf, filler, historiesOf, tag, user } from '../support/chats.js';
+import { assistant, chatOf, filler, GIST, historiesOf, tag, user } from '../support/chats.js';
 import { countPrompt, sendJson, startModelServer } from '../support/model-server.js';
 import { startPair, until } from '../support/proxy.js';
 
 const quiet = { recall: { mode: 'off' } };
+const STORY = `STORY ${GIST}`;
 const headers = { 'x-session-id': 'boat' };
 const isFolded = ({ text }) => text.includes('Prior context');
 const stored = async (proxy) => (await listSessions(proxy.services, 0, 1))[0].session;
@@ -46,7 +47,7 @@ test('in a chat of 100 windows, each message is kept or covered once, and read a
 test('the chapter is there at the first fold, with its facts and the opening request', async () => {
   const { server, proxy } = await startPair({ window: 8192 }, quiet);
   const facts = [{ subject: 'hull', value: 'larch' }];
-  server.onSummary = () => ({ content: JSON.stringify({ title: 'Planks', story: 'STORY', facts, topics: ['wood'] }) });
+  server.onSummary = () => ({ content: JSON.stringify({ title: 'Planks', story: STORY, facts, topics: ['wood'] }) });
   const { text } = (await proxy.play(chatOf(50))).find(isFolded);
   for (const kept of ['STORY', 'hull: larch', 'wood', tag(0)]) expect(text).toContain(kept);
   expect(server.summaries[0].body).toMatchObject({
@@ -87,7 +88,7 @@ describe('waiting', () => {
     server.onSummary = (_, res) => void res.once('close', () => (wasAborted = true));
     await proxy.chat({ messages: chatOf(40) }, headers);
     await until(() => expect(server.summaries).toHaveLength(1));
-    server.onSummary = () => ({ content: 'STORY' });
+    server.onSummary = () => ({ content: STORY });
     server.onChat = () => until(() => expect(wasAborted).toBe(true)).then(() => ({ content: 'Noted.' }));
     await proxy.chat({ messages: chatOf(1) });
     await proxy.settle();
@@ -113,6 +114,8 @@ describe('a summariser that fails', () => {
     ['reasoning alone', () => ({ content: '', reasoning_content: 'JUNK' })],
     ['unclosed reasoning', () => ({ content: '<think>JUNK' })],
     ['a cut-off text', () => ({ content: 'JUNK and', finish: 'length' })],
+    ['a refusal', () => ({ content: "I'm sorry, but I can't help with this JUNK." })],
+    ['a refusal as its story', () => ({ content: '{"story":"I must decline this JUNK."}' })],
     ['more than its source', ({ text }) => ({ content: `JUNK ${text.replaceAll('{', '')}` })],
   ])('with %s is retried, then left until the next fold', async (_, onSummary) => {
     const { server, proxy } = await startPair({}, { ...quiet, summary: { retries: 1 } });
@@ -125,7 +128,7 @@ describe('a summariser that fails', () => {
     expect((await stored(proxy)).chapters).toEqual([]);
     expect(JSON.stringify(proxy.logs)).not.toContain('JUNK');
 
-    server.onSummary = () => ({ content: 'STORY' });
+    server.onSummary = () => ({ content: STORY });
     await proxy.chat({ messages: chatOf(44) }, headers);
     await proxy.settle();
     expect(server.summaries.slice(2).some(({ text }) => text.includes(tag(0)))).toBe(true);
@@ -133,7 +136,7 @@ describe('a summariser that fails', () => {
 
   test('on one range still writes the others, and binds them', async () => {
     const { server, proxy } = await startPair({}, { ...quiet, summary: { retries: 0 }, arcs: { every: 2 } });
-    server.onSummary = ({ text }) => ({ content: 'STORY', finish: text.includes(tag(3)) ? 'content_filter' : 'stop' });
+    server.onSummary = ({ text }) => ({ content: STORY, finish: text.includes(tag(3)) ? 'content_filter' : 'stop' });
     await proxy.play(chatOf(60), { headers });
     expect((await stored(proxy)).chapters.filter(({ kind }) => kind === 'arc').length).toBeGreaterThan(0);
   });
@@ -150,7 +153,7 @@ describe('a summariser that fails', () => {
     server.onSummary = ({ body }, res) =>
       'temperature' in body
         ? sendJson(res, 400, { error: { message: "Unsupported value: 'temperature'" } })
-        : { content: 'STORY' };
+        : { content: STORY };
     expect((await proxy.play(chatOf(40))).at(-1).text).toContain('STORY');
     expect(server.summaries.filter(({ body }) => 'temperature' in body)).toHaveLength(1);
   });
@@ -183,6 +186,12 @@ test('of a long history seen for the first time, the newest 8 windows go to the 
   const read = server.summaries.map(({ raw }) => raw).join('');
   expect([read.includes('A sketch.'), read.includes(tag(230)), read.includes(tag(150))]).toEqual([true, true, false]);
   expect(read).not.toMatch(/PIXELS|MUSING/);
+});
+
+test('with summary.verify off, a translated summary is used', async () => {
+  const { server, proxy } = await startPair({}, { ...quiet, summary: { verify: false } });
+  server.onSummary = () => ({ content: 'Sie sprachen über den Hafen.' });
+  expect((await proxy.play(chatOf(30))).at(-1).text).toContain('Hafen');
 });
 
 test('hooks change what the summariser reads and what it wrote', async () => {

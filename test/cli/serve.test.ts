@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { assistant, chatOf, user } from '../support/chats.js';
+import { assistant, chatOf, GIST, user } from '../support/chats.js';
 import { runPleat, startPleat } from '../support/cli.js';
 import { chunk, startModelServer } from '../support/model-server.js';
 import { findProgram } from '../support/programs.js';
@@ -143,7 +143,7 @@ test.for([
   await first.stop('SIGKILL');
 
   const second = await startPleat(server, { home });
-  server.onSummary = () => ({ content: 'A summary that was written again.' });
+  server.onSummary = () => ({ content: `A summary that was written again. ${GIST}` });
   await second.chat({ messages: [...chat, assistant('Noted.'), user('Go on.')] }, headers);
   const [before, after] = server.chats.map(({ body }) => body.messages[1].content);
   expect(before).toContain('STORY');

@@ -1,7 +1,7 @@
 import { readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { assistant, chatOf, tag, user } from '../support/chats.js';
+import { assistant, chatOf, GIST, tag, user } from '../support/chats.js';
 import { runPleat } from '../support/cli.js';
 import { proxyFor, startPair, temporaryFolder } from '../support/proxy.js';
 import { hasRedis, startRedis } from '../support/redis.js';
@@ -92,7 +92,7 @@ test('import overwrites only with --replace, and says what is wrong with a file'
 test('no output carries a control sequence from a chat', async () => {
   const { server, proxy, sessions } = await setUp();
   const styled = 'red\u001b[31m \u009b2J \u001b]0;title\u0007 over\rwritten\u007f';
-  server.onSummary = () => ({ content: JSON.stringify({ title: styled, story: styled }) });
+  server.onSummary = () => ({ content: JSON.stringify({ title: styled, story: `${styled} ${GIST}` }) });
   const messages = CHAT.with(1, user(styled));
   await proxy.chat({ messages, model: `tiny${styled}`, prompt_cache_key: styled });
   await proxy.settle();

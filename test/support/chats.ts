@@ -29,6 +29,9 @@ export function filler(length, seed = 0) {
   return words.join(' ');
 }
 
+/** Enough of the filler's words to pass as a summary of it. */
+export const GIST = `${WORDS.slice(0, 6).join(' ')}.`;
+
 /** A word that only turn `n` holds. */
 export const tag = (n) => `tag${n}x`;
 

@@ -8,7 +8,6 @@ import { textOf } from './chats.js';
 
 const TRAINED = 131_072;
 const IMAGE_TOKENS = 765;
-const STORY = 'STORY The two talked over the boat, agreed on the timber and left the sails for later.';
 
 let encoder: Tiktoken | undefined;
 const counted = new Map();
@@ -24,6 +23,15 @@ function countText(text) {
     total += counted.get(piece);
   }
   return total;
+}
+
+/** A summary that names the most frequent long words of the request's record. */
+function storyOf(prompt) {
+  const words = prompt.replace(/^#.*?: |<\/record>.*|<record>/gms, '').match(/\p{Ll}{5,12}/gu) ?? [];
+  const counts = new Map();
+  for (const word of words) counts.set(word, (counts.get(word) ?? 0) + 1);
+  const frequent = [...counts.keys()].sort((a, b) => counts.get(b) - counts.get(a));
+  return `STORY The two talked of ${frequent.slice(0, 10).join(' ')}.`;
 }
 
 function wordsOf(message) {
@@ -226,7 +234,7 @@ export async function startModelServer(options = {}) {
     routes: {},
     /** Each returns an assistant message, with `finish` if it likes, or nothing once it has dealt with `res`. */
     onChat: (_record, _res) => ({ content: 'Noted.' }),
-    onSummary: (_record, _res) => ({ content: STORY }),
+    onSummary: ({ text }, _res) => ({ content: storyOf(text) }),
     /** Returns a vector for each input, or nothing once it has dealt with `res`. */
     onEmbed: (record, _res) => [record.body.input].flat().map(wordVector),
     async stop() {
