@@ -3,6 +3,7 @@ import { type ChatRequest, LIMIT_FIELDS } from '../openai/request.js';
 import { writeBody, writeShown } from '../openai/write.js';
 import type { Message } from '../transcript/message.js';
 import { isUnchanged } from '../transcript/shown.js';
+import { noCutFields, SERVERS, type ServerKind } from '../upstream/servers.js';
 import type { Fitted } from './fit.js';
 import type { OwnTool } from './own-tools.js';
 
@@ -41,8 +42,8 @@ function keepsMessages({ messages }: ChatRequest, { fitted: { prompt }, asides }
   );
 }
 
-/** The client's very bytes if nothing needs to change. `mayAskUsage`: the server takes `stream_options`. */
-export function outgoingOf(request: ChatRequest, round: Round, mayAskUsage: boolean): Outgoing {
+/** The client's very bytes if nothing needs to change. */
+export function outgoingOf(request: ChatRequest, round: Round, kind: ServerKind): Outgoing {
   const { raw, fields: given } = request;
   const changes = loweredLimits(request, round);
   if (round.tools.length > 0) {
@@ -52,12 +53,12 @@ export function outgoingOf(request: ChatRequest, round: Round, mayAskUsage: bool
   if (Object.keys(changes).length === 0 && keepsMessages(request, round)) {
     return { body: request.bytes, fields: raw, hidesUsage: false };
   }
-  const hidesUsage = mayAskUsage && given.stream === true && !given.stream_options?.include_usage;
+  const hidesUsage = SERVERS[kind].streamUsage && given.stream === true && !given.stream_options?.include_usage;
   if (hidesUsage) {
     const theirs = given.stream_options && raw.stream_options ? splitObject(raw.stream_options) : {};
     changes.stream_options = joinObject({ ...theirs, include_usage: 'true' });
   }
-  const fields = { ...raw, ...changes };
+  const fields = { ...raw, ...changes, ...noCutFields(kind, raw) };
   const messages = [...round.fitted.prompt.map(writeShown), ...round.asides.map(({ json }) => json)];
   return { body: writeBody(fields, messages), fields, hidesUsage };
 }

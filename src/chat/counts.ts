@@ -9,7 +9,7 @@ import type { Chat } from './chat.js';
 /** What the server's counts have told of one conversation. */
 export interface Count {
   readonly measured: Measurement;
-  /** After a silent cut: the window to plan for, and until when. It is a guess, so no other chat is held to it. */
+  /** After a silent cut, or a refusal that named no limit: the window to plan for, and until when. It is a guess, so no other chat is held to it. */
   readonly cut?: { readonly window: number; readonly until: number } | undefined;
 }
 
@@ -49,6 +49,10 @@ export function keepCount(chat: Chat, measured: Measurement, cut = lastCount(cha
   return measured;
 }
 
+export function lowerWindow(chat: Chat, measured: Measurement, window: number): Measurement {
+  return keepCount(chat, measured, { window: Math.floor(window), until: Date.now() + AFTER_CUT.ms });
+}
+
 /** Takes in the server's count of a prompt, and gives what to remember: never a count that a cut or a cache has lowered. */
 export function learnCount(chat: Chat, window: number | undefined, now: Measurement): Measurement {
   const { upstream, request, services, whole, info } = chat;
@@ -67,5 +71,5 @@ export function learnCount(chat: Chat, window: number | undefined, now: Measurem
   );
   upstream.forgetWindow(model);
   const smaller = Math.min(Math.max(last.reported, LEAST_WINDOW), AFTER_CUT.share * (window ?? Infinity));
-  return keepCount(chat, last, { window: Math.floor(smaller), until: Date.now() + AFTER_CUT.ms });
+  return lowerWindow(chat, last, smaller);
 }

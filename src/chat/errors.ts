@@ -1,14 +1,12 @@
 import type { WindowTooSmall } from '../context/too-small.js';
 import { ApiError } from '../openai/errors.js';
+import { timeoutIn } from '../upstream/connection.js';
 import { SERVERS } from '../upstream/servers.js';
 import type { Chat } from './chat.js';
 
-export function broke(): ApiError {
-  return new ApiError(
-    502,
-    'upstream_broke',
-    "The upstream's reply broke off before its end. Look in the server's log.",
-  );
+export function broke(cause?: unknown): ApiError {
+  const message = "The upstream's reply broke off before its end. Look in the server's log.";
+  return timeoutIn(cause) ?? new ApiError(502, 'upstream_broke', message);
 }
 
 export function tooSmall({ options, info }: Chat, { message }: WindowTooSmall): ApiError {

@@ -71,7 +71,7 @@ export class Exchange {
     for (;;) {
       const response = await upstream.post('/chat/completions', this.#outgoing.body, caller).catch(lost);
       if (response.statusCode < 300) return { response };
-      const complaint = Buffer.from(await response.body.arrayBuffer().catch(() => lost(broke())));
+      const complaint = Buffer.from(await response.body.arrayBuffer().catch((error) => lost(broke(error))));
       if (!(await this.mend(response.statusCode, complaint.toString()))) return { response, complaint };
     }
   }
@@ -102,9 +102,9 @@ export class Exchange {
     const round = this.#round;
     const { terms } = round.fitted;
     if (this.replies.push(reply) === 1 && !reply.failed) {
-      afterSuccess(this.#chat, terms);
       const count = reply.usage && measure(this.#chat, round, reply.usage.prompt);
       this.measured = count && learnCount(this.#chat, terms.window, count);
+      afterSuccess(this.#chat, round);
     }
     const own = reply.calls.filter((call) => this.ownNames.includes(nameOf(call)));
     if (own.length === 0 || reply.failed || reply.finish === 'length') return false;
@@ -128,7 +128,7 @@ export class Exchange {
     const { tools, asides } = this.#round;
     const takesNone = refusesTools(status, complaint);
     if (tools.length + asides.length === 0 || !(takesNone ? request.tools === '' : REFUSALS.has(status))) return false;
-    if (takesNone) upstream.learnRefusesTools(request.fields.model);
+    if (takesNone) upstream.learnRefusesTools(request.fields.model, request.raw.reasoning_effort);
     this.#asides = [];
     await this.#replan({ ...this.fitted.terms, takesTools: false });
     return true;
@@ -143,6 +143,6 @@ export class Exchange {
     this.hasFolded ||= fitted.plan.checkpoint !== undefined;
     const isLast = this.#isOver || this.replies.length >= profile.recall.maxRounds;
     const round = roundOf(this.#chat, fitted, this.#asides, isLast);
-    return [round, outgoingOf(request, round, SERVERS[info.kind].streamUsage)];
+    return [round, outgoingOf(request, round, info.kind)];
   }
 }

@@ -68,7 +68,7 @@ export function takesTurns({ chat }: Order, upstream: Upstream): boolean {
   return kind === undefined || SERVERS[kind].oneSlot;
 }
 
-/** On Ollama this loads the summary model, so it is for when the work begins. */
+/** On a local server this may load the summary model, so it is for when the work begins. */
 export async function authorOf(order: Order, upstreams: Upstreams): Promise<Author> {
   const { chat } = order;
   const upstream = await summaryUpstream(order, upstreams);

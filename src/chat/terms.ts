@@ -3,8 +3,10 @@ import { OVERHEAD } from '../tokens/counter.js';
 import { smallest } from '../upstream/discovery/facts.js';
 import type { Overflow } from '../upstream/overflow.js';
 import { SERVERS } from '../upstream/servers.js';
+import type { Round } from './body.js';
 import type { Chat } from './chat.js';
-import { keepCount, LEAST_WINDOW, lastCount } from './counts.js';
+import { keepCount, LEAST_WINDOW, lastCount, lowerWindow } from './counts.js';
+import { measure } from './estimate.js';
 
 /** What Pleat believes the server will take. A refusal changes it, and the request is planned again. */
 export interface Terms {
@@ -19,9 +21,11 @@ export interface Terms {
 /** How much less to send when a refusal gives nothing to go by. */
 const STEP_DOWN = 0.75;
 
-function termsWith({ options, info, profile }: Chat, measured: Measurement | undefined, most?: number): Terms {
+function termsWith(chat: Chat, measured: Measurement | undefined, most?: number): Terms {
+  const { options, info, profile, upstream, request } = chat;
   const window = profile.policy === 'off' ? undefined : smallest([options.window ?? info.window, info.limit, most]);
-  return { window, isGuess: false, measured, takesTools: !info.refusesTools };
+  const takesTools = !upstream.refusesTools(request.fields.model, request.raw.reasoning_effort);
+  return { window, isGuess: false, measured, takesTools };
 }
 
 export function firstTerms(chat: Chat): Terms {
@@ -40,8 +44,9 @@ export function sureTerms(chat: Chat): Terms {
 }
 
 /** The terms after an overflow of `sent`, whose `reported` is still Pleat's own estimate. */
-export function afterOverflow(chat: Chat, terms: Terms, sent: Measurement, { limit, promptTokens }: Overflow): Terms {
-  const { upstream, request, caller } = chat;
+export function afterOverflow(chat: Chat, terms: Terms, sent: Measurement, overflow: Overflow): Terms {
+  const { upstream, request, caller, services } = chat;
+  const { limit, promptTokens, excess = 0 } = overflow;
   const isLower = limit !== undefined && limit < (terms.window ?? Number.POSITIVE_INFINITY);
   if (isLower) {
     upstream.learnLimit(request.fields.model, caller.headers, limit);
@@ -55,13 +60,21 @@ export function afterOverflow(chat: Chat, terms: Terms, sent: Measurement, { lim
     return { ...known, measured: keepCount(chat, { ...sent, reported }) };
   }
   if (isLower) return known;
-  const guess = Math.max(LEAST_WINDOW, Math.floor(sent.reported * STEP_DOWN));
-  return { ...terms, window: smallest([terms.window, guess]), isGuess: true };
+  const guess = Math.max(LEAST_WINDOW, Math.floor(Math.min(sent.reported * STEP_DOWN, sent.reported - excess)));
+  const window = smallest([terms.window, guess]);
+  chat.warnings.add('window_lowered');
+  services.log.warn({ window }, 'The upstream refused a prompt and named no limit, so Pleat tries a smaller window');
+  return { ...terms, window, isGuess: true };
 }
 
-/** A guess that the server took is kept, or every turn would be refused once. llama.cpp's full cache is a passing state. */
-export function afterSuccess({ upstream, request, caller, info }: Chat, { window = 0, isGuess }: Terms): void {
-  if (isGuess && window > LEAST_WINDOW && !SERVERS[info.kind].sharesCache) {
-    upstream.learnLimit(request.fields.model, caller.headers, window);
-  }
+/**
+ * A guess that the server took is kept, or every turn would be refused once. It binds other chats only
+ * if nothing else is known of the window. A shared cache that is full is a passing state.
+ */
+export function afterSuccess(chat: Chat, round: Round): void {
+  const { upstream, request, caller, info } = chat;
+  const { window = 0, isGuess } = round.fitted.terms;
+  if (!isGuess || window <= LEAST_WINDOW || SERVERS[info.kind].sharesCache) return;
+  if ((info.window ?? info.limit) === undefined) upstream.learnLimit(request.fields.model, caller.headers, window);
+  else lowerWindow(chat, lastCount(chat)?.measured ?? measure(chat, round), window);
 }

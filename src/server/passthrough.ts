@@ -5,6 +5,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Settings } from '../config/schema.js';
 import { ApiError } from '../openai/errors.js';
 import { grouped } from '../support/numbers.js';
+import { timeoutIn } from '../upstream/connection.js';
 import { relayedHeaders } from '../upstream/headers.js';
 import { modelInPath, otherChatFormat, pathOn, takesKey } from '../upstream/routes.js';
 import type { Upstream } from '../upstream/upstream.js';
@@ -79,7 +80,9 @@ export async function relay(upstream: Upstream, reply: FastifyReply, path: strin
   raw.writeHead(response.statusCode).flushHeaders();
   // A failure destroys the client's socket too, so a reply that broke never looks complete.
   await pipeline(response.body, raw).catch((error: NodeJS.ErrnoException) => {
-    request.log.debug({ upstream: upstream.name, code: error.code }, 'A relayed reply ended early');
+    const timeout = timeoutIn(error);
+    if (timeout) request.log.warn({ upstream: upstream.name }, timeout.message);
+    else request.log.debug({ upstream: upstream.name, code: error.code }, 'A relayed reply ended early');
   });
 }
 

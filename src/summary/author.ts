@@ -3,9 +3,10 @@ import type { Dispatcher } from 'undici';
 import { DONE, isEventStream, readEvents } from '../openai/events.js';
 import { Reply, readChunk } from '../openai/reply.js';
 import { shortHash } from '../support/hash.js';
-import type { ClientHeaders } from '../upstream/headers.js';
+import { timeoutIn } from '../upstream/connection.js';
+import { type ClientHeaders, keysOf } from '../upstream/headers.js';
 import { readOverflow } from '../upstream/overflow.js';
-import { refusedField } from '../upstream/refusals.js';
+import { afterRefusal, isBadRequest, nextOmissions, type Omissions } from '../upstream/refusals.js';
 import { SERVERS, type ServerKind } from '../upstream/servers.js';
 import type { Upstream } from '../upstream/upstream.js';
 import { SummaryError } from './answer.js';
@@ -33,8 +34,10 @@ export interface Question {
 
 const LONGEST_MS = 15 * 60_000;
 
-/** The fields that each model has refused. */
-const refused = new LRUCache<string, readonly string[]>({ max: 1024, ttl: 3_600_000 });
+/** By model, from its last request that was answered. */
+const learned = new LRUCache<string, Omissions>({ max: 1024, ttl: 3_600_000 });
+/** Questions that were refused whatever was left out. A retry soon after is not sent. */
+const hopeless = new LRUCache<string, SummaryError>({ max: 1024, ttl: 4 * 60_000 });
 
 async function readReply({ headers, body }: Dispatcher.ResponseData): Promise<Reply> {
   const reply = new Reply();
@@ -56,11 +59,13 @@ async function readReply({ headers, body }: Dispatcher.ResponseData): Promise<Re
 function optionalFields(
   { kind }: Author,
   { outputLimit, fields }: Question,
-  left: readonly string[],
+  { refused, suspects }: Omissions,
 ): Record<string, unknown> {
-  const { limitField, streamUsage } = SERVERS[kind];
+  const left = [...refused, ...suspects];
+  const { limitField, streamUsage, noCutPlugin } = SERVERS[kind];
   const otherField = limitField === 'max_tokens' ? 'max_completion_tokens' : 'max_tokens';
   const all = {
+    ...(noCutPlugin && { plugins: [noCutPlugin] }),
     ...fields,
     [left.includes(limitField) ? otherField : limitField]: outputLimit,
     // Streamed, because llama.cpp then notices at once that a chat has taken its place.
@@ -70,36 +75,43 @@ function optionalFields(
   return Object.fromEntries(Object.entries(all).filter(([name]) => !left.includes(name)));
 }
 
-/** Asks once, and again without each field that the model refuses. Throws a SummaryError if it gets no whole reply. */
-export async function ask(author: Author, question: Question, signal: AbortSignal): Promise<Reply> {
-  const { upstream, model, headers, query } = author;
-  const key = shortHash(`${upstream.url} ${model}`);
-  const left = refused.get(key) ?? [];
-  const optional = optionalFields(author, question, left);
-  const body = JSON.stringify({
-    ...optional,
-    ...author.routing,
-    model,
-    messages: [{ role: 'user', content: question.prompt }],
-  });
-  const response = await upstream.post('/chat/completions', body, {
+function post(author: Author, prompt: string, fields: object, signal: AbortSignal): Promise<Dispatcher.ResponseData> {
+  const { upstream, model, headers, query, routing } = author;
+  const body = JSON.stringify({ ...fields, ...routing, model, messages: [{ role: 'user', content: prompt }] });
+  return upstream.post('/chat/completions', body, {
     headers: { ...headers, 'x-pleat-task': 'summary' },
     query,
     signal: AbortSignal.any([signal, AbortSignal.timeout(LONGEST_MS)]),
   });
-  if (response.statusCode === 200) {
-    const reply = await readReply(response);
-    if (reply.failed) throw new SummaryError('the reply broke off or was an error');
-    return reply;
+}
+
+/** Asks once, and again without the fields that the model refuses. Throws a SummaryError if it gets no whole reply. */
+export async function ask(author: Author, question: Question, signal: AbortSignal): Promise<Reply> {
+  const { upstream, model, headers } = author;
+  const modelKey = shortHash(`${upstream.url} ${model}`);
+  const questionKey = shortHash(JSON.stringify([modelKey, keysOf(headers), question]));
+  const earlier = hopeless.get(questionKey);
+  if (earlier) throw earlier;
+
+  async function attempt(omissions: Omissions): Promise<Reply> {
+    const optional = optionalFields(author, question, omissions);
+    const response = await post(author, question.prompt, optional, signal);
+    const { statusCode: status } = response;
+    if (status === 200) {
+      learned.set(modelKey, omissions, { noUpdateTTL: true });
+      const reply = await readReply(response).catch((error: unknown) => Promise.reject(timeoutIn(error) ?? error));
+      if (reply.failed) throw new SummaryError('the reply broke off or was an error');
+      return reply;
+    }
+    const complaint = await response.body.text();
+    const fewer = afterRefusal(omissions, Object.keys(optional), status, complaint);
+    if (fewer) return attempt(fewer);
+    const limit = readOverflow(status, complaint)?.limit;
+    if (limit) upstream.learnLimit(model, headers, limit);
+    const retryMs = 1000 * (Number(response.headers['retry-after']) || 0);
+    const error = new SummaryError(`${upstream.url} answered ${status}`, retryMs);
+    if (isBadRequest(status, complaint)) hopeless.set(questionKey, error);
+    throw error;
   }
-  const complaint = await response.body.text();
-  const field = refusedField(response.statusCode, complaint, Object.keys(optional));
-  if (field) {
-    refused.set(key, [...left, field]);
-    return ask(author, question, signal);
-  }
-  const limit = readOverflow(response.statusCode, complaint)?.limit;
-  if (limit) upstream.learnLimit(model, headers, limit);
-  const retryMs = 1000 * (Number(response.headers['retry-after']) || 0);
-  throw new SummaryError(`${upstream.url} answered ${response.statusCode}`, retryMs);
+  return attempt(nextOmissions(learned.get(modelKey)));
 }

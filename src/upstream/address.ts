@@ -17,6 +17,7 @@ export interface Address {
 
 const KNOWN_HOSTS = new Map<string, { api: string; kind: ServerKind }>([
   ['api.openai.com', { api: '/v1', kind: 'openai' }],
+  ['api.anthropic.com', { api: '/v1', kind: 'unknown' }],
   ['api.groq.com', { api: '/openai/v1', kind: 'groq' }],
   ['openrouter.ai', { api: '/api/v1', kind: 'openrouter' }],
   ['generativelanguage.googleapis.com', { api: '/v1beta/openai', kind: 'unknown' }],

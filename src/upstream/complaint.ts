@@ -35,3 +35,15 @@ export function complaintIn(status: number, body: string): string {
   if (status < 400 && ![json].flat().some(isError)) return '';
   return wordsIn(json, 10).join('\n').slice(0, LONGEST);
 }
+
+/** The names that servers give to the output limit. */
+export const OUTPUT_LIMIT = /\b(?:max_?(?:output|completion|new|gen)?_?tokens|num_predict|n_predict)\b/gi;
+
+/** A complaint in lower case, with codes such as `ContextWindowExceeded` as words, and 8,192 as 8192. */
+export function sentencesOf(complaint: string): string[] {
+  return complaint
+    .replace(/_|(?<=[a-z])(?=[A-Z][a-z])/g, ' ')
+    .replace(/(?<=\d),(?=\d{3}\b)/g, '')
+    .toLowerCase()
+    .split(/\.\s+|\n/);
+}

@@ -1,9 +1,9 @@
 import { Readable } from 'node:stream';
-import { Agent, type Dispatcher } from 'undici';
+import type { Dispatcher } from 'undici';
 import { ApiError } from '../openai/errors.js';
-import { grouped } from '../support/numbers.js';
 import type { Address } from './address.js';
 import { type ClientHeaders, forwardedHeaders, withoutKeys } from './headers.js';
+import { dispatcherFor, keepsKeys, mayFollow, proxiesFor, redirectIn } from './transport.js';
 
 export interface Outgoing {
   readonly method: string;
@@ -17,11 +17,23 @@ export interface Outgoing {
   readonly withKey: boolean;
 }
 
+type Request = Dispatcher.RequestOptions & { readonly origin: string; readonly headers: ClientHeaders };
+
+const MOST_REDIRECTS = 5;
 const RESETS = new Set(['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE']);
 /** A socket that was already closed fails at once. A later reset means that the server took the request. */
 const STALE_SOCKET_MS = 2000;
 
 const codeOf = (error: unknown): string => (error instanceof Error && 'code' in error ? String(error.code) : 'no code');
+
+/** The error to show if it was Pleat that gave up, before a reply or in the middle of one. */
+export function timeoutIn(error: unknown): ApiError | undefined {
+  if (!/^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(codeOf(error))) return undefined;
+  const message =
+    'Pleat stopped waiting for the upstream, since nothing came within its own upstreamTimeoutMs. ' +
+    'If the model needs longer, raise that setting.';
+  return new ApiError(504, 'upstream_timeout', message);
+}
 
 function adviceFor(code: string): string {
   if (RESETS.has(code)) return "It closed the connection: look in the server's log, and check http against https.";
@@ -37,40 +49,60 @@ export class Connection {
   /** The base URL as shown to people. */
   readonly url: string;
   readonly #key: string | null;
-  readonly #timeoutMs: number;
-  readonly #keptAlive: Agent;
-  readonly #singleUse: Agent;
+  readonly #keptAlive: Dispatcher;
+  readonly #singleUse: Dispatcher;
 
   constructor(address: Address, key: string | null, timeoutMs: number) {
     this.address = address;
     this.url = address.origin + address.api;
     this.#key = key;
-    this.#timeoutMs = timeoutMs;
     const timeouts = { headersTimeout: timeoutMs, bodyTimeout: timeoutMs };
-    this.#keptAlive = new Agent(timeouts);
-    this.#singleUse = new Agent({ ...timeouts, pipelining: 0 });
+    this.#keptAlive = dispatcherFor(address.origin, timeouts);
+    this.#singleUse = dispatcherFor(address.origin, { ...timeouts, pipelining: 0 });
   }
 
   get holdsKey(): boolean {
     return this.#key !== null || this.address.basicAuth !== undefined;
   }
 
-  /** Any status is an answer. Getting none is an ApiError, unless the request was aborted. */
+  /** Any status but a redirect is an answer. Getting none is an ApiError, unless the request was aborted. */
   async send(request: Outgoing): Promise<Dispatcher.ResponseData> {
     const { method, body = null, signal } = request;
     const query = [this.address.query, request.query?.replace(/^\?/, '')].filter(Boolean).join('&');
     const path = query ? `${request.path}?${query}` : request.path;
     const options = { origin: this.address.origin, path, method, headers: this.#headersFor(request), body, signal };
     try {
-      // A stream cannot be sent twice, so it never risks a socket that has been idle.
-      return await (body instanceof Readable ? this.#singleUse.request(options) : this.#sendKeptAlive(options));
+      return await this.#follow(options, MOST_REDIRECTS);
     } catch (error) {
-      throw signal.aborted ? error : this.#failure(codeOf(error));
+      throw signal.aborted || error instanceof ApiError ? error : (timeoutIn(error) ?? this.#unreachable(error));
     }
   }
 
   async close(): Promise<void> {
     await Promise.all([this.#keptAlive.destroy(), this.#singleUse.destroy()]);
+  }
+
+  /** A redirect is never relayed: the client would follow it, and go round Pleat. */
+  async #follow(request: Request, hopsLeft: number): Promise<Dispatcher.ResponseData> {
+    // A stream cannot be sent twice, so it never risks a socket that has been idle.
+    const isStream = request.body instanceof Readable;
+    const response = await (isStream ? this.#singleUse.request(request) : this.#sendKeptAlive(request));
+    const from = new URL(request.origin + request.path);
+    const to = redirectIn(response, from);
+    if (!to) return response;
+    await response.body.dump();
+    if (isStream || hopsLeft === 0 || !mayFollow(from, to)) {
+      const message = `The upstream at ${this.url} redirects to ${to.origin}${to.pathname}, and Pleat does not follow.`;
+      throw new ApiError(502, 'upstream_redirected', `${message} If that address is right, name it as the upstream.`);
+    }
+    const next = {
+      ...request,
+      ...(response.statusCode === 303 && ({ method: 'GET', body: null } as const)),
+      origin: to.origin,
+      path: to.pathname + to.search,
+      headers: keepsKeys(from, to) ? request.headers : withoutKeys(request.headers),
+    };
+    return this.#follow(next, hopsLeft - 1);
   }
 
   async #sendKeptAlive(options: Dispatcher.RequestOptions): Promise<Dispatcher.ResponseData> {
@@ -90,12 +122,10 @@ export class Connection {
     return { ...forwardedHeaders(withoutKeys(headers)), ...length, authorization };
   }
 
-  #failure(code: string): ApiError {
-    if (code === 'UND_ERR_HEADERS_TIMEOUT') {
-      const silence = `The upstream at ${this.url} sent nothing for ${grouped(this.#timeoutMs)} ms.`;
-      return new ApiError(504, 'upstream_timeout', `${silence} If the model needs longer, raise upstreamTimeoutMs.`);
-    }
-    const message = `Pleat could not reach the upstream at ${this.url} (${code}). ${adviceFor(code)}`;
+  #unreachable(error: unknown): ApiError {
+    const code = codeOf(error);
+    const proxied = proxiesFor(this.address.origin) ? ' Check HTTP_PROXY, HTTPS_PROXY and NO_PROXY too.' : '';
+    const message = `Pleat could not reach the upstream at ${this.url} (${code}). ${adviceFor(code)}${proxied}`;
     return new ApiError(502, 'upstream_unreachable', message);
   }
 }

@@ -11,7 +11,7 @@ const FOR_PLEAT = /^(host|origin|referer|cookie|x-context-.*|x-(http-)?method(-o
 /** What the upstream says of its own origin does not hold for Pleat's. */
 const OF_UPSTREAM = /^(access-control-.*|set-cookie|alt-svc|strict-transport-security)$/;
 
-const OF_ONE_REQUEST = /^(accept|content-.*|.*idempotency.*|.*request-id|.*session.*|.*chat-id|trace(parent|state))$/;
+const OF_ONE_REQUEST = /^(accept|content-.*|.*idempotency.*|.*request-id|.*chat-id|trace(parent|state))$/;
 
 export const KEY_HEADERS = ['authorization', 'x-api-key', 'api-key'] as const;
 
@@ -53,7 +53,7 @@ export function credentialsOf(headers: ClientHeaders): ClientHeaders {
   return Object.fromEntries(KEY_HEADERS.map((name) => [name, headers[name]]));
 }
 
-/** For Pleat's own requests on a client's behalf: its key, project and gateway headers, but none that names one request. */
+/** For Pleat's own requests on a client's behalf: its key, session and gateway headers, but none that names one request. */
 export function standingHeaders(headers: ClientHeaders): ClientHeaders {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !OF_ONE_REQUEST.test(name)));
 }

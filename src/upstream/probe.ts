@@ -5,6 +5,8 @@ import type { Connection } from './connection.js';
 import { type ClientHeaders, credentialsOf } from './headers.js';
 
 const PATIENCE_MS = 4000;
+/** For a question that has the server load a model. */
+export const LOADING_MS = 10 * 60_000;
 /** From a server that is starting, or a gateway before one that is down. */
 const OUTAGES = new Set([502, 503, 504]);
 
@@ -58,8 +60,14 @@ export class Probe {
 
   /** What one of the server's own routes says, or undefined if it says something else. Throws if it is silent. */
   async ask<T>(path: string, schema: z.ZodType<T>, question: Question = {}): Promise<T | undefined> {
-    const { status, json } = await this.#exchange(this.address.root + path, question);
-    return status === 200 ? schema.safeParse(json).data : undefined;
+    try {
+      const { status, json } = await this.#exchange(this.address.root + path, question);
+      return status === 200 ? schema.safeParse(json).data : undefined;
+    } catch (error) {
+      // A gateway may send every path that it does not know to its website.
+      if (error instanceof ApiError && error.code === 'upstream_redirected') return undefined;
+      throw error;
+    }
   }
 
   async #exchange(path: string, question: Question): Promise<{ status: number; json: unknown }> {

@@ -1,5 +1,17 @@
+import { joinArray, type RawObject, splitArray } from '../openai/json.js';
+
 export type ServerKind =
-  'ollama' | 'llama.cpp' | 'lm-studio' | 'vllm' | 'docker-model-runner' | 'openrouter' | 'groq' | 'openai' | 'unknown';
+  | 'ollama'
+  | 'llama.cpp'
+  | 'llama-swap'
+  | 'koboldcpp'
+  | 'lm-studio'
+  | 'vllm'
+  | 'docker-model-runner'
+  | 'openrouter'
+  | 'groq'
+  | 'openai'
+  | 'unknown';
 
 export interface Server {
   readonly label: string;
@@ -17,6 +29,8 @@ export interface Server {
   readonly jsonSchema: boolean;
   /** It takes `stream_options.include_usage`. */
   readonly streamUsage: boolean;
+  /** The entry in `plugins` that has it refuse a long prompt, and not cut the middle. */
+  readonly noCutPlugin?: { readonly id: string; readonly enabled: false };
   readonly raiseWindow: string;
 }
 
@@ -51,9 +65,23 @@ export const SERVERS: Record<ServerKind, Server> = {
     sharesCache: true,
     raiseWindow: 'Start llama-server with --ctx-size 16384 or more; --parallel divides that among its slots.',
   },
+  'llama-swap': {
+    ...LOCAL,
+    label: 'llama-swap',
+    sharesCache: true,
+    raiseWindow: "Give the model's cmd in llama-swap's config --ctx-size 16384 or more.",
+  },
+  koboldcpp: {
+    ...LOCAL,
+    label: 'KoboldCpp',
+    cutsSilently: true,
+    jsonSchema: false,
+    raiseWindow: 'Start KoboldCpp with --contextsize 16384 or more.',
+  },
   'lm-studio': {
     ...LOCAL,
     label: 'LM Studio',
+    sharesCache: true,
     cutsSilently: true,
     raiseWindow: 'Load the model in LM Studio with a larger Context Length: lms load MODEL --context-length 16384.',
   },
@@ -69,7 +97,7 @@ export const SERVERS: Record<ServerKind, Server> = {
     sharesCache: true,
     raiseWindow: 'Run: docker model configure --context-size 16384 MODEL.',
   },
-  openrouter: { ...HOSTED, label: 'OpenRouter' },
+  openrouter: { ...HOSTED, label: 'OpenRouter', noCutPlugin: { id: 'context-compression', enabled: false } },
   groq: { ...HOSTED, label: 'Groq', limitField: 'max_completion_tokens' },
   openai: { ...HOSTED, label: 'OpenAI', limitField: 'max_completion_tokens', jsonSchema: true },
   unknown: {
@@ -83,4 +111,11 @@ export const SERVERS: Record<ServerKind, Server> = {
 /** Also true of what may stand in front of such a server. The others refuse a prompt that is too long. */
 export function mayCut(kind: ServerKind): boolean {
   return SERVERS[kind].cutsSilently || kind === 'unknown' || kind === 'openrouter';
+}
+
+/** The change to a request that turns the server's own cut off, unless the request has made its own choice. */
+export function noCutFields(kind: ServerKind, { plugins = '[]', transforms }: Readonly<RawObject>): RawObject {
+  const plugin = SERVERS[kind].noCutPlugin;
+  if (!plugin || transforms || !plugins.startsWith('[') || plugins.includes(plugin.id)) return {};
+  return { plugins: joinArray([...splitArray(plugins), JSON.stringify(plugin)]) };
 }

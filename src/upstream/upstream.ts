@@ -23,7 +23,6 @@ export interface ModelInfo {
   /** A limit learned lately for this account. */
   readonly limit: number | undefined;
   readonly supportsTools: boolean;
-  readonly refusesTools: boolean;
 }
 
 export interface PostOptions {
@@ -97,34 +96,42 @@ export class Upstream {
     return this.#window ? { ...found, model: undefined, window: this.#window } : found;
   }
 
-  /** Never throws. On Ollama it loads the model, which may take minutes. */
+  /** Never throws. On a local server it may load the model, which may take minutes. */
   async describe(model: string, headers: ClientHeaders): Promise<ModelInfo> {
     const account = this.#accountOf(headers);
     const finding = await this.#findings.get(model, account, (last) => this.#lookUp(model, headers, last));
     const { kind, served, supportsTools } = finding;
-    const refusesTools = this.#toolRefusals.has(shortHash(model));
     return {
       kind,
       window: this.#window ?? served ?? (this.#isHosted(finding) ? hostedWindow(model) : undefined),
       served,
       limit: this.#limitAt(shortHash(account + model)),
-      supportsTools: supportsTools && !refusesTools,
-      refusesTools,
+      supportsTools,
     };
   }
 
   /** A refusal may name the account's limit and not the model's, so it holds for this key alone. */
   learnLimit(model: string, headers: ClientHeaders, tokens: number): void {
     const key = shortHash(this.#accountOf(headers) + model);
-    if (tokens <= (this.#limitAt(key) ?? tokens)) this.#limits.set(key, { tokens, until: Date.now() + LIMIT_MS });
+    const known = this.#limitAt(key) ?? Number.POSITIVE_INFINITY;
+    if (tokens <= known) this.#limits.set(key, { tokens, until: Date.now() + LIMIT_MS });
+    if (tokens < known) {
+      const warning = `The upstream refused a prompt, so the window is at most ${grouped(tokens)} tokens for 10 minutes`;
+      this.#log.warn({ upstream: this.name, model }, warning);
+    }
   }
 
   forgetWindow(model: string): void {
     this.#findings.expire(model);
   }
 
-  learnRefusesTools(model: string): void {
-    this.#toolRefusals.set(shortHash(model), true);
+  /** Some models take tools at one `reasoning_effort` and not at another. */
+  learnRefusesTools(model: string, effort = ''): void {
+    this.#toolRefusals.set(shortHash(`${effort} ${model}`), true);
+  }
+
+  refusesTools(model: string, effort = ''): boolean {
+    return this.#toolRefusals.has(shortHash(`${effort} ${model}`));
   }
 
   close(): Promise<void> {
@@ -141,8 +148,8 @@ export class Upstream {
   }
 
   /** A server that has not answered may yet turn out to be a local one. */
-  #isHosted({ kind, complete }: Finding): boolean {
-    return !SERVERS[kind].local && (complete || this.address.kind !== undefined);
+  #isHosted({ kind, answered }: Finding): boolean {
+    return !SERVERS[kind].local && (answered || this.address.kind !== undefined);
   }
 
   async #lookUp(model: string, headers: ClientHeaders, last?: Finding): Promise<Finding> {

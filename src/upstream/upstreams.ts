@@ -5,8 +5,8 @@ import { matchesPattern } from '../support/pattern.js';
 import { Catalogue } from './catalogue.js';
 import { Upstream } from './upstream.js';
 
-/** Ollama, LM Studio and llama.cpp. */
-const USUAL_PORTS = [11434, 1234, 8080];
+/** Ollama, LM Studio and llama.cpp, whose default is moving from 8080 to 9931. */
+const USUAL_PORTS = [11434, 1234, 9931, 8080];
 
 export interface UpstreamsOptions {
   /** Where to look for a server when the settings name none, in order of preference. */

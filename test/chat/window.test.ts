@@ -99,6 +99,38 @@ describe('after a refusal', () => {
     expect(server.faults).toHaveLength(1);
   });
 
+  test.each([
+    ['lm-studio', 'Context size has been exceeded.'],
+    ['groq', 'Input is too long.'],
+  ])('of %s that names no limit, other chats keep the known window', async (kind, message) => {
+    const { server, proxy } = await startPair({ kind, window: 32_768 }, noModel);
+    server.onChat = (_, res) =>
+      server.chats.length <= 2 ? sendJson(res, 400, refusal(message)) : { content: 'Fine.' };
+    expect((await proxy.chat({ messages: chatOf(90) })).headers['x-context-warning']).toBe('window_lowered');
+    expect(proxy.logs.some(({ msg }) => /named no limit/.test(msg))).toBe(true);
+    expect((await proxy.chat({ messages: [user('Another chat.')] })).headers['x-context-window']).toBe('32768');
+  });
+
+  test('that says by how much, a prompt many times too long is fitted', async () => {
+    const { server, proxy } = await startPair({ kind: 'unknown', window: 99_000 }, noModel);
+    server.onChat = ({ tokens }, res) =>
+      tokens > 3000
+        ? sendJson(res, 400, refusal(`prompt too long; exceeded max context length by ${tokens - 3000} tokens`))
+        : { content: 'Fine.' };
+    expect((await proxy.chat({ messages: chatOf(300) })).content).toBe('Fine.');
+  });
+
+  test('of tools at one reasoning effort, they are left out at that effort alone', async () => {
+    const { server, proxy } = await startPair({ tools: true }, noModel);
+    server.onChat = ({ body }, res) =>
+      body.tools && body.reasoning_effort !== 'none'
+        ? sendJson(res, 400, refusal('Function tools with reasoning_effort are not supported for this model.'))
+        : { content: 'Fine.' };
+    for (const reasoning_effort of ['high', 'high', 'none'])
+      await proxy.chat({ messages: chatOf(60), reasoning_effort });
+    expect(server.chats.map(({ body }) => 'tools' in body)).toEqual([true, false, false, true]);
+  });
+
   test("for llama.cpp's full cache, the same request is sent again", async () => {
     const { server, proxy } = await startPair({ window: 8192 });
     server.onChat = (_, res) =>
@@ -131,6 +163,16 @@ describe('after a refusal', () => {
     await proxy.chat({ messages: chatOf(60) });
     expect(server.chats.at(-1).body.messages).toEqual(chatOf(60));
   });
+});
+
+test("OpenRouter's own cut is turned off in what Pleat writes, unless the client has chosen", async () => {
+  const { server, proxy } = await startPair({ kind: 'openrouter' });
+  const off = { id: 'context-compression', enabled: false };
+  await proxy.chat({ messages: chatOf(2) });
+  for (const id of ['web', off.id]) await proxy.chat({ messages: chatOf(60), plugins: [{ id }] });
+  await proxy.settle();
+  expect(server.chats.map(({ body }) => body.plugins)).toEqual([undefined, [{ id: 'web' }, off], [{ id: off.id }]]);
+  expect(server.summaries[0].body.plugins).toEqual([off]);
 });
 
 test('a silent cut is noticed, and the chat is planned smaller from then on', async () => {

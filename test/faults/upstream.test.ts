@@ -15,9 +15,9 @@ const halfAnEvent = `${chunk({ content: 'half' })}data: {"choices":[{"de`;
 const FAULTS = {
   resets: [(res) => res.socket.resetAndDestroy(), 502, 'upstream_unreachable'],
   hangs: [() => {}, 504, 'upstream_timeout'],
-  'hangs in a reply': [(res) => res.writeHead(200).write('{"choi'), 502, 'upstream_broke'],
+  'hangs in a reply': [(res) => res.writeHead(200).write('{"choi'), 504, 'upstream_timeout'],
   'resets in an error': [(res) => res.writeHead(500).write('{"err', () => res.destroy()), 502, 'upstream_broke'],
-  'hangs in a stream': [(res) => openStream(res).write(halfAnEvent), 200, 'upstream_broke'],
+  'hangs in a stream': [(res) => openStream(res).write(halfAnEvent), 200, 'upstream_timeout'],
   'resets in half an event': [(res) => openStream(res).write(halfAnEvent, () => res.destroy()), 200, 'upstream_broke'],
   'ends in half an event': [(res) => openStream(res).end(halfAnEvent), 200, 'upstream_broke'],
 };

@@ -17,7 +17,7 @@ describe('each kind of server', () => {
   test.each(['ollama', 'llama.cpp', 'lm-studio', 'openrouter'])('%s tells whether tools work', async (kind) => {
     for (const tools of [true, false]) {
       const { upstream } = await connected({ kind, tools });
-      expect(await upstream.describe('tiny', {})).toMatchObject({ supportsTools: tools, refusesTools: false });
+      expect(await upstream.describe('tiny', {})).toMatchObject({ supportsTools: tools });
     }
   });
 
@@ -55,7 +55,63 @@ describe('each kind of server', () => {
   });
 });
 
+describe('servers that resemble others', () => {
+  const listing = (entry) => () => ({ data: [{ id: 'tiny', ...entry }] });
+
+  test.each([
+    ['koboldcpp', 'koboldcpp'],
+    ['someone', 'llama.cpp'],
+  ])("one of %s that answers Ollama's routes has its /props read", async (owned_by, kind) => {
+    const { server, upstream } = await connected({ window: 6144 });
+    server.routes['GET /v1/models'] = listing({ owned_by });
+    server.routes['GET /api/ps'] = () => ({ models: [{ name: 'koboldcpp' }] });
+    expect(await upstream.describe('any', {})).toMatchObject({ kind, window: 6144 });
+  });
+
+  test.each([
+    ['llama-swap', 'llama-swap'],
+    ['llamacpp', 'llama.cpp'],
+  ])('a router of %s loads a model for a chat, and none at the start', async (owned_by, kind) => {
+    const { server, upstream } = await connected();
+    server.routes['GET /v1/models'] = listing({ owned_by });
+    server.routes['GET /props'] = ({ url }) => {
+      server.loaded ||= url === '/props?model=tiny';
+      return { default_generation_settings: { n_ctx: server.loaded ? 6144 : 0 } };
+    };
+    expect([await upstream.survey(), server.loaded]).toMatchObject([{ kind, window: undefined }, false]);
+    expect(await windowOf(upstream)).toBe(6144);
+  });
+
+  test('LM Studio loads a model for its first chat, and none at the start', async () => {
+    const { server, upstream } = await connected({ kind: 'lm-studio' });
+    const instance = { id: 'tiny', config: { context_length: 6144 } };
+    server.routes['GET /api/v1/models'] = () => ({
+      models: [{ key: 'tiny', loaded_instances: server.loaded ? [instance] : [] }],
+    });
+    expect([(await upstream.survey()).window, server.loaded]).toEqual([undefined, false]);
+    expect(await windowOf(upstream)).toBe(6144);
+    expect(server.chats.map(({ body }) => body.max_tokens)).toEqual([1]);
+  });
+
+  test("LiteLLM's input limit goes over the table", async () => {
+    const { server, upstream } = await connected({ kind: 'unknown' });
+    server.routes['GET /v1/models'] = listing({ id: 'gpt-4o', owned_by: 'openai', max_input_tokens: 9000 });
+    expect(await windowOf(upstream, 'gpt-4o')).toBe(9000);
+  });
+
+  test.each([401, 403, 404])('a %i for the list of models leaves the table in use', async (status) => {
+    const { server, upstream } = await connected({ kind: 'unknown' });
+    server.routes['GET /v1/models'] = (_, res) => sendJson(res, status, {});
+    expect(await windowOf(upstream, 'claude-opus-5')).toBe(1_000_000);
+  });
+});
+
 describe('Ollama', () => {
+  test.each(['glm-5:cloud', 'gpt-oss:120b-cloud'])('%s runs at its full length, and is not loaded', async (model) => {
+    const { server, upstream } = await connected({ kind: 'ollama' });
+    expect([await windowOf(upstream, model), server.loaded]).toEqual([131_072, false]);
+  });
+
   const details = (family) => ({ family, parameter_size: '1B', quantization_level: 'Q4_0' });
 
   test("another client's window is not taken for the one that /v1 gets", async () => {
@@ -182,10 +238,11 @@ describe('what is learned', () => {
     expect(await limitOf('tiny', 'free')).toBeUndefined();
   });
 
-  test('a refusal of tools outweighs what the server advertises', async () => {
+  test('a refusal of tools holds for one model at one reasoning effort', async () => {
     const { upstream } = await connected({ tools: true });
-    upstream.learnRefusesTools('tiny');
-    expect(await upstream.describe('tiny', {})).toMatchObject({ supportsTools: false, refusesTools: true });
+    upstream.learnRefusesTools('tiny', 'high');
+    const asked = [['tiny', 'high'], ['tiny', 'none'], ['tiny'], ['big', 'high']];
+    expect(asked.map((pair) => upstream.refusesTools(...pair))).toEqual([true, false, false, false]);
   });
 });
 

@@ -4,11 +4,13 @@ import { sameModel } from '../model-name.js';
 import { type ListedModel, lenient, type Probe, tokens } from '../probe.js';
 import type { ServerKind } from '../servers.js';
 import { type Facts, smallest } from './facts.js';
+import { askProps, hasProps } from './llama.js';
 import { askLmStudio, isLmStudio } from './lm-studio.js';
 import { anyLoaded, askOllama, isLoadedWith, isOllama } from './ollama.js';
 
 export interface Finding extends Facts {
   readonly kind: ServerKind;
+  readonly answered: boolean;
   /** False if the server withheld its list of models from this key. */
   readonly complete: boolean;
 }
@@ -22,12 +24,8 @@ const entrySchema = z.object({
   max_model_len: tokens,
   context_length: tokens,
   context_window: tokens,
+  max_input_tokens: tokens,
   supported_parameters: lenient(z.array(z.string())),
-});
-
-const props = z.object({
-  default_generation_settings: z.object({ n_ctx: tokens }),
-  chat_template_caps: lenient(z.object({ supports_tools: z.boolean(), supports_tool_calls: z.boolean() })),
 });
 
 const configured = z.array(z.object({ Model: z.string(), Config: z.object({ 'context-size': tokens }) }));
@@ -36,6 +34,8 @@ const WITHHELD = new Set([401, 403, 429]);
 
 const OWNERS = new Map<unknown, ServerKind>([
   ['llamacpp', 'llama.cpp'],
+  ['llama-swap', 'llama-swap'],
+  ['koboldcpp', 'koboldcpp'],
   ['vllm', 'vllm'],
   ['docker', 'docker-model-runner'],
   ['openai-internal', 'openai'],
@@ -50,9 +50,10 @@ function kindOfEntry(entry: ListedModel): ServerKind | undefined {
 async function identify(probe: Probe, models: readonly ListedModel[]): Promise<ServerKind> {
   const told = probe.address.kind ?? models.map(kindOfEntry).find(Boolean);
   if (told) return told;
+  // Before Ollama, whose routes other servers imitate.
+  if (await hasProps(probe)) return 'llama.cpp';
   if (await isOllama(probe)) return 'ollama';
-  if (await isLmStudio(probe)) return 'lm-studio';
-  return (await probe.ask('/props', props)) ? 'llama.cpp' : 'unknown';
+  return (await isLmStudio(probe)) ? 'lm-studio' : 'unknown';
 }
 
 function entryFor(models: readonly ListedModel[], model: string): z.output<typeof entrySchema> {
@@ -61,16 +62,6 @@ function entryFor(models: readonly ListedModel[], model: string): z.output<typeo
     models.filter(({ id }) => sameModel(id, name)),
   );
   return entrySchema.parse(listed ?? {});
-}
-
-async function askLlama(probe: Probe, models: readonly ListedModel[], model: string): Promise<Facts> {
-  // The name matters only to a llama-server that routes among several models.
-  const said = await probe.ask('/props', props, { query: new URLSearchParams({ model }).toString() });
-  const caps = said?.chat_template_caps;
-  return {
-    served: said?.default_generation_settings.n_ctx ?? entryFor(models, model).meta?.n_ctx,
-    supportsTools: Boolean(caps?.supports_tools && caps.supports_tool_calls),
-  };
 }
 
 async function askDocker(probe: Probe, models: readonly ListedModel[], model: string): Promise<Facts> {
@@ -86,21 +77,31 @@ async function askDocker(probe: Probe, models: readonly ListedModel[], model: st
 
 function readListing(kind: ServerKind, models: readonly ListedModel[], model: string): Facts {
   const entry = entryFor(models, model);
-  const { max_model_len, context_window, context_length, top_provider, parent } = entry;
+  const { max_model_len, context_window, context_length, max_input_tokens, top_provider, meta, parent } = entry;
   // A LoRA adapter in vLLM has the window of the model that it adapts.
   const inherited = parent === undefined ? undefined : entryFor(models, parent).max_model_len;
+  const told = [max_model_len, context_window, context_length, max_input_tokens, top_provider?.context_length];
   return {
-    served: smallest([max_model_len, context_window, context_length, top_provider?.context_length]) ?? inherited,
+    served: meta?.n_ctx ?? smallest(told) ?? inherited,
     supportsTools: entry.supported_parameters?.includes('tools') ?? (kind === 'openai' || kind === 'groq'),
   };
 }
 
-function factsOf(kind: ServerKind, probe: Probe, models: ListedModel[], model: string): Promise<Facts> | Facts {
+async function factsOf(
+  kind: ServerKind,
+  probe: Probe,
+  models: ListedModel[],
+  model: string,
+  mayLoad: boolean,
+): Promise<Facts> {
   if (kind === 'ollama') return askOllama(probe, model);
-  if (kind === 'lm-studio') return askLmStudio(probe, model);
-  if (kind === 'llama.cpp') return askLlama(probe, models, model);
+  if (kind === 'lm-studio') return askLmStudio(probe, model, mayLoad);
+  if (kind === 'koboldcpp') return askProps(probe, undefined);
   if (kind === 'docker-model-runner') return askDocker(probe, models, model);
-  return readListing(kind, models, model);
+  const listed = readListing(kind, models, model);
+  if (kind !== 'llama.cpp' && kind !== 'llama-swap') return listed;
+  const { served = listed.served, supportsTools } = await askProps(probe, mayLoad ? model : undefined);
+  return { served, supportsTools };
 }
 
 /** What a server is, with the window of one of its models if it tells that without loading any. */
@@ -115,7 +116,7 @@ export async function survey(probe: Probe): Promise<Survey> {
   const kind = await identify(probe, models);
   if (kind === 'ollama') return { kind, ...(await anyLoaded(probe)) };
   const model = models[0]?.id;
-  return { kind, model, window: model ? (await factsOf(kind, probe, models, model)).served : undefined };
+  return { kind, model, window: model ? (await factsOf(kind, probe, models, model, false)).served : undefined };
 }
 
 /** Asks a server what it is and what it knows of a model. Throws an ApiError if it does not answer. */
@@ -128,6 +129,6 @@ export async function discover(probe: Probe, model: string, last?: Finding): Pro
     return [];
   });
   const kind = await identify(probe, models);
-  const { served, supportsTools } = await factsOf(kind, probe, models, model);
-  return { kind, served, supportsTools, complete };
+  const { served, supportsTools } = await factsOf(kind, probe, models, model, true);
+  return { kind, served, supportsTools, answered: true, complete };
 }

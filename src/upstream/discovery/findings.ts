@@ -50,7 +50,7 @@ export class Findings {
   readonly #nothing: Finding;
 
   constructor(kind: ServerKind) {
-    this.#nothing = { ...NO_FACTS, kind, complete: false };
+    this.#nothing = { ...NO_FACTS, kind, answered: false, complete: false };
   }
 
   /** `lookUp` gets the last finding, which it may confirm, unless that was expired on purpose. */

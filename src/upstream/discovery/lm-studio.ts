@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { sameModel } from '../model-name.js';
-import { lenient, type Probe, tokens } from '../probe.js';
+import { LOADING_MS, lenient, type Probe, tokens } from '../probe.js';
 import { type Facts, NO_FACTS, smallest } from './facts.js';
 
-type Entry = Facts & { readonly id: string };
+type Entry = Facts & { readonly id: string; readonly isLoaded: boolean };
 
 const since04 = z.object({
   models: z.array(
@@ -34,26 +34,37 @@ async function entriesOf(probe: Probe): Promise<Entry[] | undefined> {
       const supportsTools = capabilities?.trained_for_tool_use ?? false;
       const instances = loaded_instances.map(({ id, config }) => ({
         id,
+        isLoaded: true,
         served: config.context_length,
         supportsTools,
       }));
-      return [...instances, { id: key, served: smallest(instances.map(({ served }) => served)), supportsTools }];
+      const served = smallest(instances.map((instance) => instance.served));
+      return [...instances, { id: key, isLoaded: instances.length > 0, served, supportsTools }];
     });
   }
-  return (await probe.ask('/api/v0/models', since03))?.data.map(({ id, loaded_context_length, capabilities }) => ({
-    id,
-    served: loaded_context_length,
-    supportsTools: capabilities?.includes('tool_use') ?? false,
-  }));
+  return (await probe.ask('/api/v0/models', since03))?.data.map(
+    ({ id, state, loaded_context_length, capabilities }) => ({
+      id,
+      isLoaded: state === 'loaded',
+      served: loaded_context_length,
+      supportsTools: capabilities?.includes('tool_use') ?? false,
+    }),
+  );
 }
 
 export async function isLmStudio(probe: Probe): Promise<boolean> {
   return (await entriesOf(probe)) !== undefined;
 }
 
-export async function askLmStudio(probe: Probe, model: string): Promise<Facts> {
+export async function askLmStudio(probe: Probe, model: string, mayLoad: boolean): Promise<Facts> {
   const entries = (await entriesOf(probe)) ?? [];
   const named = entries.find(({ id }) => sameModel(id, model));
+  if (mayLoad && named && !named.isLoaded) {
+    // Unlike the route for loading, a chat obeys the settings for loading on demand and for unloading again.
+    const body = { model, messages: [{ role: 'user', content: 'Hi' }], max_tokens: 1 };
+    await probe.ask('/v1/chat/completions', z.unknown(), { body, patienceMs: LOADING_MS });
+    return askLmStudio(probe, model, false);
+  }
   // A name that it does not know is answered, if at all, by a model that is loaded.
   return named ?? { ...NO_FACTS, served: smallest(entries.map(({ served }) => served)) };
 }

@@ -1,9 +1,7 @@
 import { z } from 'zod';
 import { sameModel } from '../model-name.js';
-import { lenient, type Probe, tokens } from '../probe.js';
+import { LOADING_MS, lenient, type Probe, tokens } from '../probe.js';
 import { type Facts, NO_FACTS, smallest } from './facts.js';
-
-const LOADING_MS = 10 * 60_000;
 
 const details = lenient(z.object({ family: z.string(), parameter_size: z.string(), quantization_level: z.string() }));
 const running = z.object({ models: z.array(z.object({ name: z.string(), context_length: tokens, details })) });
@@ -58,9 +56,8 @@ async function loadedWindow(probe: Probe, model: string, card: Shown): Promise<n
 export async function askOllama(probe: Probe, model: string): Promise<Facts> {
   const card = await probe.ask('/api/show', shown, { body: { model } });
   if (!card) return NO_FACTS;
-  // A cloud model is never loaded here, and runs at its full length.
-  const served = card.remote_host
-    ? trainedLength(card)
-    : ((await loadedWindow(probe, model, card)) ?? modelfileWindow(card));
+  // A cloud model is never loaded here, and runs at its full length. A card that the cloud sent names no host.
+  const isCloud = Boolean(card.remote_host) || /[:-]cloud$/i.test(model);
+  const served = isCloud ? trainedLength(card) : ((await loadedWindow(probe, model, card)) ?? modelfileWindow(card));
   return { served, supportsTools: card.capabilities?.includes('tools') ?? false };
 }
