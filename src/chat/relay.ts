@@ -66,7 +66,7 @@ async function* relayStream(exchange: Exchange, first: Answer): AsyncGenerator<s
   try {
     yield* relayRounds(exchange, first);
   } catch (error) {
-    yield eventOf((error instanceof ApiError ? error : broke()).body);
+    yield eventOf((error instanceof ApiError ? error : broke(error)).body);
     throw error;
   }
 }
@@ -80,7 +80,7 @@ export async function relay(exchange: Exchange): Promise<Relayed> {
     if (answer.complaint) return { ...head, body: answer.complaint };
     if (isEventStream(headers['content-type'])) return { ...head, body: relayStream(exchange, answer) };
 
-    const bytes = await body.arrayBuffer().then(Buffer.from<ArrayBuffer>, () => Promise.reject(broke()));
+    const bytes = await body.arrayBuffer().then(Buffer.from<ArrayBuffer>, (error) => Promise.reject(broke(error)));
     const chunk = readChunk(bytes.toString());
     // Some gateways send their errors with status 200.
     if (chunk?.error && (await exchange.mend(status, bytes.toString()))) continue;
