@@ -17,6 +17,8 @@ import { afterOverflow, afterSuccess, type Terms } from './terms.js';
 import { answerCalls, roundOf } from './tool-round.js';
 
 const MOST_OVERFLOWS = 2;
+/** A 413 seldom names its limit. Each retry sends this share of the refused bytes, so the last leaves little but text. */
+const BYTE_SHARES = [1 / 2, 1 / 64];
 /** Statuses with which a server or its template turns down what a request holds. */
 const REFUSALS = new Set([400, 422, 500]);
 
@@ -80,7 +82,7 @@ export class Exchange {
   async mend(status: number, complaint: string): Promise<boolean> {
     const { profile, info } = this.#chat;
     const overflow = readOverflow(status, complaint);
-    if (!overflow) return this.#mendTools(status, complaint);
+    if (!overflow) return status === 413 ? this.#mendSize() : this.#mendTools(status, complaint);
     if (profile.policy === 'off' || this.#overflows++ >= MOST_OVERFLOWS) return false;
     // The other slots may have made room by now.
     if (SERVERS[info.kind].sharesCache && !overflow.limit && this.#overflows === 1) return true;
@@ -120,6 +122,14 @@ export class Exchange {
     }
     [this.#round, this.#outgoing] = this.#compose(round.fitted);
     return true;
+  }
+
+  async #mendSize(): Promise<boolean> {
+    const share = BYTE_SHARES[this.#overflows++];
+    if (this.#chat.profile.policy === 'off' || share === undefined) return false;
+    const refused = Buffer.byteLength(this.#outgoing.body);
+    await this.#replan({ ...this.fitted.terms, maxBytes: share * refused });
+    return Buffer.byteLength(this.#outgoing.body) < refused;
   }
 
   /** Pleat's own tools must never be why a chat fails, so any refusal of a round with them is tried without. */

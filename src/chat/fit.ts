@@ -54,6 +54,7 @@ function planInput(chat: Chat, terms: Terms, conversation: Conversation, wording
     conversation,
     tools: counter.tools(request.tools),
     window,
+    maxBytes: terms.maxBytes,
     outputLimit: outputLimit(request),
     profile,
     counter,

@@ -16,6 +16,8 @@ export interface Terms {
   /** The server's last count for this conversation. */
   readonly measured: Measurement | undefined;
   readonly takesTools: boolean;
+  /** After a body was refused for its size: the most bytes of history to send. */
+  readonly maxBytes?: number;
 }
 
 /** How much less to send when a refusal gives nothing to go by. */

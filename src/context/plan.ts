@@ -17,7 +17,7 @@ import { composed, foldEnds, foldTo, foldUntil } from './fold.js';
 import { load, type Marks, NO_MARKS, NO_RESERVE, type Reserve, type Situation, size } from './gauge.js';
 import { showHistory, showInstructions, tokensOf } from './render.js';
 import { type Growth, NO_GROWTH, shrink, tolerance } from './shrink.js';
-import { squeeze } from './squeeze.js';
+import { squeeze, withinBytes } from './squeeze.js';
 import { WindowTooSmall } from './too-small.js';
 
 export interface PlanInput {
@@ -25,6 +25,8 @@ export interface PlanInput {
   /** The cost of the client's tool schemas. */
   readonly tools: number;
   readonly window: number | undefined;
+  /** Set once the server has refused a body for its size. */
+  readonly maxBytes?: number | undefined;
   readonly outputLimit: number | undefined;
   readonly profile: Profile;
   readonly counter: Counter;
@@ -138,7 +140,8 @@ export function plan(input: PlanInput): Plan {
     measured && continues(measured, { fixed: base, layout }) ? creditOf(measured) : 0;
 
   const isStill = last ? last.edition === marks.edition : marks.filed.length === 0;
-  const layout = layoutFor(situation, last, isStill ? creditFor(last?.id ?? '') : 0);
+  const fitting = layoutFor(situation, last, isStill ? creditFor(last?.id ?? '') : 0);
+  const layout = input.maxBytes === undefined ? fitting : withinBytes(situation, fitting, input.maxBytes);
   const prompt = [...showInstructions(situation), ...showHistory(situation, layout)];
   const tokens = OVERHEAD.prompt + input.tools + tokensOf(prompt);
 

@@ -1,7 +1,7 @@
 import { clamp, sum } from '../support/numbers.js';
 import { OVERHEAD } from '../tokens/counter.js';
 import type { Layout } from './checkpoint.js';
-import { composed, foldEnds, foldTo } from './fold.js';
+import { composed, foldEnds, foldTo, foldUntil } from './fold.js';
 import { bareSize, type Situation, size } from './gauge.js';
 import { showHistory } from './render.js';
 import { levelFor } from './shorten.js';
@@ -73,4 +73,14 @@ export function squeeze(situation: Situation, layout: Layout): Layout {
     if (bareSize(situation, smallest, brim) <= brim) break;
   }
   return smallest;
+}
+
+/** Folds until the history takes at most `bytes`. Pictures cost few tokens, but can pass a server's limit on a body. */
+export function withinBytes(situation: Situation, layout: Layout, bytes: number): Layout {
+  const isSmallEnough = (tried: Layout): boolean =>
+    sum(showHistory(situation, tried), ({ message, shortened }) =>
+      Buffer.byteLength(shortened && !shortened.keepsMedia ? shortened.text : (message?.json ?? '')),
+    ) <= bytes;
+  const folded = foldUntil(situation, layout, foldEnds(situation.outline), isSmallEnough);
+  return folded === layout ? layout : squeeze(situation, composed(situation, folded));
 }

@@ -35,7 +35,7 @@ function buildApp(services: Services): FastifyInstance {
   registerModels(app, services.upstreams);
   registerAdmin(app, services);
   registerUi(app);
-  registerPassthrough(app, services.upstreams, services.settings);
+  registerPassthrough(app, services);
   return app;
 }
 

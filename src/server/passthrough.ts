@@ -1,15 +1,13 @@
-import type { IncomingMessage } from 'node:http';
-import { PassThrough, type Readable } from 'node:stream';
+import { finished, PassThrough, type Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import type { Settings } from '../config/schema.js';
+import type { Services } from '../chat/services.js';
 import { ApiError } from '../openai/errors.js';
-import { grouped } from '../support/numbers.js';
 import { timeoutIn } from '../upstream/connection.js';
 import { relayedHeaders } from '../upstream/headers.js';
 import { modelInPath, otherChatFormat, pathOn, takesKey } from '../upstream/routes.js';
 import type { Upstream } from '../upstream/upstream.js';
-import type { Upstreams } from '../upstream/upstreams.js';
+import { bodyOf } from './body.js';
 
 /** A body this small is read whole, so that it can go over a kept-alive socket. */
 const SMALL_BODY_BYTES = 256 * 1024;
@@ -23,25 +21,16 @@ function targetOf({ url }: FastifyRequest): { path: string; query: string } {
   return { path: pathname, query: search };
 }
 
-async function readWhole(raw: IncomingMessage, limit: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of raw.iterator({ destroyOnReturn: false })) {
-    size += chunk.length;
-    if (size > limit) {
-      throw new ApiError(413, 'body_too_large', `The body is over ${grouped(limit)} bytes. Raise limits.bodyBytes.`);
-    }
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
-
-async function bodyOf(raw: IncomingMessage, wholeUpTo: number | undefined): Promise<Body> {
+async function bodyFor(reply: FastifyReply, services: Services, needsWhole: boolean): Promise<Body> {
+  const { raw } = reply.request;
   const length = raw.headers['transfer-encoding'] ? Infinity : Number(raw.headers['content-length'] ?? 0);
   if (length === 0) return undefined;
-  if (wholeUpTo !== undefined || length <= SMALL_BODY_BYTES) return readWhole(raw, wholeUpTo ?? length);
   // undici destroys the stream of a request that failed, and the client has yet to hear why.
-  return raw.pipe(new PassThrough());
+  if (!needsWhole && length > Math.min(SMALL_BODY_BYTES, services.settings.limits.bodyBytes))
+    return raw.pipe(new PassThrough());
+  const { bytes, reservation } = await bodyOf(raw, services);
+  finished(reply.raw, reservation.release);
+  return bytes;
 }
 
 /** The model that a JSON body or a form names. A body that is neither is the upstream's to refuse. */
@@ -87,7 +76,8 @@ export async function relay(upstream: Upstream, reply: FastifyReply, path: strin
 }
 
 /** Every route that Pleat does not serve itself goes to an upstream unchanged. */
-export function registerPassthrough(app: FastifyInstance, upstreams: Upstreams, settings: Settings): void {
+export function registerPassthrough(app: FastifyInstance, services: Services): void {
+  const { upstreams } = services;
   const mentioned = new Set<string>();
 
   async function passThrough(request: FastifyRequest, reply: FastifyReply): Promise<void> {
@@ -99,7 +89,7 @@ export function registerPassthrough(app: FastifyInstance, upstreams: Upstreams, 
     }
     // Ollama's blobs are gigabytes of weights, and name no model.
     const choosing = (await upstreams.all()).length > 1 && !path.startsWith('/api/blobs/');
-    const body = await bodyOf(request.raw, choosing ? settings.limits.bodyBytes : undefined);
+    const body = await bodyFor(reply, services, choosing);
     const model = choosing ? (modelInPath(path) ?? (await modelIn(body, request.headers['content-type']))) : undefined;
     await relay(await (model === undefined ? upstreams.first() : upstreams.forModel(model)), reply, path, body);
   }

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { callAnswered } from '../../src/transcript/message.js';
 import { agentOf, assistant, call, calling, chatOf, filler, read, result, user } from '../support/chats.js';
 import { startPair } from '../support/proxy.js';
@@ -38,4 +38,40 @@ test('a role that Pleat does not know is kept where it opens the chat, and else 
   const { messages } = server.chats[1].body;
   expect([messages[0], ...messages.slice(-4)]).toEqual([control, ...ending]);
   expect(messages.filter(({ role }) => role === 'ipython')).toHaveLength(1);
+});
+
+describe("pictures over the server's limit in bytes", () => {
+  const picture = (n) => ({
+    type: 'image_url',
+    image_url: { url: `data:image/png;base64,${`${n % 10}`.repeat(1e5)}` },
+  });
+  const shot = (n) => user([{ type: 'text', text: `Screen ${n}.` }, picture(n)]);
+  const shots = (count) => Array.from({ length: count }, (_, n) => [shot(n), assistant('Seen.')]).flat();
+
+  async function limitedTo(bytes) {
+    const pair = await startPair({ window: 131_072 }, { summary: { model: 'none' } });
+    pair.server.onChat = ({ raw }, res) =>
+      raw.length < bytes ? { content: 'Noted.' } : void res.writeHead(413).end('<h1>Too Large</h1>');
+    return pair;
+  }
+
+  test.each(['compact', 'slide', 'truncate'])('give way under %s, and the latest one stays', async (policy) => {
+    const { server, proxy } = await limitedTo(300_000);
+    await proxy.chat({ messages: [...shots(30), shot(7)] }, { 'x-context-policy': policy });
+    expect(server.chats).toHaveLength(3);
+    expect(server.chats[2].body.messages.at(-1).content).toContainEqual(picture(7));
+  });
+
+  test('stay folded, so that the next turn is not refused', async () => {
+    const { server, proxy } = await limitedTo(1e6);
+    await proxy.chat({ messages: [...shots(12), shot(12)] });
+    await proxy.chat({ messages: [...shots(13), shot(13)] });
+    expect(server.chats.map(({ raw }) => raw.length < 1e6)).toEqual([false, true, true]);
+    expect(server.chats[2].text).toContain('Prior context');
+  });
+
+  test("get the server's own answer if the latest is too large", async () => {
+    const { server, proxy } = await limitedTo(50_000);
+    expect([(await proxy.post({ messages: [shot(1)] })).status, server.chats.length]).toEqual([413, 1]);
+  });
 });
