@@ -9,7 +9,7 @@ import type { Chat } from './chat.js';
 /** What the server's counts have told of one conversation. */
 export interface Count {
   readonly measured: Measurement;
-  /** After a silent cut, or a refusal that named no limit: the window to plan for, and until when. It is a guess, so no other chat is held to it. */
+  /** The window guessed after a silent cut or a refusal, and until when. No other chat is held to it. */
   readonly cut?: { readonly window: number; readonly until: number } | undefined;
 }
 

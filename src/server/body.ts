@@ -6,7 +6,7 @@ import { ApiError } from '../openai/errors.js';
 /** An upload that has stalled must not keep its share of the memory. */
 const SILENCE_MS = 60_000;
 
-export async function bodyOf(raw: IncomingMessage, services: Services): Promise<Body> {
+export async function bodyOf(raw: IncomingMessage, services: Pick<Services, 'settings' | 'heldBytes'>): Promise<Body> {
   const { socket } = raw;
   socket.setTimeout(SILENCE_MS);
   try {

@@ -12,6 +12,7 @@ import { bodyOf } from './body.js';
 /** A body this small is read whole, so that it can go over a kept-alive socket. */
 const SMALL_BODY_BYTES = 256 * 1024;
 
+type Needs = Pick<Services, 'upstreams' | 'settings' | 'heldBytes'>;
 type Body = Buffer | Readable | undefined;
 
 /** The path with `..` resolved, so that Pleat judges the very path that it sends. */
@@ -21,7 +22,7 @@ function targetOf({ url }: FastifyRequest): { path: string; query: string } {
   return { path: pathname, query: search };
 }
 
-async function bodyFor(reply: FastifyReply, services: Services, needsWhole: boolean): Promise<Body> {
+async function bodyFor(reply: FastifyReply, services: Needs, needsWhole: boolean): Promise<Body> {
   const { raw } = reply.request;
   const length = raw.headers['transfer-encoding'] ? Infinity : Number(raw.headers['content-length'] ?? 0);
   if (length === 0) return undefined;
@@ -76,7 +77,7 @@ export async function relay(upstream: Upstream, reply: FastifyReply, path: strin
 }
 
 /** Every route that Pleat does not serve itself goes to an upstream unchanged. */
-export function registerPassthrough(app: FastifyInstance, services: Services): void {
+export function registerPassthrough(app: FastifyInstance, services: Needs): void {
   const { upstreams } = services;
   const mentioned = new Set<string>();
 

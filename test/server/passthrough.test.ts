@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { registerAccess } from '../../src/server/access.js';
 import { registerModels } from '../../src/server/models.js';
 import { registerPassthrough } from '../../src/server/passthrough.js';
+import { ByteBudget } from '../../src/support/byte-budget.js';
 import { sendJson } from '../support/model-server.js';
 import { bearer, serverOf, until, upstreamsOf } from '../upstream/setup.js';
 
@@ -15,7 +16,7 @@ async function start(given) {
   app.setErrorHandler((error, _, reply) => reply.code(error.status ?? 500).send(error.body));
   registerAccess(app, settings);
   registerModels(app, upstreams);
-  registerPassthrough(app, upstreams, settings);
+  registerPassthrough(app, { upstreams, settings, heldBytes: new ByteBudget(2 ** 30) });
   const url = await app.listen({ host: '127.0.0.1', port: 0 });
   onTestFinished(() => app.close());
   const post = (path, body, init = {}) => fetch(url + path, { method: 'POST', body, ...init });
