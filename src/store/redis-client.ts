@@ -1,5 +1,6 @@
 import { isIP } from 'node:net';
-import { Cluster, Redis, type Result } from 'ioredis';
+import type { ConnectionOptions } from 'node:tls';
+import { Cluster, Redis, type RedisOptions, type Result, SentinelConnector } from 'ioredis';
 import type { RedisTarget } from './redis-url.js';
 
 export type Client = Redis | Cluster;
@@ -44,13 +45,33 @@ const scripts = Object.fromEntries(Object.entries(SCRIPTS).map(([name, lua]) => 
 /** One sentinel or cluster node that does not answer must leave time to ask the next. */
 const DISCOVERY_MS = 1000;
 
+/** Node sends no server name (SNI) unless it is given one, and an IP address may not be one. */
+const tlsFor = (host: string): ConnectionOptions => (isIP(host) ? {} : { servername: host });
+
+/** For a `host:port` that a server has named. ioredis reads `tls` of a cluster's node, and `servername` of a master. */
+function withServerName(address: string): { host: string; port: number; tls: ConnectionOptions } {
+  const colon = address.lastIndexOf(':');
+  const host = address.slice(0, colon);
+  return { ...tlsFor(host), host, port: Number(address.slice(colon + 1)), tls: tlsFor(host) };
+}
+
+// @ts-expect-error ioredis has one TLS setting for all sentinels, and the method that applies it is private.
+class TlsSentinelConnector extends SentinelConnector {
+  override connectToSentinel(sentinel: { host: string }, options?: RedisOptions): unknown {
+    // @ts-expect-error As above.
+    return super.connectToSentinel(sentinel, { ...options, tls: tlsFor(sentinel.host) });
+  }
+}
+
 /** A client that connects once and sends nothing twice: a guarded write sent again would deny its own success. */
 export function createClient(target: RedisTarget): Client {
   const { addresses, username, password, db } = target;
   const tls = target.tls ? {} : undefined;
   const node = { username, password, tls, protocol: 2, disconnectTimeout: 100, disableClientInfo: true } as const;
   if (target.kind === 'cluster') {
-    return new Cluster([...addresses], {
+    const seeds = addresses.map((address) => ({ ...address, tls: tls && tlsFor(address.host) }));
+    return new Cluster(seeds, {
+      ...(tls && { natMap: withServerName }),
       scripts,
       redisOptions: node,
       clusterRetryStrategy: null,
@@ -64,7 +85,7 @@ export function createClient(target: RedisTarget): Client {
   const options = { ...node, db, scripts, retryStrategy: null };
   if (target.kind === 'single') {
     const { host, port } = addresses[0];
-    return new Redis({ ...options, host, port, tls: tls && (isIP(host) ? {} : { servername: host }) });
+    return new Redis({ ...options, host, port, tls: tls && tlsFor(host) });
   }
   return new Redis({
     ...options,
@@ -72,7 +93,7 @@ export function createClient(target: RedisTarget): Client {
     sentinels: [...addresses],
     sentinelUsername: target.sentinelUsername,
     sentinelPassword: target.sentinelPassword,
-    sentinelTLS: tls,
+    ...(tls && { natMap: withServerName, Connector: TlsSentinelConnector as RedisOptions['Connector'] }),
     enableTLSForSentinelMode: target.tls,
     sentinelRetryStrategy: () => null,
     sentinelCommandTimeout: DISCOVERY_MS,

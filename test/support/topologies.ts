@@ -58,7 +58,8 @@ export function startSentinel(master: TestRedis, tls?: RedisOptions['tls']): Pro
 /** A self-signed certificate for the loopback address, in `dir`. */
 export function makeCertificate(dir: string): { cert: string; key: string } {
   const tls = { cert: join(dir, 'cert.pem'), key: join(dir, 'key.pem') };
-  const request = 'req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
+  const request =
+    'req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=test -addext subjectAltName=IP:127.0.0.1,DNS:localhost';
   execFileSync('openssl', [...request.split(' '), '-out', tls.cert, '-keyout', tls.key], { stdio: 'ignore' });
   return tls;
 }
