@@ -15,8 +15,8 @@ export const OVERHEAD = { prompt: 3, message: 5, call: 18, result: 8, tools: 24,
 /** Templates print tool schemas with spaces that a client's JSON leaves out. */
 const SCHEMA_FACTOR = 1.2;
 const CHUNK_CHARACTERS = 8192;
-/** No window holds more, so the rest is charged by its length. */
-const COUNTED_CHARACTERS = 8_000_000;
+/** No window holds more of one text. The rest is charged a token for each byte, which is the most that it can cost. */
+const COUNTED = { characters: 8_000_000, tokens: 2_000_000 } as const;
 
 export class Counter {
   readonly #encoding: Encoding;
@@ -82,11 +82,17 @@ export class Counter {
   }
 
   *#chunkCounts(text: string): Generator<number> {
-    const counted = Math.min(text.length, COUNTED_CHARACTERS);
-    for (let at = 0; at < counted; at += CHUNK_CHARACTERS) {
-      yield this.#encoding.count(text.slice(at, Math.min(counted, at + CHUNK_CHARACTERS)));
+    let at = 0;
+    for (
+      let total = 0;
+      at < Math.min(text.length, COUNTED.characters) && total < COUNTED.tokens;
+      at += CHUNK_CHARACTERS
+    ) {
+      const count = this.#encoding.count(text.slice(at, at + CHUNK_CHARACTERS));
+      total += count;
+      yield count;
     }
-    if (text.length > counted) yield text.length - counted;
+    if (at < text.length) yield Buffer.byteLength(text.slice(at));
   }
 }
 

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { summaryTokens } from '../../src/context/render.js';
@@ -56,4 +57,12 @@ test('head and tail stay within their tokens, and never split a character', () =
 test('a shortened text ends at a word, with an ellipsis', () => {
   expect(shorten('one two three four five six', 4, counter)).toMatch(/^one( two)?( three)?…$/);
   expect(shorten('one two', 4, counter)).toBe('one two');
+});
+
+test('what no window holds is charged by its bytes, which is never too little', () => {
+  const unit = createHash('shake256', { outputLength: 6144 }).digest('base64');
+  const [data, rare] = [unit.repeat(1000), '鱻'.repeat(1000)];
+  expect(counter.text(unit.repeat(100))).toBe(100 * counter.text(unit));
+  expect(counter.text(data)).toBeGreaterThan(1000 * counter.text(unit));
+  expect(counter.text(data + rare) - counter.text(data)).toBeGreaterThanOrEqual(counter.text(rare));
 });

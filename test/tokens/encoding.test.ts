@@ -9,7 +9,12 @@ const SAMPLES = [
   ...["I'll", " they'RE", ' harbour', 'CamelCaseName', 'snake_case', '1234567', '3.14', '\r\n', '\n\n', '\t', '    '],
   ...['港口的信号灯', 'नमस्ते दुनिया', 'Привет', '👩‍👩‍👧', 'e\u0301', '\ud83d', '<|endoftext|>', '});', '=====', '\0'],
 ];
-const piece = fc.oneof(fc.constantFrom(...SAMPLES), fc.string(), fc.string({ unit: 'binary', maxLength: 6 }));
+const piece = fc.oneof(
+  fc.constantFrom(...SAMPLES),
+  fc.string(),
+  fc.base64String({ minLength: 40, maxLength: 80 }),
+  fc.string({ unit: 'binary', maxLength: 6 }),
+);
 const texts = fc.array(piece, { maxLength: 12 }).map((pieces) => pieces.join(''));
 
 test.each([
