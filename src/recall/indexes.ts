@@ -14,6 +14,8 @@ const ENTRY_BYTES = 500;
 const PASSAGE_BYTES = 88;
 const LENGTH_DIGITS = 6;
 const STAMP_LENGTH = HASH_LENGTH + LENGTH_DIGITS;
+/** This far into a message, a long unbroken run is encoded data, whose thousands of "words" nobody searches for. */
+const ENCODED = { from: 100_000, run: /[\w+/=-]{72,}/g } as const;
 
 export interface Passage extends Excerpt {
   /** Who speaks, where a message names them, as in a group chat or a story. */
@@ -76,7 +78,8 @@ async function updated(old: Indexed, transcript: readonly Message[]): Promise<In
       const isJson = message.calls.length > 0 || (message.role === 'tool' && /^[[{]/.test(text));
       for (const { from, to } of passagesOf(text)) {
         passages.push({ message: kept + offset, from, to, speaker });
-        yield termsOf(isJson ? unescaped(text.slice(from, to)) : text.slice(from, to));
+        const passage = isJson ? unescaped(text.slice(from, to)) : text.slice(from, to);
+        yield termsOf(from < ENCODED.from ? passage : passage.replace(ENCODED.run, ' '));
       }
     }
   }

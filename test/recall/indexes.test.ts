@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { RecallIndexes } from '../../src/recall/indexes.js';
@@ -95,4 +96,12 @@ test.each(['\n\n', '\r\n\r\n'])('a passage ends with its paragraph, at %j', (gap
   const first = filler(30) + gap;
   const [{ to }] = passagesOf(`${first}${filler(10)}\n${filler(80)}`);
   expect(to).toBe(first.length);
+});
+
+test('words are found around a long run of encoded data, which adds few terms', async () => {
+  const data = (bytes) => createHash('shake256', { outputLength: bytes }).digest('base64');
+  const indexOf = (bytes) => new RecallIndexes().of('key', read([user(`larch ${data(bytes)} keel`)]));
+  const [short, long] = [await indexOf(90_000), await indexOf(900_000)];
+  expect([holds(long, 'larch'), holds(long, 'keel')]).toEqual([true, true]);
+  expect(long.words.bytes).toBeLessThan(2 * short.words.bytes);
 });
