@@ -16,7 +16,9 @@ interface Options {
 async function exportSetup(target: string | undefined, { force }: Options, command: Command): Promise<void> {
   const { settings } = configFor(command);
   const { rulesFile } = settings;
-  const rules = rulesFile ? groupsIn(documentOf(textIn(rulesFile), rulesFile, 'failsafe'), rulesFile) : [];
+  const rules = rulesFile
+    ? groupsIn(documentOf(textIn(rulesFile), rulesFile, 'failsafe', console.warn), rulesFile)
+    : [];
   const text = formatSetup(settings, rules);
   if (!target) return void process.stdout.write(text);
   if (force) await replaceFile(target, text);
@@ -26,7 +28,7 @@ async function exportSetup(target: string | undefined, { force }: Options, comma
 
 /** Nothing is written until both files are known to be valid. */
 async function importSetup(source: string, { force }: Options, command: Command): Promise<void> {
-  const setup = parseSetup(readText(source), source);
+  const setup = parseSetup(readText(source), source, console.warn);
   const { env } = process;
   const file = command.optsWithGlobals<{ config?: string }>().config || env.PLEAT_CONFIG || DEFAULT_FILE;
   const before = textIn(file);

@@ -20,6 +20,8 @@ export interface Config {
   readonly file: string | undefined;
   /** What the settings were read from. Undefined where they were given as a tree. */
   readonly sources: Sources | undefined;
+  /** Where the file is valid, but may not say what its writer meant. */
+  readonly warnings: readonly string[];
 }
 
 export interface Sources {
@@ -37,11 +39,12 @@ export function loadConfig({ env, flags, file: named }: Sources): Config {
 /** As `loadConfig`, with `text` for what the file holds. */
 export function configFrom(text: string, { env, flags, file }: Sources): Config {
   const layers = [layerOf(env), ...(flags ? [flags] : [])];
-  const written = file ? withPaths(valuesIn(text, file, env), dirname(file)) : {};
+  const warnings: string[] = [];
+  const written = file ? withPaths(valuesIn(text, file, env, warnings), dirname(file)) : {};
   const values = layers.reduce((under, layer) => merge(under, withPaths(layer.values, '.')), written);
   const nameOf = (path: string): string =>
     layers.findLast((layer) => layer.names[path])?.names[path] ?? [file, path].filter(Boolean).join(': ');
-  return { ...configOf(values, nameOf), file, sources: { env, flags, file } };
+  return { ...configOf(values, nameOf), file, sources: { env, flags, file }, warnings };
 }
 
 /** Checks settings that are given as a tree, with the names that they refer to. */
@@ -56,7 +59,7 @@ export function configOf(values: Tree, nameOf: (path: string) => string = String
   for (const [model, name] of Object.entries(settings.modelProfiles)) profiles.require(name, `modelProfiles.${model}`);
   checkSummaryServers(settings, profiles);
   checkDistinct(settings);
-  return { settings, profiles, file: undefined, sources: undefined };
+  return { settings, profiles, file: undefined, sources: undefined, warnings: [] };
 }
 
 function checkSummaryServers(settings: Settings, profiles: Profiles): void {
@@ -108,13 +111,13 @@ export function textIn(file: string): string {
   return existsSync(file) ? readText(file) : '';
 }
 
-function valuesIn(text: string, file: string, env: NodeJS.ProcessEnv): Tree {
+function valuesIn(text: string, file: string, env: NodeJS.ProcessEnv, warnings: string[]): Tree {
   const reviver = (_key: unknown, value: unknown): unknown => {
     const name = typeof value === 'string' ? REFERENCE.exec(value)?.[1] : undefined;
     if (name && !env[name]) throw new Error(`it refers to the variable ${name}, which is not set`);
     return name ? env[name] : value;
   };
-  const document = documentOf(text, file);
+  const document = documentOf(text, file, 'core', (warning) => warnings.push(warning));
   try {
     const values: unknown = document.toJS({ reviver }) ?? {};
     if (!isTree(values)) throw new Error('it must hold settings as "name: value" lines');

@@ -1,10 +1,47 @@
-import { type Document, isScalar, parseDocument, visit, type YAMLMap } from 'yaml';
+import { type Document, isPair, isScalar, parseDocument, visit, type YAMLMap } from 'yaml';
 import { ConfigError, plain } from './validate.js';
 
 const HINT = 'Indent with spaces, and put text with ": " or a leading symbol in quotes';
 
+/** The keys, as `plain` spells them, that lead to a person's own words in the config, rules, setups and pages. */
+const FREE_TEXT = /(^|\.)(rules|(groups|rules)\.name|(chapter|arc)prompt|prompts\.text\.\w+|pattern|replace|title)$/;
+
+const lineAt = (source: string, offset = 0): number => source.slice(0, offset).split('\n').length;
+
+/**
+ * YAML ends unquoted text at " #". In free text, "#general" is put back, while "# like this" stays a comment.
+ * Returns the lines of the texts that may still have lost a part, to a comment or to an unused "&anchor".
+ */
+export function restoreFreeText(document: Document, source: string): number[] {
+  const doubtful: number[] = [];
+  visit(document, {
+    Scalar(place, node, ancestors) {
+      const path = ancestors.filter(isPair).map(({ key }) => plain(String(key)));
+      if (place === 'key' || node.type !== 'PLAIN' || !node.range || !FREE_TEXT.test(path.join('.'))) return;
+      const [start, end] = node.range;
+      // A value such as `null`, or a list with no rules yet, is no text.
+      if (start < end ? typeof node.value !== 'string' : place === 'value' && path.at(-1) === 'rules') return;
+      const [rest] = /^[ \t]*#\S.*/.exec(source.slice(end)) ?? [];
+      // After a key with no value, it is more likely a note than the whole text.
+      if (rest && (start < end || place !== 'value')) {
+        node.value = `${node.source}${rest}`.trim();
+        node.comment = node.comment?.replace(/.*\n?/, '');
+      }
+      // An edit moves a comment from the next line onto this one, where it must stay a comment.
+      node.comment &&= node.comment.replace(/^(?=\S)/, ' ');
+      if (node.comment || (node.anchor && !source.includes(`*${node.anchor}`))) doubtful.push(lineAt(source, start));
+    },
+  });
+  return doubtful;
+}
+
 /** Under `failsafe` every value is text, as it was typed. Throws a ConfigError that names the line. */
-export function documentOf(text: string, file: string, schema: 'core' | 'failsafe' = 'core'): Document {
+export function documentOf(
+  text: string,
+  file: string,
+  schema: 'core' | 'failsafe' = 'core',
+  warn?: (warning: string) => void,
+): Document {
   const source = text.replace(/\r\n?/g, '\n');
   const document = parseDocument(source, { schema, merge: true, logLevel: 'error' });
   // A warning means that part of a value was dropped, as with a key that starts with "!".
@@ -12,11 +49,16 @@ export function documentOf(text: string, file: string, schema: 'core' | 'failsaf
   visit(document, {
     Alias(_key, alias) {
       if (fault || alias.resolve(document)) return;
-      const line = source.slice(0, alias.range?.[0]).split('\n').length;
+      const line = lineAt(source, alias.range?.[0]);
       throw new ConfigError(`${file}: line ${line} is not valid YAML (unknown alias). ${HINT}`);
     },
   });
-  if (!fault) return document;
+  if (!fault) {
+    for (const line of restoreFreeText(document, source)) {
+      warn?.(`${file}: line ${line}: YAML leaves out a "# comment" or "&anchor" there. Put the text in quotes`);
+    }
+    return document;
+  }
   // The parser's own words can quote the source, which may hold a key.
   const cause = fault.code.toLowerCase().replaceAll('_', ' ');
   throw new ConfigError(`${file}: line ${fault.linePos?.[0].line ?? 1} is not valid YAML (${cause}). ${HINT}`);

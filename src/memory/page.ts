@@ -1,5 +1,6 @@
 import { parseDocument, stringify } from 'yaml';
 import { isTree, type Tree } from '../config/validate.js';
+import { restoreFreeText } from '../config/yaml.js';
 import { shortHash } from '../support/hash.js';
 
 export interface Note {
@@ -60,6 +61,7 @@ export function titleFrom(fact: string): string {
 function fieldsOf(yaml: string): Tree | undefined {
   try {
     const document = parseDocument(yaml, { schema: 'failsafe', logLevel: 'error' });
+    restoreFreeText(document, yaml);
     const values: unknown = document.toJS() || {};
     if (document.errors.length > 0 || !isTree(values)) return undefined;
     return Object.fromEntries(Object.entries(values).map(([key, value]) => [key.toLowerCase(), value]));

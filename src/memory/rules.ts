@@ -77,7 +77,12 @@ export class Rules {
       this.#wasMissing = !bytes;
       const text = bytes ? decode(bytes) : '';
       if (text === this.#text && !this.#state.fault) return this.#state;
-      const groups = groupsIn(documentOf(text, file, 'failsafe'), file);
+      const warnings: string[] = [];
+      const groups = groupsIn(
+        documentOf(text, file, 'failsafe', (warning) => warnings.push(warning)),
+        file,
+      );
+      for (const warning of warnings) this.#log.warn(warning);
       this.#text = text;
       this.#state = { file, groups, fault: null, version: shortHash(text) };
     } catch (error) {

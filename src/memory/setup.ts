@@ -65,8 +65,8 @@ function isIn(key: string | null, text: string): boolean {
 }
 
 /** Throws a ConfigError that names each fault. */
-export function parseSetup(text: string, file: string): Setup {
-  const values = respell(fileSchema, documentOf(text, file).toJS() ?? {});
+export function parseSetup(text: string, file: string, warn?: (warning: string) => void): Setup {
+  const values = respell(fileSchema, documentOf(text, file, 'core', warn).toJS() ?? {});
   const { rules } = validate(fileSchema, values, (path) => [file, path].filter(Boolean).join(': '));
   const settings = isTree(values) && isTree(values.settings) ? values.settings : {};
   // In the config it would be filled in, and could carry a key of this machine into a prompt.

@@ -66,11 +66,12 @@ test.each([
 ])('broken as %j, it keeps the last good rules and says why once', async (text, cause) => {
   const { rules, textFor, file, lines } = opened();
   await textFor();
+  const earlier = lines.length;
   put(file, text);
   expect(await textFor()).toBe(TEXT);
   expect((await rules.read()).fault).toContain(cause);
   await expect(rules.edit({ action: 'addGroup', group: 'b' })).rejects.toMatchObject({ kind: 'conflict' });
-  expect(lines).toHaveLength(1);
+  expect(lines).toHaveLength(earlier + 1);
   put(file, FILE.replace('brief', 'clear'));
   expect(await textFor()).toContain('Be clear.');
   expect((await rules.read()).fault).toBeNull();

@@ -7,7 +7,7 @@ import { Upstreams } from '../../upstream/upstreams.js';
 import { configFor } from '../options.js';
 import { harmless } from '../terminal.js';
 import { silentLog } from '../with-store.js';
-import { type Finding, fault, messageOf, ok } from './finding.js';
+import { type Finding, fault, messageOf, note, ok } from './finding.js';
 import { examineUpstreams } from './upstreams.js';
 
 const INDENT = ' '.repeat(18);
@@ -39,6 +39,7 @@ async function* examine(command: Command, model: string | undefined): AsyncGener
   const upstreams = new Upstreams(config.settings, silentLog());
   try {
     yield ok('Config', config.file ? `${config.file} is valid` : 'the settings are valid; there is no config file');
+    for (const warning of config.warnings) yield note('Config', warning, 'In quotes, all of a text is used.');
     yield await examineStore(store, config);
     yield* examineUpstreams(config, upstreams, model);
   } finally {
