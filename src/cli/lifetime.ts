@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import type { RunningProxy } from '../server/app.js';
 
 /** The first signal lets running replies finish. A second one ends the process at once, as it would by default. */
@@ -14,7 +15,7 @@ export function closeOnSignal(proxy: Pick<RunningProxy, 'close'>): void {
 /** Node's own exit would wait for ever on a write to the embedded store, and no supervisor restarts what hangs. */
 export function dieOnCrash(): void {
   process.on('uncaughtException', (error) => {
-    console.error(error);
+    process.stderr.write(`${inspect(error)}\n`);
     process.kill(process.pid, 'SIGKILL');
   });
 }

@@ -1,10 +1,32 @@
-import { destination, type Logger, pino } from 'pino';
+import { destination, type Logger, type LoggerOptions, pino } from 'pino';
 import type { Settings } from '../config/schema.js';
+
+const LONGEST_TEXT = 500;
+const WAITING_BYTES = 2 ** 24;
+
+/** Clients and servers choose some of what is logged, such as a model's name, and may choose it long. */
+function clipped(value: unknown): unknown {
+  if (typeof value === 'string' && value.length > LONGEST_TEXT)
+    return `${value.slice(0, LONGEST_TEXT).toWellFormed()}…`;
+  if (Array.isArray(value)) return value.map(clipped);
+  if (value?.constructor !== Object) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, clipped(inner)]));
+}
+
+const hooks: LoggerOptions['hooks'] = {
+  logMethod(parts, write) {
+    write.apply(this, clipped(parts) as typeof parts);
+  },
+};
 
 /** Readable in a terminal, JSON elsewhere. It goes to standard error, so that a command's output stays its own. */
 export async function openLog({ logLevel: level }: Pick<Settings, 'logLevel'>): Promise<Logger> {
-  const options = { level, base: null };
-  if (!process.stderr.isTTY) return pino(options, destination(2));
+  const options = { level, base: null, hooks };
+  if (!process.stderr.isTTY) {
+    // A log on a full disk must not end the process. Its lines wait, up to a bound.
+    const stream = destination({ dest: 2, sync: true, maxLength: WAITING_BYTES }).on('error', () => undefined);
+    return pino(options, stream);
+  }
   const { PinoPretty } = await import('pino-pretty');
   return pino(options, PinoPretty({ destination: 2, sync: true, singleLine: true, translateTime: 'SYS:HH:MM:ss' }));
 }

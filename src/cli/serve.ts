@@ -13,7 +13,11 @@ async function serve(_options: unknown, command: Command): Promise<void> {
     import('../server/app.js'),
   ]);
   dieOnCrash();
-  const services = openServices(config, await openLog(config.settings));
+  const log = await openLog(config.settings);
+  // lmdb prints the trace of a failed commit, which would break a log of JSON lines.
+  console.error = (...parts: unknown[]) => log.error(parts.join(' '));
+  for (const warning of config.warnings) log.warn(warning);
+  const services = openServices(config, log);
   // Loaded now, so that the first chat does not wait for the token tables.
   counterFor('');
   const proxy = await startProxy(services);

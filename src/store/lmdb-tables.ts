@@ -1,4 +1,6 @@
 import { randomBytes } from 'node:crypto';
+import { statfsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { open, type RootDatabase, type Transaction } from 'lmdb';
 import { z } from 'zod';
 import { eachPaced } from '../support/pace.js';
@@ -42,14 +44,45 @@ function isLive(entry: Head | Holder): boolean {
   return entry.expires === null || entry.expires > Date.now();
 }
 
+/** Beyond a write's own text, for the pages that it copies and for later deletions. */
+export const SPARE_BYTES = 2 ** 20;
+
+/** LMDB must not meet a full disk itself: a new store dies of SIGBUS, and a failed write prints to standard error. */
+function requireRoom(path: string, bytes: number, reusableBytes: () => number): void {
+  const { blocks, bavail, bsize } = statfsSync(path);
+  const [free, needed] = [bavail * bsize, bytes + SPARE_BYTES];
+  // Some virtual file systems report no size at all.
+  if (blocks === 0 || free >= needed) return;
+  // Freed pages can be used only some commits later, so the disk itself must have a little room too.
+  if (free < SPARE_BYTES / 4 || free + reusableBytes() < needed) throw new Error('the disk is full');
+}
+
+type PageCounts = Record<
+  'pageSize' | 'lastPageNumber' | 'treeBranchPageCount' | 'treeLeafPageCount' | 'overflowPages',
+  number
+>;
+
 /** Folders and leases as keys. A method that changes anything must run inside a transaction. */
 export class Tables {
   readonly db: RootDatabase<string, string>;
+  readonly #path: string;
   #lastListed = 0;
 
   constructor(path: string) {
+    this.#path = path;
+    // Once its lock file has its blocks, a store can be read on a full disk.
+    if (!statSync(join(path, 'lock.mdb'), { throwIfNoEntry: false })?.blocks) requireRoom(path, 0, () => 0);
     // With batching by event turn, a failed commit rejects a promise that no caller can catch.
     this.db = open({ path, noSubdir: false, encoding: 'string', keyEncoder, eventTurnBatching: false });
+  }
+
+  /** The file never shrinks, so the pages that deletions have freed in it count as room. */
+  requireRoom(bytes: number): void {
+    requireRoom(this.#path, bytes, () => {
+      const pages = this.db.getStats() as PageCounts;
+      const used = pages.treeBranchPageCount + pages.treeLeafPageCount + pages.overflowPages;
+      return (pages.lastPageNumber - used) * pages.pageSize;
+    });
   }
 
   read(folder: string, names: readonly string[]): (string | undefined)[] {

@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { chmodSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
-import { Tables } from './lmdb-tables.js';
+import { sum } from '../support/numbers.js';
+import { SPARE_BYTES, Tables } from './lmdb-tables.js';
 import { type Changes, type Lease, type Store, StoreError, type WriteOptions } from './store.js';
 
 const PRIVATE = 0o700;
@@ -23,6 +24,10 @@ export class LmdbStore implements Store {
   readonly #running = new Set<Promise<unknown>>();
   #tables: Tables | undefined;
   #closed = false;
+  /** Writes that are under way share a commit, so the disk needs room for them all. */
+  #bytesUnderWay = 0;
+  /** The size of the largest write that failed, until a check has shown that there is room for it. */
+  #failedBytes = 0;
 
   constructor(dataDir: string, idleMs: number, log: Logger) {
     this.#dataDir = dataDir;
@@ -43,7 +48,8 @@ export class LmdbStore implements Store {
   }
 
   write(folder: string, changes: Changes, options: WriteOptions = {}): Promise<boolean> {
-    return this.#change((tables) => tables.write(folder, changes, options, this.#idleMs));
+    const bytes = sum(Object.values(changes), (text) => Buffer.byteLength(text ?? ''));
+    return this.#add(bytes, (tables) => tables.write(folder, changes, options, this.#idleMs));
   }
 
   async remove(folder: string): Promise<void> {
@@ -58,13 +64,17 @@ export class LmdbStore implements Store {
   async lease(name: string, ms: number): Promise<Lease | undefined> {
     const token = randomUUID();
     const pass = (from: string | undefined, time: number): Promise<boolean> =>
-      this.#change((tables) => tables.pass(name, from, token, time));
+      this.#add(name.length, (tables) => tables.pass(name, from, token, time));
     if (!(await pass(undefined, ms))) return undefined;
     return { renew: () => pass(token, ms), release: async () => void (await pass(token, 0)) };
   }
 
+  /** A few bytes may fit where a chat did not, as under a quota. So after a failed write, it tries a larger one. */
   async check(): Promise<void> {
-    await this.#change((tables) => tables.db.putSync('check', String(Date.now())));
+    const bytes = this.#failedBytes;
+    if (bytes > 0) await this.#add(bytes, ({ db }) => db.putSync('check', ' '.repeat(bytes + SPARE_BYTES)));
+    await this.#add(1, ({ db }) => db.putSync('check', String(Date.now())));
+    this.#failedBytes = 0;
   }
 
   async close(): Promise<void> {
@@ -108,6 +118,29 @@ export class LmdbStore implements Store {
       const tables = this.#open();
       // Only a child transaction is rolled back when its work throws.
       return await this.#track(inTime(tables.db.childTransaction(() => work(tables)).catch(throwCause)));
+    } catch (error) {
+      throw this.#fault(error);
+    }
+  }
+
+  /** A change that stores `bytes` of text. One that only deletes is tried on a full disk too. */
+  async #add<T>(bytes: number, work: (tables: Tables) => T): Promise<T> {
+    this.#bytesUnderWay += bytes;
+    try {
+      if (bytes > 0) this.#requireRoom();
+      return await this.#change(work);
+    } catch (error) {
+      if (this.#failedBytes === 0 && !this.#closed && error instanceof StoreError) this.#log.warn(error.message);
+      this.#failedBytes = Math.max(this.#failedBytes, bytes, 1);
+      throw error;
+    } finally {
+      this.#bytesUnderWay -= bytes;
+    }
+  }
+
+  #requireRoom(): void {
+    try {
+      this.#open().requireRoom(this.#bytesUnderWay);
     } catch (error) {
       throw this.#fault(error);
     }

@@ -14,10 +14,11 @@ const quoted = (word) => `'${word.replaceAll("'", `'\\''`)}'`;
 /**
  * Starts it, and kills it when the test ends. Its home and working folder is a new one, unless `home` names
  * that of an earlier process. With `terminal`, it runs under util-linux's `script`, and all it says is in `stdout`.
+ * `via` is a command that starts it.
  */
-export function spawnPleat(args, { env = {}, home = undefined, input = '', terminal = false } = {}) {
+export function spawnPleat(args, { env = {}, home = undefined, input = '', terminal = false, via = [] } = {}) {
   const folder = home ?? mkdtempSync(join(tmpdir(), 'pleat-cli-'));
-  const line = [process.execPath, MAIN, ...args];
+  const line = [...via, process.execPath, MAIN, ...args];
   const [program, ...rest] = terminal ? ['script', '-qefc', `exec ${line.map(quoted).join(' ')}`, '/dev/null'] : line;
   const child = spawn(program, rest, {
     cwd: folder,
