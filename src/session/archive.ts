@@ -4,7 +4,8 @@ import { type Archive, ArchiveError, hasOwnField, readArchive, writeArchive } fr
 import type { Holdings } from './catalogue.js';
 import { decode, encode } from './format.js';
 import { markdownOf } from './markdown.js';
-import { folderOf } from './session.js';
+import { BACKUP } from './salvage.js';
+import { folderOf, type Session } from './session.js';
 import type { Opened } from './sessions.js';
 import { messageName } from './transcripts.js';
 import { UNUSED, usageSchema } from './usage.js';
@@ -40,7 +41,7 @@ export async function exportJson(
     usage,
     messages: Array.from({ length: usage.shelf?.length ?? 0 }, (_, index) => messageAt(index)),
     anchors: await linksOf(store, key, records.get('anchors')),
-    records: Object.fromEntries([...records].filter(([name]) => !hasOwnField(name))),
+    records: Object.fromEntries([...records].filter(([name]) => !hasOwnField(name) && name !== BACKUP)),
   });
 }
 
@@ -67,7 +68,7 @@ function contentsOf({ usage, messages, anchors, records }: Archive, before: Iter
 
 /** Stores what `exportJson` gave. Throws an ArchiveError, with nothing written, for a file that it cannot take. */
 export async function importJson(
-  { store, sessions, anchors }: Pick<Holdings, 'store' | 'sessions' | 'anchors'>,
+  { store, sessions }: Pick<Holdings, 'store' | 'sessions'>,
   text: string,
   { replace = false }: { readonly replace?: boolean } = {},
 ): Promise<Opened> {
@@ -76,11 +77,16 @@ export async function importJson(
   const exists = new SessionExists(`The store already has the session "${session.id}".`);
   if ((await sessions.open(key)) && !replace) throw exists;
   const before = await store.readAll(folderOf(key));
-  if (replace) await anchors.unlink(key);
-  const options = replace ? { listed: before.has('session') } : { guard: { name: 'session', expected: undefined } };
-  if (!(await store.write(folderOf(key), contentsOf(archive, before.keys()), options))) throw exists;
-  await Promise.all(Object.entries(archive.anchors).map(([folder, link]) => store.write(folder, { [key]: link })));
-  // The head goes last: until it is there, there is no session, so a failed import leaves no half of one.
-  await sessions.update(key, () => session);
+  const link = (folder: string, text: string | null): Promise<boolean> => store.write(folder, { [key]: text });
+  // A link to a session that is not there does no harm, so these go first. The session then changes in one write.
+  await Promise.all(Object.entries(archive.anchors).map(([folder, text]) => link(folder, text)));
+  const change = (old: Session | undefined): Session => {
+    if (old && !replace) throw exists;
+    return session;
+  };
+  await sessions.update(key, change, contentsOf(archive, before.keys()));
+  // The import is done even if an old link stays, since links expire.
+  const stale = (decode(foldersSchema, before.get('anchors')) ?? []).filter((folder) => !archive.anchors[folder]);
+  await Promise.allSettled(stale.map((folder) => link(folder, null)));
   return { key, session, usage };
 }

@@ -1,6 +1,6 @@
 import { chapterSchema } from '../summary/chapter.js';
-import { decode } from './format.js';
-import { newSession, type Session } from './session.js';
+import { decode, encode } from './format.js';
+import { newSession, type Session, sessionSchema } from './session.js';
 import { restoreAll, shelfOf } from './transcripts.js';
 import { UNUSED, type Usage } from './usage.js';
 
@@ -8,13 +8,25 @@ import { UNUSED, type Usage } from './usage.js';
 
 type Records = ReadonlyMap<string, string>;
 
+/** The record with a second copy of what only the `session` record holds: its name, and a person's pins and choices. */
+export const BACKUP = 'backup';
+const backupSchema = sessionSchema.omit({ checkpoints: true, chapters: true });
+
+export function backupOf({ checkpoints, chapters, ...rest }: Session): string {
+  return encode(rest);
+}
+
 /** Chapters may hold a person's work, and need no list to be trusted: each proves its own range. */
 export function salvageSession(records: Records): Session {
   const texts = [...records].flatMap(([name, text]) => (name.startsWith('chapter:') ? [text] : []));
-  return { ...newSession('', ''), chapters: texts.flatMap((text) => decode(chapterSchema, text) ?? []) };
+  return {
+    ...newSession('', ''),
+    ...decode(backupSchema, records.get(BACKUP)),
+    chapters: texts.flatMap((text) => decode(chapterSchema, text) ?? []),
+  };
 }
 
-/** A salvaged session has lost its name, until a request brings it. */
+/** A session that was salvaged without a backup has lost its name, until a request brings it. */
 export function isSalvaged({ id }: Session): boolean {
   return id === '';
 }

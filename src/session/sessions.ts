@@ -9,7 +9,7 @@ import { chapterSchema } from '../summary/chapter.js';
 import { sum } from '../support/numbers.js';
 import { Serial } from '../support/serial.js';
 import { decode, encode } from './format.js';
-import { salvageSession, salvageUsage } from './salvage.js';
+import { BACKUP, backupOf, salvageSession, salvageUsage } from './salvage.js';
 import { folderOf, type Session, sessionSchema } from './session.js';
 import { UNUSED, type Usage, usageSchema } from './usage.js';
 
@@ -62,7 +62,7 @@ function changesBetween(
     for (const part of now) if (!old.has(part)) changes[`${kind}:${part.id}`] = encode(part);
   }
   const ids = { checkpoints: after.checkpoints.map(({ id }) => id), chapters: after.chapters.map(({ id }) => id) };
-  return { ...changes, session: encode({ ...after, ...ids, revision: randomUUID() }) };
+  return { ...changes, [BACKUP]: backupOf(after), session: encode({ ...after, ...ids, revision: randomUUID() }) };
 }
 
 /** Sessions in the store. Every write is guarded and tried again, so replicas that race lose nothing. */
@@ -88,15 +88,23 @@ export class Sessions {
     return this.#known.get(key);
   }
 
-  /** `change` may be called more than once. It gets undefined for a session that is not there, and may leave it so. */
-  update(key: string, change: (session: Session | undefined) => Session | undefined): Promise<Session | undefined> {
+  /**
+   * `change` may be called more than once. It gets undefined for a session that is not there, and may leave it so.
+   * `records` are written in the same step as the changed session.
+   */
+  update(
+    key: string,
+    change: (session: Session | undefined) => Session | undefined,
+    records?: Changes,
+  ): Promise<Session | undefined> {
     return this.#attempt(key, async () => {
       const before = await this.#read(key);
       const session = change(before?.session);
       if (!session || session === before?.session) return { result: session };
-      const changes = changesBetween(before?.session, session);
+      const changes = { ...records, ...changesBetween(before?.session, session) };
       const guard = { name: 'session', expected: before?.head };
-      if (!(await this.#store.write(folderOf(key), changes, { guard, listed: !before }))) return undefined;
+      const listed = !before || records !== undefined;
+      if (!(await this.#store.write(folderOf(key), changes, { guard, listed }))) return undefined;
       this.#known.set(key, { usage: UNUSED, usageText: undefined, ...before, key, session, head: changes.session });
       return { result: session };
     });

@@ -51,7 +51,7 @@ describe.for(['lmdb', 'Redis'])('on %s', (kind) => {
 
   here('a damaged record of any kind costs only what it held', async () => {
     const { server, reader, session, spoil } = await startRig(kind);
-    const named = ['session', 'usage', 'checkpoint:', 'chapter:', 'message:1', 'prompt', 'request:'];
+    const named = ['session', 'backup', 'usage', 'checkpoint:', 'chapter:', 'message:1', 'prompt', 'request:'];
     const cases = [
       ...named.map((start) => [start, NAMED]),
       ...['session', 'anchors', 'links'].map((start) => [start, {}]),
@@ -75,6 +75,17 @@ describe.for(['lmdb', 'Redis'])('on %s', (kind) => {
     expect(server.faults).toEqual([]);
     expect(reader.stderr).toContain('damaged');
     expect(reader.stderr).not.toContain('failed');
+  });
+
+  here.for([NAMED, {}])('a damaged session record keeps its pins, with the headers %j', async (headers) => {
+    const { reader, store, session, spoil } = await startRig(kind);
+    const { talk, before, path, folder } = await session(headers);
+    await reader.admin.ok('PUT', `${path}/pins/7`, { pinned: true });
+    await spoil(folder, 'session', DAMAGE[0]);
+    const sent = await talk.say(reader);
+    expect([sent.session, sent.text.includes(textOf(talk.history[7]))]).toEqual([before.session, true]);
+    await talk.stored(reader);
+    expect(JSON.parse((await store.read(folder, ['session']))[0]).data.marks).toMatchObject([{ kind: 'pin' }]);
   });
 
   here("a later release's records are left as they are, and the chat goes on", async () => {
@@ -148,4 +159,13 @@ test("damage to the embedded store's own entries stops no list and no summary", 
   expect((await talk.say(reader)).warning).toBeUndefined();
   await talk.summarised(reader);
   expect(await reader.admin.get('/sessions')).toHaveLength(2);
+});
+
+test('a damaged session with no backup, as the first release stored it, keeps its chapters', async () => {
+  const { reader, store, session } = await startRig('lmdb');
+  for (const headers of [NAMED, {}]) {
+    const { talk, folder } = await session(headers);
+    await store.write(folder, { session: '', backup: null });
+    expect((await talk.say(reader)).text).toContain(MINE);
+  }
 });

@@ -191,3 +191,26 @@ test("the inspector's link carries any token whole", () => {
   const { pathname, hash } = new URL(inspectorLink('http://127.0.0.1:1', 'a b&c+%'));
   expect([pathname, new URLSearchParams(hash.slice(1)).get('token')]).toEqual(['/ui', 'a b&c+%']);
 });
+
+test('an import that fails at any write leaves the old session or the new, whole', async () => {
+  const { proxy } = await startPair({ window: 2048 });
+  const { services } = proxy;
+  const key = await played(proxy, {});
+  const earlier = await exportJson(services, key);
+  await proxy.chat({ messages: NEXT });
+  await proxy.settle();
+  const later = await exportJson(services, key);
+  const write = services.store.write.bind(services.store);
+  const outcomes = new Set();
+  for (let allowed = 0; allowed < 12; allowed++) {
+    let left = allowed;
+    services.store.write = (...all) => (left-- > 0 ? write(...all) : Promise.reject(new Error('The store is down')));
+    const isDone = await importJson(services, earlier, { replace: true }).then(Boolean, () => false);
+    services.store.write = write;
+    const { anchors, ...expected } = JSON.parse(isDone ? earlier : later);
+    const now = JSON.parse(await exportJson(services, key));
+    expect({ ...now, anchors: Object.keys(now.anchors) }).toEqual({ ...expected, anchors: Object.keys(anchors) });
+    outcomes.add(isDone);
+  }
+  expect(outcomes.size).toBe(2);
+});
