@@ -8,7 +8,7 @@ import { addFitCommand } from './fit.js';
 import { addMemoryCommands } from './memory.js';
 import { addOpenCommand } from './open.js';
 import { addServeCommand } from './serve.js';
-import { addSessionsCommand } from './sessions/command.js';
+import { addSessionsCommand, withKeyLast } from './sessions/command.js';
 import { addSetupCommands } from './setup.js';
 
 const { version, description }: { version: string; description: string } = createRequire(import.meta.url)(
@@ -31,7 +31,7 @@ addMemoryCommands(program);
 addSetupCommands(program);
 
 try {
-  await program.parseAsync();
+  await program.parseAsync(withKeyLast(process.argv));
 } catch (error) {
   console.error(`pleat: ${error instanceof Error ? error.message : error}`);
   process.exitCode = 1;

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { access, constants, copyFile, link, mkdir, open, realpath, rename, rm, stat } from 'node:fs/promises';
+import { access, constants, copyFile, link, mkdir, open, readFile, realpath, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 
 const PRIVATE_FOLDER = 0o700;
 const PRIVATE_FILE = 0o600;
@@ -19,6 +20,11 @@ export function ifMissing(error: unknown): undefined {
 /** Without a byte-order mark. Throws for anything but UTF-8. */
 export function decode(bytes: Uint8Array): string {
   return decoder.decode(bytes);
+}
+
+/** The text of a file that a command was given, or of standard input if that is `-`. */
+export async function readInput(file: string): Promise<string> {
+  return decode(await (file === '-' ? buffer(process.stdin) : readFile(file)));
 }
 
 const CAUSES: Readonly<Record<string, string>> = {

@@ -1,7 +1,7 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { z } from 'zod';
-import { createFile, ifMissing } from '../config/files.js';
+import { createFile, decode, ifMissing } from '../config/files.js';
 
 const ID = /^[\da-f]{24}$/;
 
@@ -22,9 +22,9 @@ export class Tray<T extends { readonly id: string; readonly atMs: number }> {
 
   /** Undefined also for a record that is damaged. */
   async get(id: string): Promise<T | undefined> {
-    const text = ID.test(id) ? await readFile(this.#fileOf(id), 'utf8').catch(ifMissing) : undefined;
+    const bytes = ID.test(id) ? await readFile(this.#fileOf(id)).catch(ifMissing) : undefined;
     try {
-      return text === undefined ? undefined : this.#schema.parse(JSON.parse(text));
+      return bytes && this.#schema.parse(JSON.parse(decode(bytes)));
     } catch {
       return undefined;
     }

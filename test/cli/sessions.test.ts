@@ -116,3 +116,25 @@ test.for([
 ])('%j says what is allowed', async ([args, message]) => {
   expect(await runPleat(['sessions', ...args])).toMatchObject(failure(message));
 });
+
+test('import and fit refuse what is not UTF-8, from a file or a pipe', async () => {
+  const { home, sessions, say } = await setUp();
+  await say('Un café.', BOAT);
+  const { stdout: exported } = await sessions(['export', 'boat']);
+  for (const [command, text, encoding] of [
+    [['sessions', 'import', '--replace'], exported, 'latin1'],
+    [['fit', '--window', '4096'], JSON.stringify([user('Un café.')]), 'latin1'],
+    [['fit', '--window', '4096'], `\ufeff${JSON.stringify([user('Tea.')])}`, 'utf16le'],
+  ] as const) {
+    const input = Buffer.from(text, encoding);
+    await writeFile(join(home, 'saved.json'), input);
+    expect(await runPleat([...command, 'saved.json'], { home })).toMatchObject(failure(/Save it as UTF-8/));
+    expect(await runPleat([...command, '-'], { home, input })).toMatchObject(failure(/Save it as UTF-8/));
+  }
+});
+
+test.for(['-x', '--', '-c', '-V', '-o'])('a key that begins with %s is no option', async (start) => {
+  const key = start.padEnd(22, 'Ab3_');
+  const { stderr } = await runPleat(['sessions', 'export', key, '--tenant', 'ann']);
+  expect(stderr).toContain(`There is no session "${key}" of the tenant "ann"`);
+});

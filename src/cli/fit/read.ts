@@ -1,5 +1,4 @@
-import { readFile } from 'node:fs/promises';
-import { buffer } from 'node:stream/consumers';
+import { causeOf, readInput } from '../../config/files.js';
 import { type ChatRequest, type RequestLimits, readChatRequest } from '../../openai/request.js';
 import { writeBody } from '../../openai/write.js';
 
@@ -29,9 +28,8 @@ function bodyOf(text: string): string {
 /** Reads a conversation from a file, or from standard input if that is `-`. */
 export async function readConversation(file: string, limits: RequestLimits): Promise<ChatRequest> {
   try {
-    const text = new TextDecoder().decode(await (file === '-' ? buffer(process.stdin) : readFile(file)));
-    return await readChatRequest(Buffer.from(bodyOf(text)), limits);
+    return await readChatRequest(Buffer.from(bodyOf(await readInput(file))), limits);
   } catch (error) {
-    throw new Error(`${file === '-' ? 'standard input' : file}: ${(error as Error).message}`, { cause: error });
+    throw new Error(`${file === '-' ? 'standard input' : file}: ${causeOf(error)}`, { cause: error });
   }
 }

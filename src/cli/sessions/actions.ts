@@ -1,6 +1,6 @@
-import { readFile, writeFile } from 'node:fs/promises';
-import { text as readText } from 'node:stream/consumers';
+import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
+import { causeOf, readInput } from '../../config/files.js';
 import { Anchors } from '../../session/anchors.js';
 import { exportJson, exportMarkdown, importJson, SessionExists } from '../../session/archive.js';
 import { ArchiveError } from '../../session/archive-file.js';
@@ -78,8 +78,8 @@ export async function importOne(
 ): Promise<void> {
   const refusal = (cause: string): Error =>
     new Error(oneLine(`Cannot import ${file === '-' ? 'standard input' : file}. ${cause}`));
-  const text = await (file === '-' ? readText(process.stdin) : readFile(file, 'utf8')).catch((error: Error) => {
-    throw refusal(error.message);
+  const text = await readInput(file).catch((error: unknown) => {
+    throw refusal(`${causeOf(error).replace(/^./, (first) => first.toUpperCase())}.`);
   });
   await withHoldings(command, async (holdings) => {
     const opened = await importJson(holdings, text, options).catch((error: unknown) => {

@@ -14,13 +14,21 @@ function format(text: string): string {
   return name;
 }
 
+/** One key in 64 starts with a hyphen, and would be read as options. No option has that shape, so it goes after `--`. */
+export function withKeyLast(words: readonly string[]): readonly string[] {
+  const isKey = (word: string, at: number): boolean =>
+    /^-[\w-]{21}$/.test(word) && !/^(-\w|--[a-z-]+)$/.test(words[at - 1] ?? '');
+  const at = words.includes('sessions') && !words.includes('--') ? words.findIndex(isKey) : -1;
+  return at < 0 ? words : [...words.toSpliced(at, 1), '--', ...words.slice(at, at + 1)];
+}
+
 export function addSessionsCommand(program: Command): void {
   const sessions = program.command('sessions').description('list, show, export, import or delete sessions');
   const add = (name: string, description: string): Command =>
     withSettingFlags(sessions.command(name).description(description), 'data-dir', 'redis-url');
   const addForOne = (name: string, description: string): Command =>
     add(name, description)
-      .argument('<session>', 'its id or key; put -- before one that starts with a hyphen')
+      .argument('<session>', 'its id or key; put -- before an id that starts with a hyphen')
       .option('--tenant <name>', 'whose session, where several tenants use the id');
 
   add('list', 'list the sessions, the newest first')
