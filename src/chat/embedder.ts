@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Embed } from '../recall/vectors.js';
+import type { Embed } from '../search/vectors.js';
 import { standingHeaders } from '../upstream/headers.js';
 import type { Chat } from './chat.js';
 

@@ -1,6 +1,6 @@
-import { passagesOf } from '../recall/passages.js';
-import { type Term, termsOf } from '../recall/terms.js';
-import { WordIndex } from '../recall/word-index.js';
+import { passagesOf } from '../search/passages.js';
+import { type Term, termsOf } from '../search/terms.js';
+import { WordIndex } from '../search/word-index.js';
 import { sum } from '../support/numbers.js';
 import type { Range } from '../transcript/range.js';
 import { oneLine, type Page } from './page.js';

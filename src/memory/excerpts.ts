@@ -1,7 +1,7 @@
 import type { Profile } from '../config/profile.js';
 import { fence, type Wording } from '../config/wording.js';
-import type { Phrase } from '../recall/search.js';
-import { termsOf } from '../recall/terms.js';
+import type { Phrase } from '../search/bm25.js';
+import { termsOf } from '../search/terms.js';
 import { sum } from '../support/numbers.js';
 import type { Counter } from '../tokens/counter.js';
 import type { Range } from '../transcript/range.js';

@@ -1,4 +1,4 @@
-import { phraseOf } from '../recall/search.js';
+import { phraseOf } from '../search/bm25.js';
 import { eachPaced } from '../support/pace.js';
 import type { Catalogue } from './catalogue.js';
 import { graphOf } from './links.js';

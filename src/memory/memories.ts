@@ -4,9 +4,9 @@ import type { Logger } from 'pino';
 import { codeOf } from '../config/files.js';
 import type { Profile } from '../config/profile.js';
 import type { Settings } from '../config/schema.js';
-import { needOf } from '../recall/need.js';
-import { phraseOf } from '../recall/search.js';
-import { type Corpus, VectorSearch } from '../recall/vector-search.js';
+import { queryAt } from '../recall/query.js';
+import { phraseOf } from '../search/bm25.js';
+import { type Corpus, VectorSearch } from '../search/vector-search.js';
 import { dataDirOf } from '../store/open.js';
 import type { Store } from '../store/store.js';
 import { Serial } from '../support/serial.js';
@@ -123,7 +123,7 @@ export class Memories {
     const { owner, transcript, latest, profile, embedder } = input;
     const catalogue = await this.wiki.catalogue(owner);
     if (catalogue.pages.size === 0) return '';
-    const { phrases } = needOf(transcript, latest);
+    const { phrases } = queryAt(transcript, latest);
     const similarity =
       embedder &&
       (await this.#vectors.similarity(corpusOf(owner, catalogue, embedder), transcript[latest]?.text ?? ''));

@@ -1,6 +1,6 @@
-import { certainty, fuse, type Similarity } from '../recall/fusion.js';
-import { best, bm25, type Phrase, type Query, type QueryTerm, queryFor } from '../recall/search.js';
-import { type Term, termsOf, type Word } from '../recall/terms.js';
+import { best, bm25, type Phrase, type QueryTerm, type QueryTerms, weighTerms } from '../search/bm25.js';
+import { certainty, fuse, type Similarity } from '../search/fusion.js';
+import { type Term, termsOf, type Word } from '../search/terms.js';
 import { sum } from '../support/numbers.js';
 import { type Catalogue, headingOf, type Part, textOf } from './catalogue.js';
 
@@ -36,14 +36,14 @@ function pagesWith({ words, parts, pages }: Catalogue, { term, frequency }: Quer
 }
 
 /** From 1 for a term of one page towards 0 for one of all. */
-function raritiesIn(catalogue: Catalogue, query: Query): Map<Term, number> {
+function raritiesIn(catalogue: Catalogue, query: QueryTerms): Map<Term, number> {
   const size = Math.max(catalogue.pages.size, LEAST_PAGES);
   const rarity = (holders: number): number => Math.log(1 + size / Math.max(1, holders)) / Math.log(1 + size);
   return new Map(query.map((entry) => [entry.term, rarity(pagesWith(catalogue, entry))]));
 }
 
 /** Whether a part holds enough of the rare words of `phrases`, or all of their words. */
-function relevanceTo(catalogue: Catalogue, phrases: readonly Phrase[], query: Query): (part: Part) => boolean {
+function relevanceTo(catalogue: Catalogue, phrases: readonly Phrase[], query: QueryTerms): (part: Part) => boolean {
   const sought = new Map<string, Word & { weight: number }>();
   for (const { words, weight } of phrases) {
     for (const word of words) if (!sought.has(`${word.terms}`)) sought.set(`${word.terms}`, { ...word, weight });
@@ -77,7 +77,7 @@ function plainlyNear(similarity: Similarity, limit: number): number[] {
 /** The parts that match, the best first. */
 export function search(catalogue: Catalogue, { phrases, limit, similarity, strict }: Search): Part[] {
   const { words, parts } = catalogue;
-  const query = queryFor(words, phrases);
+  const query = weighTerms(words, phrases);
   const byWords = bm25(words, query);
   const scores = similarity ? fuse(byWords, similarity) : byWords;
   const near = similarity ? plainlyNear(similarity, limit) : [];

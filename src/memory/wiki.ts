@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { createFile, decode, ifMissing, replaceFile } from '../config/files.js';
-import { phraseOf } from '../recall/search.js';
+import { phraseOf } from '../search/bm25.js';
 import { Serial } from '../support/serial.js';
 import type { Catalogue } from './catalogue.js';
 import { excerptOf } from './excerpts.js';

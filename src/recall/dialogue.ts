@@ -1,4 +1,4 @@
-import { type Term, termsOf } from './terms.js';
+import { type Term, termsOf, wordsOf } from '../search/terms.js';
 
 /** "Ann: ", "Ann Lee: " or "[10:42] Ann: ". */
 const SPEAKER = /^(?:\[[^\]\n]{1,60}\]\s{1,2})?(\p{L}{2,20})(?: \p{L}{1,20})?(?:: |：)/u;
@@ -30,7 +30,7 @@ const POINTING_BACK = [
 /** What a question about someone's past or affairs has, and one about the world mostly lacks. */
 const PERSONAL = /\b(?:did|was|were|had|has|have (?:i|we|you)|my|our)\b|我的|我们|私の|でした|ました|ของ(?:ฉัน|ผม|เรา)/i;
 
-/** How a question leans on the one before it. */
+/** How a follow-up question is worded. */
 const FOLLOWING = [
   /^¿?(?:and|but|so|then|what about|how about|y|et|und|e|и|а) |^why\W{0,3}$/i,
   /\b(?:ones?|it|that|those|them|else|the (?:rest|others?|former|latter))\b[^.!]{0,20}$/i,
@@ -77,4 +77,21 @@ export function namesIn(text: string): string[] {
 
 export function identifiersIn(text: string): string[] {
   return (text.match(/[\w./\\-]+/g) ?? []).filter((word) => IDENTIFIER.test(word));
+}
+
+const ENGLISH = `afternoon agree alright amazing appreciate awesome bye cheers continue cool day evening excellent fine go
+good goodbye great haha help helpful keep later lol look lot lovely morning nice night perfect proceed really right
+see sense sorry sound today tonight welcome well wonderful ahead make`;
+const CHINESE = '你好 您好 早上好 晚上好 晚安 再见 继续 不错 很好 太好了 明白 辛苦 感谢 最近 怎么样 今天';
+const JAPANESE = 'こんにちは こんばんは おはようございます おやすみなさい お元気 いいですね なるほど 了解 続けて 今日';
+const THAI = 'สวัสดี สบายดี ราตรีสวัสดิ์ ดีมาก เลย โอเค ต่อ วันนี้';
+
+const PLEASANTRIES = new Set(wordsOf([ENGLISH, CHINESE, JAPANESE, THAI].join(' ')).flatMap(({ terms }) => terms));
+/** "Where did we go?" has no other words, and is a real question. */
+const SEEKING = /\b(?:what|which|who|where|when|why)\b|哪|什么|什麼|どこ|いつ|何|ไหน|อะไร/i;
+
+/** Greetings, thanks and words to go on. They match in any long conversation, and need nothing from it. */
+export function isSmallTalk(text: string): boolean {
+  const terms = wordsOf(text).flatMap((word) => word.terms);
+  return terms.length > 0 && terms.every((term) => PLEASANTRIES.has(term)) && !SEEKING.test(text);
 }

@@ -1,10 +1,10 @@
 import type { Logger } from 'pino';
+import type { Similarity } from '../search/fusion.js';
+import { type Corpus, VectorSearch } from '../search/vector-search.js';
+import type { Embed } from '../search/vectors.js';
 import type { Store } from '../store/store.js';
 import { textOf } from './excerpts.js';
-import type { Similarity } from './fusion.js';
 import type { ConversationIndex, Passage } from './indexes.js';
-import { type Corpus, VectorSearch } from './vector-search.js';
-import type { Embed } from './vectors.js';
 
 export type { Embed, Similarity };
 

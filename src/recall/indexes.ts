@@ -1,12 +1,12 @@
 import { LRUCache } from 'lru-cache';
+import { passagesOf } from '../search/passages.js';
+import { type Term, termsOf } from '../search/terms.js';
+import { WordIndex } from '../search/word-index.js';
 import { derived } from '../support/derived.js';
 import { HASH_LENGTH } from '../support/hash.js';
 import { type Message, spokenText } from '../transcript/message.js';
 import { speakerOf } from './dialogue.js';
 import type { Excerpt } from './excerpts.js';
-import { passagesOf } from './passages.js';
-import { type Term, termsOf } from './terms.js';
-import { WordIndex } from './word-index.js';
 
 const CACHE_BYTES = 48 * 2 ** 20;
 const IDLE_MS = 30 * 60_000;

@@ -43,7 +43,7 @@ function fill(excerpts: readonly Excerpt[], room: number, { transcript, counter,
 /** As much of the start of `excerpts` as fits; undefined if not one character does. */
 export function firstPage(excerpts: readonly Excerpt[], layout: Layout): Page | undefined {
   const { tokens, counter, frame } = layout;
-  // Texts can cost more together than apart, so the whole has the last word.
+  // Texts can cost more together than apart, so the whole is counted again.
   for (let room = tokens - counter.text(frame('', true)); room > 0; ) {
     const page = fill(excerpts, room, layout);
     const excess = page ? counter.text(page.text) - tokens : 0;

@@ -1,14 +1,13 @@
 import { fence, type Wording } from '../config/wording.js';
+import type { Similarity } from '../search/fusion.js';
 import type { Counter } from '../tokens/counter.js';
 import type { Message } from '../transcript/message.js';
 import { type Excerpt, inOrder, quote, textOf } from './excerpts.js';
-import { find } from './findings.js';
-import type { Similarity } from './fusion.js';
+import { shareFor, signalsOf } from './gate.js';
 import { hitsOf } from './hits.js';
 import { before, type ConversationIndex } from './indexes.js';
-import { needOf } from './need.js';
-import { shareFor } from './share.js';
-import { signsOf } from './signs.js';
+import { queryAt } from './query.js';
+import { rankHidden } from './rank.js';
 
 export interface PushInput {
   readonly index: ConversationIndex;
@@ -53,15 +52,15 @@ export function pushRecall(input: PushInput): string {
   const fenced = (body: string): string => fence(wording.recalledOpen, body, wording.recalledClose);
   const room = tokens - counter.recurring(fenced(''));
   if (room <= 0) return '';
-  const need = needOf(transcript, latest);
-  if (need.isSmallTalk) return '';
+  const query = queryAt(transcript, latest);
+  if (query.isSmallTalk) return '';
   // Later rounds of the turn must not change what it was given.
-  const findings = find(need, before(index, latest), isHidden, similarity);
-  const share = findings ? shareFor(need, signsOf(need, findings)) : 0;
-  if (!findings || share === 0) return '';
-  const hits = hitsOf(need, findings, Math.ceil(tokens / QUOTE_TOKENS));
+  const ranking = rankHidden(query, before(index, latest), isHidden, similarity);
+  const share = ranking ? shareFor(query, signalsOf(query, ranking)) : 0;
+  if (!ranking || share === 0) return '';
+  const hits = hitsOf(query, ranking, Math.ceil(tokens / QUOTE_TOKENS));
 
-  // Texts can cost more together than apart, so the whole has the last word.
+  // Texts can cost more together than apart, so the whole is counted again.
   for (const chosen = choose(hits, room * share, room, input); chosen.length > 0; chosen.pop()) {
     const quotes = inOrder(chosen).map((excerpt) => quote(transcript, excerpt));
     const text = fenced(quotes.join('\n'));

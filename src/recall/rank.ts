@@ -1,15 +1,16 @@
-import { fuse, type Similarity } from './fusion.js';
+import { best, bm25, type QueryTerms, type Scores, strongest, weighTerms } from '../search/bm25.js';
+import { fuse, type Similarity } from '../search/fusion.js';
+import type { Term } from '../search/terms.js';
+import type { WordIndex } from '../search/word-index.js';
 import type { ConversationIndex, Passage } from './indexes.js';
-import { bm25, type Query, type Scores, strongest } from './search.js';
-import type { Term } from './terms.js';
-import type { WordIndex } from './word-index.js';
+import type { Query } from './query.js';
 
 /** The share of a passage's score that goes to each of the next two, and of the previous two. */
 const NEXT = 0.4;
 const PREVIOUS = 0.2;
 /** The share that every passage of a long message gets from its opening, or from the question or call before it. */
 const SUBJECT = 0.25;
-/** A rare word, such as a place or a date, colours this many passages on each side, by at most this share. */
+/** A rare word, such as a place or a date, raises this many passages on each side, by at most this share. */
 const SCENE_PASSAGES = 10;
 const SCENE = 0.5;
 const SCENE_TERMS = 16;
@@ -39,12 +40,12 @@ function addLongMessages(scores: Scores, own: Scores, passages: readonly Passage
 }
 
 /** Only what matches already gains: being in the right scene is no match by itself. */
-function addScenes(scores: Scores, words: WordIndex, query: Query): void {
-  for (const { term, frequency, worth } of strongest(query, SCENE_TERMS)) {
+function addScenes(scores: Scores, words: WordIndex, sought: QueryTerms): void {
+  for (const { term, frequency, worth } of strongest(sought, SCENE_TERMS)) {
     if (frequency * SCENE_PASSAGES > words.size) continue;
     const places = words.holders(term);
     places.forEach((place, nth) => {
-      // Each passage is coloured by the nearest place alone.
+      // Each passage is raised by the nearest place alone.
       const from = Math.max(0, place - SCENE_PASSAGES, ((place + (places[nth - 1] ?? -place - 1)) >> 1) + 1);
       const to = Math.min(place + SCENE_PASSAGES, (place + (places[nth + 1] ?? 2 * scores.length)) >> 1);
       for (let at = from; at <= to; at++) {
@@ -65,27 +66,57 @@ function countSpeakers(passages: readonly Passage[]): ReadonlyMap<Term, number> 
   return counts;
 }
 
-export function speakersNamed(passages: readonly Passage[], query: Query): Term[] {
+export function speakersNamed(passages: readonly Passage[], sought: QueryTerms): Term[] {
   const counts = speakerCounts.get(passages) ?? countSpeakers(passages);
-  return query.map(({ term }) => term).filter((term) => (counts.get(term) ?? 0) > SPEAKER_SHARE * passages.length);
+  return sought.map(({ term }) => term).filter((term) => (counts.get(term) ?? 0) > SPEAKER_SHARE * passages.length);
 }
 
 /** How much each passage bears on `query`, by its own words and meaning and by its place in the conversation. */
-export function rank({ words, passages }: ConversationIndex, query: Query, similarity?: Similarity): Scores {
-  const byWords = bm25(words, query);
+export function rank({ words, passages }: ConversationIndex, sought: QueryTerms, similarity?: Similarity): Scores {
+  const byWords = bm25(words, sought);
   const own = similarity ? fuse(byWords, similarity) : byWords;
   const scores = withNeighbours(own);
   addLongMessages(scores, own, passages);
-  addScenes(scores, words, query);
-  return bySpeaker(scores, passages, query);
+  addScenes(scores, words, sought);
+  return bySpeaker(scores, passages, sought);
 }
 
 /** The scores, less for those who speak where `query` names someone else. */
-export function bySpeaker(scores: Scores, passages: readonly Passage[], query: Query): Scores {
-  const named = speakersNamed(passages, query);
+export function bySpeaker(scores: Scores, passages: readonly Passage[], sought: QueryTerms): Scores {
+  const named = speakersNamed(passages, sought);
   if (named.length === 0) return scores;
   return scores.map((score, at) => {
     const speaker = passages[at]?.speaker;
     return speaker === undefined || named.includes(speaker) ? score : score * OTHER_SPEAKER;
   });
+}
+
+/** The search for one message. Passages go by their number in the index. */
+export interface Ranking {
+  readonly index: ConversationIndex;
+  readonly sought: QueryTerms;
+  readonly similarity: Similarity | undefined;
+  readonly byWords: Scores;
+  /** By words, and by meaning where that is known. */
+  readonly scores: Scores;
+  readonly isHidden: (passage: number) => boolean;
+  /** The best hidden passage. */
+  readonly first: number;
+}
+
+/** Undefined if no hidden passage matches. */
+export function rankHidden(
+  query: Query,
+  index: ConversationIndex,
+  isHiddenMessage: (message: number) => boolean,
+  nearness: Similarity | undefined,
+): Ranking | undefined {
+  const { words, passages } = index;
+  const similarity = nearness?.subarray(0, passages.length);
+  const isHidden = (at: number): boolean => isHiddenMessage(passages[at]?.message ?? -1);
+  const sought = weighTerms(words, query.phrases);
+  const byWords = rank(index, sought);
+  const scores = similarity ? rank(index, sought, similarity) : byWords;
+  const [first] = best(scores, 1, isHidden);
+  return first === undefined ? undefined : { index, sought, similarity, byWords, scores, isHidden, first };
 }

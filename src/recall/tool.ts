@@ -1,16 +1,54 @@
+import { z } from 'zod';
 import { fence, type Wording } from '../config/wording.js';
+import { best, phraseOf, weighTerms } from '../search/bm25.js';
+import type { Similarity } from '../search/fusion.js';
 import type { Counter } from '../tokens/counter.js';
 import { head } from '../tokens/cut.js';
 import type { Message } from '../transcript/message.js';
 import { outlineOf } from '../transcript/outline.js';
+import type { Range } from '../transcript/range.js';
 import { label } from '../transcript/range.js';
 import { type Excerpt, wholeText } from './excerpts.js';
-import type { Similarity } from './fusion.js';
 import type { ConversationIndex } from './indexes.js';
-import { type Lookup, lookupOf } from './lookup.js';
 import { firstPage, type Layout } from './pages.js';
 import { rank } from './rank.js';
-import { best, phraseOf, queryFor } from './search.js';
+
+/** What a model asked of `recall_history`. */
+export type Lookup = { readonly page: number } & ({ readonly query: string } | { readonly range: Range });
+
+const QUERY_CHARACTERS = 1000;
+const NUMBERS = /^#?(\d{1,9})(?:(?:[-–—:]|\.\.|to)#?(\d{1,9}))?$/;
+
+// Small models fill in every field, with null, '' or 0 for those they do not mean, and mix up strings and numbers.
+const text = z
+  .union([z.string(), z.number(), z.array(z.union([z.string(), z.number()]))])
+  .nullish()
+  .transform((value) => String(value ?? '').trim());
+const schema = z.object({ query: text, messages: text, page: z.coerce.number().int().min(0).nullish() });
+
+function rangeOf(messages: string): Range | undefined {
+  const [, first, last = first] = NUMBERS.exec(messages.replace(/\s/g, '')) ?? [];
+  const ends = [Number(first), Number(last)];
+  return Math.max(...ends) > 0 ? { from: Math.max(1, Math.min(...ends)) - 1, to: Math.max(...ends) } : undefined;
+}
+
+function parsed(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Undefined for arguments that ask nothing. Given both numbers and a query, the numbers are the more exact wish. */
+export function lookupOf(json: string): Lookup | undefined {
+  const { data } = schema.safeParse(parsed(json));
+  if (!data) return undefined;
+  const page = data.page || 1;
+  const range = rangeOf(data.messages);
+  if (range) return { range, page };
+  return data.query === '' ? undefined : { query: data.query.slice(0, QUERY_CHARACTERS), page };
+}
 
 export const RECALL_TOOL = 'recall_history';
 
@@ -73,7 +111,7 @@ function excerptsFor(lookup: Lookup, { index, transcript, similarity }: RecallIn
   }
   // The question being answered would be its own best hit.
   const latest = outlineOf(transcript).turns.at(-1);
-  const scores = rank(index, queryFor(index.words, [phraseOf(lookup.query)]), similarity);
+  const scores = rank(index, weighTerms(index.words, [phraseOf(lookup.query)]), similarity);
   return best(scores, MOST_HITS, (at) => index.passages[at]?.message !== latest).flatMap(
     (at) => index.passages[at] ?? [],
   );

@@ -8,6 +8,11 @@ export function clamp(value: number, least: number, most: number): number {
   return Math.min(most, Math.max(least, value));
 }
 
+/** 0 up to `from`, 1 from `to` on, and a straight line between. */
+export function ramp(value: number, from: number, to: number): number {
+  return clamp((value - from) / (to - from), 0, 1);
+}
+
 const GROUPED = new Intl.NumberFormat('en-US');
 
 /** 12,345: the same on every machine, since it can end up in a prompt. */

@@ -5,7 +5,7 @@ import { pino } from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Embeddings } from '../../src/recall/embeddings.js';
 import { answerRecall } from '../../src/recall/tool.js';
-import { cosine, decodeVector, encodeVector, vectorsOf } from '../../src/recall/vectors.js';
+import { cosine, decodeVector, encodeVector, vectorsOf } from '../../src/search/vectors.js';
 import { LmdbStore } from '../../src/store/lmdb.js';
 import { assistant, user } from '../support/chats.js';
 import { buried, opened, pushed } from './helpers.js';

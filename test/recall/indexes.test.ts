@@ -2,12 +2,12 @@ import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { RecallIndexes } from '../../src/recall/indexes.js';
-import { passagesOf } from '../../src/recall/passages.js';
-import { bm25, phraseOf, queryFor } from '../../src/recall/search.js';
+import { bm25, phraseOf, weighTerms } from '../../src/search/bm25.js';
+import { passagesOf } from '../../src/search/passages.js';
 import { filler, read, user } from '../support/chats.js';
 import { idle } from './helpers.js';
 
-const scoresOf = ({ words }, text) => [...bm25(words, queryFor(words, [phraseOf(text)]))];
+const scoresOf = ({ words }, text) => [...bm25(words, weighTerms(words, [phraseOf(text)]))];
 const holds = (index, text) => scoresOf(index, text).some((score) => score > 0);
 /** A passage that was not indexed again is the same object. */
 const shares = (a, b) => a.passages[0] === b.passages[0];

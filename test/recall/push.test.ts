@@ -138,7 +138,7 @@ describe('stubbed tool output', () => {
   });
 });
 
-describe('a follow-up leans on the question before it', () => {
+describe('a follow-up is searched with the question before it', () => {
   const english = ['Two hostels in Porto: Casa Azul at 40 euros, and Ribeira Loft at 55.', 'Which hostels in Porto?'];
   test.each([
     [...english, ['and the second one?']],

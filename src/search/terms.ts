@@ -1,5 +1,4 @@
-import { stem } from './english.js';
-import { STOP_WORDS } from './stop-words.js';
+import { STOP_WORDS, stem } from './languages.js';
 
 /** A 32-bit hash of a word's stem, or of a few letters of a script without spaces. An index holds no text. */
 export type Term = number;
@@ -96,7 +95,7 @@ export function termsOf(passage: string): Term[] {
 }
 
 /**
- * The telling words of a short text. Finding the words of an unspaced script is too slow for a whole history,
+ * The words of a short text, without stop words. Finding the words of an unspaced script is too slow for a whole history,
  * but in a query it keeps out the terms that straddle two words.
  */
 export function wordsOf(text: string): Word[] {

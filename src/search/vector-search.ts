@@ -3,8 +3,8 @@ import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Store } from '../store/store.js';
 import { eachPaced } from '../support/pace.js';
+import { Backoff, within } from './backoff.js';
 import type { Similarity } from './fusion.js';
-import { Backoff, within } from './patience.js';
 import { cosine, decodeVector, type Embed, encodeVector, type Vector, vectorName, vectorsOf } from './vectors.js';
 
 const CACHE_BYTES = 32 * 2 ** 20;
@@ -34,7 +34,7 @@ interface Entry {
 }
 
 /** What is known of one folder's documents. An entry goes with its document. */
-interface Shelf {
+interface FolderVectors {
   readonly model: string;
   readonly entries: WeakMap<object, Entry>;
   /** Spares an unchanged list of documents their look-ups. */
@@ -51,20 +51,23 @@ function* batchesOf<T>(items: readonly T[], size: number): Generator<T[]> {
   for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size);
 }
 
-/** Only a document that the shelf does not know is read. */
-async function entriesOf<T extends object>({ documents, textOf, model }: Corpus<T>, shelf: Shelf): Promise<Entry[]> {
+/** Only a document that `known` lacks is read. */
+async function entriesOf<T extends object>(
+  { documents, textOf, model }: Corpus<T>,
+  known: FolderVectors,
+): Promise<Entry[]> {
   const enter = (document: T): Entry => {
     const text = textOf(document);
     const entry = text.trim() === '' ? BLANK : { name: vectorName(model, text), vector: undefined };
-    shelf.entries.set(document, entry);
-    shelf.bytes += ENTRY_BYTES;
+    known.entries.set(document, entry);
+    known.bytes += ENTRY_BYTES;
     return entry;
   };
   const entries: Entry[] = [];
   await eachPaced(batchesOf(documents, AT_ONCE), (batch) => {
-    for (const document of batch) entries.push(document ? (shelf.entries.get(document) ?? enter(document)) : BLANK);
+    for (const document of batch) entries.push(document ? (known.entries.get(document) ?? enter(document)) : BLANK);
   });
-  shelf.lists.set(documents, entries);
+  known.lists.set(documents, entries);
   return entries;
 }
 
@@ -74,9 +77,9 @@ export class VectorSearch {
   /** Keyed by folder, since a failure may be that of one client's key. */
   readonly #backoff: Backoff;
   readonly #catchingUp = new Set<string>();
-  readonly #shelves = new LRUCache<string, { shelf: Shelf }>({
+  readonly #folders = new LRUCache<string, { known: FolderVectors }>({
     maxSize: CACHE_BYTES,
-    sizeCalculation: ({ shelf }) => shelf.bytes,
+    sizeCalculation: ({ known }) => known.bytes,
   });
 
   constructor(store: Store, log: Logger) {
@@ -107,7 +110,7 @@ export class VectorSearch {
 
   /** Drops a folder's vectors from memory. */
   forget(folder: string): void {
-    this.#shelves.delete(folder);
+    this.#folders.delete(folder);
   }
 
   async #compare<T extends object>(
@@ -147,29 +150,29 @@ export class VectorSearch {
   /** An entry for each document, with its vector if there is one in memory or in the store. */
   async #load<T extends object>(corpus: Corpus<T>): Promise<readonly Entry[]> {
     const { folder, documents, model } = corpus;
-    const kept = this.#shelves.get(folder)?.shelf;
-    const shelf: Shelf =
+    const kept = this.#folders.get(folder)?.known;
+    const known: FolderVectors =
       kept?.model === model ? kept : { model, entries: new WeakMap(), lists: new WeakMap(), bytes: ENTRY_BYTES };
-    this.#shelves.set(folder, { shelf });
+    this.#folders.set(folder, { known });
     try {
-      const entries = shelf.lists.get(documents) ?? (await entriesOf(corpus, shelf));
-      await this.#read(folder, shelf, entries);
+      const entries = known.lists.get(documents) ?? (await entriesOf(corpus, known));
+      await this.#read(folder, known, entries);
       return entries;
     } finally {
       // A new value, since the cache takes a new size only with one. A folder that was forgotten stays so.
-      if (this.#shelves.peek(folder)?.shelf === shelf) this.#shelves.set(folder, { shelf });
+      if (this.#folders.peek(folder)?.known === known) this.#folders.set(folder, { known });
     }
   }
 
   /** Gives the entries that lack a vector the one in the store, which another replica may have made. */
-  async #read(folder: string, shelf: Shelf, entries: readonly Entry[]): Promise<void> {
+  async #read(folder: string, known: FolderVectors, entries: readonly Entry[]): Promise<void> {
     for (const batch of batchesOf(entries.filter(isMissing), AT_ONCE)) {
       const names = batch.map(({ name }) => name);
       const records = await this.#store.read(folder, names);
       batch.forEach((entry, at) => {
         if (records[at] === undefined || entry.vector) return;
         entry.vector = decodeVector(records[at]);
-        shelf.bytes += entry.vector.dimensions;
+        known.bytes += entry.vector.dimensions;
       });
       // An embedded store answers without letting other work in.
       await nextTick();

@@ -7,29 +7,29 @@ const BLOCK_DOCUMENTS = 64;
 const COUNTS = 256;
 const TERM_UNIT = BLOCK_DOCUMENTS * COUNTS;
 /** Terms are hashes, so their first bits part a block evenly, and a search reads only a little of its memory. */
-const SHELF_SHIFT = 23;
-const SHELVES = 2 ** (32 - SHELF_SHIFT);
+const BUCKET_SHIFT = 23;
+const BUCKETS = 2 ** (32 - BUCKET_SHIFT);
 /** What the objects around a block's numbers take. */
 const BLOCK_BYTES = 900;
 
 interface Block {
   /** Sorted. Each packs a term, a document of this block, and how often the one occurs in the other. */
   readonly postings: Float64Array;
-  /** Where the postings of each shelf of terms begin. */
-  readonly shelves: Uint32Array;
+  /** Where the postings of each bucket of terms begin. */
+  readonly buckets: Uint32Array;
   /** The number of terms in each document. */
   readonly lengths: readonly number[];
   readonly totalLength: number;
 }
 
 function blockOf(postings: Float64Array, lengths: readonly number[]): Block {
-  const shelves = new Uint32Array(SHELVES + 1);
-  for (let shelf = 1, at = 0; shelf <= SHELVES; shelf++) {
-    const start = shelf * 2 ** SHELF_SHIFT * TERM_UNIT;
+  const buckets = new Uint32Array(BUCKETS + 1);
+  for (let bucket = 1, at = 0; bucket <= BUCKETS; bucket++) {
+    const start = bucket * 2 ** BUCKET_SHIFT * TERM_UNIT;
     while (at < postings.length && (postings[at] ?? start) < start) at++;
-    shelves[shelf] = at;
+    buckets[bucket] = at;
   }
-  return { postings, shelves, lengths, totalLength: sum(lengths, Number) };
+  return { postings, buckets, lengths, totalLength: sum(lengths, Number) };
 }
 
 const EMPTY = blockOf(new Float64Array(), []);
@@ -61,11 +61,11 @@ function shortened({ postings, lengths }: Block, size: number): Block {
 }
 
 /** Where the postings of `term` begin, or would. */
-function startOf({ postings, shelves }: Block, term: Term): number {
+function startOf({ postings, buckets }: Block, term: Term): number {
   const value = term * TERM_UNIT;
-  const shelf = term >>> SHELF_SHIFT;
-  let low = shelves[shelf] ?? 0;
-  for (let high = shelves[shelf + 1] ?? 0; low < high; ) {
+  const bucket = term >>> BUCKET_SHIFT;
+  let low = buckets[bucket] ?? 0;
+  for (let high = buckets[bucket + 1] ?? 0; low < high; ) {
     const middle = (low + high) >> 1;
     if ((postings[middle] ?? value) < value) low = middle + 1;
     else high = middle;
@@ -89,7 +89,7 @@ export class WordIndex {
   }
 
   get bytes(): number {
-    return sum(this.#blocks, ({ postings, shelves }) => postings.byteLength + shelves.byteLength + BLOCK_BYTES);
+    return sum(this.#blocks, ({ postings, buckets }) => postings.byteLength + buckets.byteLength + BLOCK_BYTES);
   }
 
   /** With `documents` added at the end. They are read in slices of time, so a generator may tokenize as it goes. */

@@ -16,8 +16,8 @@ export interface QueryTerm {
   readonly worth: number;
 }
 
-/** Terms, weighed for one index. */
-export type Query = readonly QueryTerm[];
+/** A query's terms, weighed for one index. */
+export type QueryTerms = readonly QueryTerm[];
 
 /** A number for each document of an index; higher is better, and 0 is no match. */
 export type Scores = Float32Array;
@@ -40,38 +40,38 @@ function rarity(index: WordIndex, frequency: number): number {
 }
 
 /** `phrases` come in the order of their importance. */
-export function queryFor(index: WordIndex, phrases: readonly Phrase[]): Query {
-  const query = new Map<Term, QueryTerm>();
+export function weighTerms(index: WordIndex, phrases: readonly Phrase[]): QueryTerms {
+  const sought = new Map<Term, QueryTerm>();
   const add = (term: Term, weight: number): QueryTerm => {
-    const known = query.get(term);
+    const known = sought.get(term);
     const frequency = known?.frequency ?? index.frequency(term);
     const entry = { term, frequency, worth: Math.max(known?.worth ?? 0, weight * rarity(index, frequency)) };
-    query.set(term, entry);
+    sought.set(term, entry);
     return entry;
   };
   for (const { words, weight } of phrases) {
     for (const { terms, opening } of words) {
-      if (query.size >= MOST_LOOKED_UP) break;
+      if (sought.size >= MOST_LOOKED_UP) break;
       const isFound = terms
         .map((term) => add(term, weight / Math.sqrt(terms.length)))
         .some(({ frequency }) => frequency);
       if (opening !== undefined) add(opening, weight * (isFound ? OPENING_BESIDE : OPENING_ALONE));
     }
   }
-  return [...query.values()];
+  return [...sought.values()];
 }
 
 /** Of the terms that some document holds, the `limit` that are worth the most. */
-export function strongest(query: Query, limit: number): Query {
-  const found = query.filter(({ frequency }) => frequency > 0);
+export function strongest(sought: QueryTerms, limit: number): QueryTerms {
+  const found = sought.filter(({ frequency }) => frequency > 0);
   return found.sort((a, b) => b.worth - a.worth).slice(0, limit);
 }
 
-export function bm25(index: WordIndex, query: Query): Scores {
+export function bm25(index: WordIndex, sought: QueryTerms): Scores {
   const scores = new Float32Array(index.size);
   const base = SATURATION * (1 - LENGTH_PENALTY);
   const slope = (SATURATION * LENGTH_PENALTY) / index.averageLength;
-  for (const { term, worth } of strongest(query, MOST_SCORED)) {
+  for (const { term, worth } of strongest(sought, MOST_SCORED)) {
     index.each(term, (document, count, length) => {
       scores[document] = (scores[document] ?? 0) + (worth * count * (SATURATION + 1)) / (count + base + slope * length);
     });
@@ -83,8 +83,8 @@ export function bm25(index: WordIndex, query: Query): Scores {
  * How much of the query's rare words a score stands for: about 1 when a document holds them all. A query of
  * common words stays low, whatever holds it.
  */
-export function coverage(index: WordIndex, query: Query, score: number): number {
-  return score / (sum(query, ({ worth }) => worth) + rarity(index, 1) / 2);
+export function coverage(index: WordIndex, sought: QueryTerms, score: number): number {
+  return score / (sum(sought, ({ worth }) => worth) + rarity(index, 1) / 2);
 }
 
 /** The `limit` best documents that match and that `accept` takes, the best first. Of equals, the later wins. */

@@ -1,18 +1,17 @@
+import { type Phrase, phraseOf } from '../search/bm25.js';
+import { type Term, type Word, wordsOf } from '../search/terms.js';
 import { sum } from '../support/numbers.js';
 import type { Message } from '../transcript/message.js';
-import { asks, follows, identifiersIn, isPersonal, namesIn, pointsBack, sentencesOf } from './dialogue.js';
+import { asks, follows, identifiersIn, isPersonal, isSmallTalk, namesIn, pointsBack, sentencesOf } from './dialogue.js';
 import { ordinalsIn } from './ordinals.js';
-import { type Phrase, phraseOf } from './search.js';
-import { isSmallTalk } from './small-talk.js';
-import { type Term, type Word, wordsOf } from './terms.js';
 
 /** What a user's message may need from the past. */
-export interface Need {
+export interface Query {
   readonly phrases: readonly Phrase[];
   /** From 0 for a remark to 1 for a message that is all question, or that says it means the past. */
   readonly asking: number;
-  /** How plainly it leans on what came before: 1 if it says so, a half if its form suggests it, else 0. */
-  readonly leaning: number;
+  /** How plainly it refers to the past: 1 if it says so, a half if its form suggests it, else 0. */
+  readonly reference: number;
   readonly isSmallTalk: boolean;
   /** The items of a list that it asks for by number. */
   readonly ordinals: readonly number[];
@@ -20,7 +19,7 @@ export interface Need {
   readonly identifiers: readonly Term[];
   /** The people, places and codes that it names, as it writes them. */
   readonly names: readonly { readonly text: string; readonly term: Term }[];
-  /** Its own telling words, without the borrowed ones. */
+  /** Its own words, without those of earlier messages. */
   readonly words: readonly Word[];
 }
 
@@ -29,11 +28,11 @@ const END_CHARACTERS = 600;
 /** The weights of what is said around a question, and of an identifier. */
 const REMARK = 0.6;
 const IDENTIFIER = 1.5;
-/** A question with more telling words than this stands alone, however it is put. */
+/** A question with more words than this stands alone, however it is put. */
 const FOLLOW_UP_WORDS = 3;
-const MOST_BORROWED_TURNS = 3;
-/** The most that a borrowed word weighs, and all those of a question or an answer together. */
-const BORROWED = { word: 0.7, question: 2.5, answer: 1 } as const;
+const MOST_CONTEXT_TURNS = 3;
+/** The most that a word from an earlier message weighs, and all those of a question or an answer together. */
+const CONTEXT = { word: 0.7, question: 2.5, answer: 1 } as const;
 
 function endsOf(message: Message | undefined): string {
   const text = message?.text.trim() ?? '';
@@ -48,23 +47,23 @@ function isFollowUp(text: string): boolean {
   return sentencesOf(text).some(follows) && wordsOf(text).length <= FOLLOW_UP_WORDS;
 }
 
-/** However long the text, it does not drown the follow-up's own words. */
-function loan(text: string, total: number): Phrase {
+/** The weight is shared among the words, so that a long text does not outweigh the follow-up. */
+function contextPhrase(text: string, total: number): Phrase {
   const words = wordsOf(text);
-  return { words, weight: Math.min(BORROWED.word, total / words.length) };
+  return { words, weight: Math.min(CONTEXT.word, total / words.length) };
 }
 
-/** The words that a follow-up leans on: the last answer, and the questions back to one that stands alone. */
-function borrowed(transcript: readonly Message[], latest: number): Phrase[] {
+/** The context of a follow-up: the last answer, and the questions back to one that stands alone. */
+function contextOf(transcript: readonly Message[], latest: number): Phrase[] {
   const answer = transcript[latest - 1]?.role === 'assistant' ? endsOf(transcript[latest - 1]) : '';
   const questions: Phrase[] = [];
-  for (let at = latest - 1; at >= 0 && questions.length < MOST_BORROWED_TURNS; at--) {
+  for (let at = latest - 1; at >= 0 && questions.length < MOST_CONTEXT_TURNS; at--) {
     if (transcript[at]?.role !== 'user') continue;
     const text = endsOf(transcript[at]);
-    questions.push(loan(text, BORROWED.question));
+    questions.push(contextPhrase(text, CONTEXT.question));
     if (!isFollowUp(text)) break;
   }
-  return [...questions, loan(answer, BORROWED.answer)];
+  return [...questions, contextPhrase(answer, CONTEXT.answer)];
 }
 
 /** The first term of a compound is the whole of it. */
@@ -72,7 +71,7 @@ function wholeTerms(words: readonly string[]): Term[] {
   return wordsOf(words.join(' ')).flatMap(({ terms }) => terms.slice(0, 1));
 }
 
-export function needOf(transcript: readonly Message[], latest: number): Need {
+export function queryAt(transcript: readonly Message[], latest: number): Query {
   const text = endsOf(transcript[latest]);
   const sentences = sentencesOf(text);
   const questions = sentences.filter(asks).map((sentence) => phraseOf(sentence));
@@ -87,9 +86,9 @@ export function needOf(transcript: readonly Message[], latest: number): Need {
   const identifiers = wholeTerms(identifiersIn(text));
   const named = { words: identifiers.map((term) => ({ terms: [term] })), weight: IDENTIFIER };
   return {
-    phrases: [...questions, named, ...remarks, ...(followsUp ? borrowed(transcript, latest) : [])],
+    phrases: [...questions, named, ...remarks, ...(followsUp ? contextOf(transcript, latest) : [])],
     asking,
-    leaning: saysSo ? 1 : Number(followsUp || isPersonal(text)) / 2,
+    reference: saysSo ? 1 : Number(followsUp || isPersonal(text)) / 2,
     isSmallTalk: !saysSo && isSmallTalk(text),
     ordinals: ordinalsIn(text),
     identifiers,
