@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import OpenAI from 'openai';
 import { pino } from 'pino';
-import { openServices } from '../dist/chat/services.js';
 import { configOf } from '../dist/config/load.js';
+import { openServices } from '../dist/pipeline/services.js';
 import { startProxy } from '../dist/server/app.js';
 
 const [upstream, model, pause = '5000'] = process.argv.slice(2);

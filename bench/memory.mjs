@@ -7,9 +7,9 @@ import { pino } from 'pino';
 import { configOf } from '../dist/config/load.js';
 import { WORDINGS } from '../dist/config/wording.js';
 import { Memories } from '../dist/memory/memories.js';
+import { createMessage } from '../dist/messages/message.js';
 import { openStore } from '../dist/store/open.js';
 import { counterFor } from '../dist/tokens/counter.js';
-import { createMessage } from '../dist/transcript/message.js';
 
 const RUNS = 300;
 const EDITS = 100;

@@ -2,11 +2,11 @@
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WORDINGS } from '../dist/config/wording.js';
+import { createMessage } from '../dist/messages/message.js';
 import { RecallIndexes } from '../dist/recall/indexes.js';
 import { pushRecall } from '../dist/recall/push.js';
 import { answerRecall } from '../dist/recall/tool.js';
 import { counterFor } from '../dist/tokens/counter.js';
-import { createMessage } from '../dist/transcript/message.js';
 
 const RUNS = 200;
 const MOST_MS = 20;

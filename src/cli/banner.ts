@@ -1,5 +1,5 @@
-import type { Services } from '../chat/services.js';
-import { adminToken, inspectorLink } from '../session/admin-token.js';
+import { adminToken, inspectorLink } from '../admin/token.js';
+import type { Services } from '../pipeline/services.js';
 import { grouped } from '../support/numbers.js';
 import { SERVERS } from '../upstream/servers.js';
 import type { Upstream } from '../upstream/upstream.js';

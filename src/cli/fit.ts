@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
-import { chooseProfile, profileOfModel } from '../chat/options.js';
+import { plan } from '../compaction/plan.js';
+import { NO_RESERVE } from '../compaction/state.js';
 import type { Profile } from '../config/profile.js';
 import { wordingFor } from '../config/wording.js';
-import { NO_RESERVE } from '../context/gauge.js';
-import { plan } from '../context/plan.js';
-import { type ChatRequest, outputLimit } from '../openai/request.js';
+import { type ChatRequest, outputLimit } from '../formats/chat-completions/request.js';
+import { conversationOf } from '../messages/conversation.js';
+import { chooseProfile, profileOfModel } from '../pipeline/options.js';
 import { sum } from '../support/numbers.js';
 import { counterFor, OVERHEAD } from '../tokens/counter.js';
-import { conversationOf } from '../transcript/conversation.js';
 import { readConversation } from './fit/read.js';
 import { asJson, asText, type Report } from './fit/report.js';
 import { configFor, withSettingFlags } from './options.js';

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { pino } from 'pino';
+import { askerOf } from '../admin/asking.js';
 import type { Settings } from '../config/schema.js';
-import { askerOf } from '../editor/asking.js';
 import { type Ask, STALE_DAYS } from '../memory/lint.js';
 import { memoryDirOf } from '../memory/memories.js';
 import { Wiki } from '../memory/wiki.js';

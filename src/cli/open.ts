@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { adminToken, inspectorLink } from '../admin/token.js';
 import { originOf } from '../server/origin.js';
-import { adminToken, inspectorLink } from '../session/admin-token.js';
 import { configFor, withSettingFlags } from './options.js';
 import { withStore } from './with-store.js';
 

@@ -9,7 +9,7 @@ async function serve(_options: unknown, command: Command): Promise<void> {
   const config = configFor(command);
   // Imported here, so that the other commands start without the server.
   const [{ openServices }, { startProxy }] = await Promise.all([
-    import('../chat/services.js'),
+    import('../pipeline/services.js'),
     import('../server/app.js'),
   ]);
   dieOnCrash();

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
+import { formatSetup, parseSetup, putRules } from '../admin/setup.js';
 import { putSettings } from '../config/edit.js';
 import { createFile, replaceFile } from '../config/files.js';
 import { configFrom, DEFAULT_FILE, readText, textIn } from '../config/load.js';
 import { documentOf, textOf } from '../config/yaml.js';
-import { groupsIn } from '../memory/rule-groups.js';
-import { formatSetup, parseSetup, putRules } from '../memory/setup.js';
+import { groupsIn } from '../rules/groups.js';
 import { configFor } from './options.js';
 
 const DEFAULT_RULES = 'rules.yaml';

@@ -1,11 +1,11 @@
 import type { Policy, Profile } from '../config/profile.js';
 import type { Settings } from '../config/schema.js';
 import { merge, type Tree } from '../config/validate.js';
-import { writeMessage } from '../openai/message.js';
+import { messageFrom } from '../formats/chat-completions/message.js';
 import { sum } from '../support/numbers.js';
+import { type Client, type Send, withProxy } from './client.js';
 import { type Bench, emptyTally, quiz, replay, stepsIn, type Tally } from './measure.js';
 import { startRecorder } from './recorder.js';
-import { type Client, type Send, withProxy } from './rig.js';
 import type { Sample } from './samples.js';
 
 export interface Variant {
@@ -80,7 +80,7 @@ async function tallyOf(samples: readonly Sample[], bench: Bench): Promise<Tally>
 
 /** The window that the proxy finds for the model. The short chat that it takes also shows that the model answers. */
 export async function windowOfModel(settings: Settings, client: Client): Promise<number | undefined> {
-  const hello = { messages: [writeMessage({ role: 'user', content: 'Say OK.' })], tools: '' };
+  const hello = { messages: [messageFrom({ role: 'user', content: 'Say OK.' })], tools: '' };
   const { window } = await withProxy(serversOf(settings), client, (send) => send('hello', hello));
   return window || undefined;
 }

@@ -1,7 +1,7 @@
-import { withoutReasoning } from '../summary/answer.js';
+import { withoutReasoning } from '../summarizer/answer.js';
+import type { Send } from './client.js';
 import type { Recorder } from './recorder.js';
 import { asking, requestLengths } from './requests.js';
-import type { Send } from './rig.js';
 import type { Sample } from './samples.js';
 import { holdsAll, type Prompt, sharedPrefix, textOf, tokenF1 } from './scores.js';
 

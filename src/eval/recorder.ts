@@ -1,7 +1,7 @@
 import type { AddressInfo } from 'node:net';
 import Fastify from 'fastify';
 import type { Limits } from '../config/schema.js';
-import { type ChatRequest, readChatRequest } from '../openai/request.js';
+import { type ChatRequest, readChatRequest } from '../formats/chat-completions/request.js';
 
 const REPLY = {
   object: 'chat.completion',

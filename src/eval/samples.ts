@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { causeOf, codeOf, decode } from '../config/files.js';
 import type { Limits } from '../config/schema.js';
-import { readChatRequest } from '../openai/request.js';
-import type { Message } from '../transcript/message.js';
+import { readChatRequest } from '../formats/chat-completions/request.js';
+import type { Message } from '../messages/message.js';
 
 const questionSchema = z.object({
   question: z.string().trim().min(1),

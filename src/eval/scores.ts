@@ -1,4 +1,4 @@
-import { type Message, spokenText } from '../transcript/message.js';
+import { type Message, spokenText } from '../messages/message.js';
 
 export interface Prompt {
   readonly messages: readonly Message[];

@@ -1,8 +1,8 @@
+import type { Range } from '../messages/range.js';
 import { passagesOf } from '../search/passages.js';
 import { type Term, termsOf } from '../search/terms.js';
 import { WordIndex } from '../search/word-index.js';
 import { sum } from '../support/numbers.js';
-import type { Range } from '../transcript/range.js';
 import { oneLine, type Page } from './page.js';
 
 /** A range of a page's body. */

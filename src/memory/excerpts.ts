@@ -1,10 +1,10 @@
 import type { Profile } from '../config/profile.js';
 import { fence, type Wording } from '../config/wording.js';
+import type { Range } from '../messages/range.js';
 import type { Phrase } from '../search/bm25.js';
 import { termsOf } from '../search/terms.js';
 import { sum } from '../support/numbers.js';
 import type { Counter } from '../tokens/counter.js';
-import type { Range } from '../transcript/range.js';
 import type { Part } from './catalogue.js';
 
 export interface Excerpt extends Part {

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { Refusal } from './refusal.js';
+import { Refusal } from '../support/refusal.js';
 
 /** Windows keeps these for devices, whatever follows the dot. */
 const DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i;

@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { Refusal } from '../support/refusal.js';
+import { FileQueue } from './file-queue.js';
 import { hexHash, keyOf } from './names.js';
 import { type Note, oneLine, type Page } from './page.js';
-import { Refusal } from './refusal.js';
-import { Tray } from './tray.js';
 import type { Wiki } from './wiki.js';
 
 const MOST_WAITING = 500;
@@ -69,14 +69,14 @@ export class Review {
   }
 
   async noteSave(owner: string, { path, title, body, version }: Page): Promise<void> {
-    const tray = this.#unseen(owner);
+    const queue = this.#unseen(owner);
     const id = hexHash(path);
     const excerpt = body.slice(0, EXCERPT_CHARACTERS).toWellFormed();
     // An earlier page of this name may have been deleted unseen.
-    await tray.remove(id);
-    await tray.add({ id, atMs: Date.now(), title, excerpt, path, version });
-    if ((await tray.ids()).length <= MOST_UNSEEN) return;
-    for (const old of (await tray.all()).slice(MOST_UNSEEN)) await tray.remove(old.id);
+    await queue.remove(id);
+    await queue.add({ id, atMs: Date.now(), title, excerpt, path, version });
+    if ((await queue.ids()).length <= MOST_UNSEEN) return;
+    for (const old of (await queue.all()).slice(MOST_UNSEEN)) await queue.remove(old.id);
   }
 
   async markSeen(owner: string, id: string): Promise<void> {
@@ -107,15 +107,15 @@ export class Review {
     await this.#waiting(owner).remove(id);
   }
 
-  #waiting(owner: string): Tray<Proposal> {
-    return new Tray(this.#wiki.pathOf(owner, '.pleat', 'proposals'), proposalSchema);
+  #waiting(owner: string): FileQueue<Proposal> {
+    return new FileQueue(this.#wiki.pathOf(owner, '.pleat', 'proposals'), proposalSchema);
   }
 
-  #settled(owner: string): Tray<z.output<typeof stamped>> {
-    return new Tray(this.#wiki.pathOf(owner, '.pleat', 'settled'), stamped);
+  #settled(owner: string): FileQueue<z.output<typeof stamped>> {
+    return new FileQueue(this.#wiki.pathOf(owner, '.pleat', 'settled'), stamped);
   }
 
-  #unseen(owner: string): Tray<Save> {
-    return new Tray(this.#wiki.pathOf(owner, '.pleat', 'unseen'), saveSchema);
+  #unseen(owner: string): FileQueue<Save> {
+    return new FileQueue(this.#wiki.pathOf(owner, '.pleat', 'unseen'), saveSchema);
   }
 }

@@ -1,5 +1,5 @@
-import { type Message, spokenText } from '../transcript/message.js';
-import type { Range } from '../transcript/range.js';
+import { type Message, spokenText } from '../messages/message.js';
+import type { Range } from '../messages/range.js';
 
 /** A range of characters in the spoken text of the transcript's message at `message`. */
 export interface Excerpt extends Range {

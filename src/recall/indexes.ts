@@ -1,10 +1,10 @@
 import { LRUCache } from 'lru-cache';
+import { type Message, spokenText } from '../messages/message.js';
 import { passagesOf } from '../search/passages.js';
 import { type Term, termsOf } from '../search/terms.js';
 import { WordIndex } from '../search/word-index.js';
 import { derived } from '../support/derived.js';
 import { HASH_LENGTH } from '../support/hash.js';
-import { type Message, spokenText } from '../transcript/message.js';
 import { speakerOf } from './dialogue.js';
 import type { Excerpt } from './excerpts.js';
 

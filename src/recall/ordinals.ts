@@ -1,4 +1,4 @@
-import type { Range } from '../transcript/range.js';
+import type { Range } from '../messages/range.js';
 
 const ENGLISH = 'first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth'.split(' ');
 const HAN = '一二三四五六七八九十';

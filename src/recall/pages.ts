@@ -1,6 +1,6 @@
+import type { Message } from '../messages/message.js';
 import type { Counter } from '../tokens/counter.js';
 import { head } from '../tokens/cut.js';
-import type { Message } from '../transcript/message.js';
 import { type Excerpt, quote, textOf } from './excerpts.js';
 
 export interface Layout {

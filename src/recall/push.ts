@@ -1,7 +1,7 @@
 import { fence, type Wording } from '../config/wording.js';
+import type { Message } from '../messages/message.js';
 import type { Similarity } from '../search/fusion.js';
 import type { Counter } from '../tokens/counter.js';
-import type { Message } from '../transcript/message.js';
 import { type Excerpt, inOrder, quote, textOf } from './excerpts.js';
 import { shareFor, signalsOf } from './gate.js';
 import { hitsOf } from './hits.js';

@@ -1,7 +1,7 @@
+import type { Message } from '../messages/message.js';
 import { type Phrase, phraseOf } from '../search/bm25.js';
 import { type Term, type Word, wordsOf } from '../search/terms.js';
 import { sum } from '../support/numbers.js';
-import type { Message } from '../transcript/message.js';
 import { asks, follows, identifiersIn, isPersonal, isSmallTalk, namesIn, pointsBack, sentencesOf } from './dialogue.js';
 import { ordinalsIn } from './ordinals.js';
 

@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { fence, type Wording } from '../config/wording.js';
+import type { Message } from '../messages/message.js';
+import { outlineOf } from '../messages/outline.js';
+import type { Range } from '../messages/range.js';
+import { label } from '../messages/range.js';
 import { best, phraseOf, weighTerms } from '../search/bm25.js';
 import type { Similarity } from '../search/fusion.js';
 import type { Counter } from '../tokens/counter.js';
 import { head } from '../tokens/cut.js';
-import type { Message } from '../transcript/message.js';
-import { outlineOf } from '../transcript/outline.js';
-import type { Range } from '../transcript/range.js';
-import { label } from '../transcript/range.js';
 import { type Excerpt, wholeText } from './excerpts.js';
 import type { ConversationIndex } from './indexes.js';
 import { firstPage, type Layout } from './pages.js';

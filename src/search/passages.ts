@@ -1,4 +1,4 @@
-import type { Range } from '../transcript/range.js';
+import type { Range } from '../messages/range.js';
 
 /** About 100 tokens of English. Bytes follow tokens more closely than characters do, whatever the script. */
 const PASSAGE_BYTES = 400;

@@ -4,7 +4,7 @@ import { hostname } from 'node:os';
 import cors from '@fastify/cors';
 import type { FastifyInstance } from 'fastify';
 import type { ClientKey, Settings } from '../config/schema.js';
-import { ApiError } from '../openai/errors.js';
+import { ApiError } from '../support/api-error.js';
 import { shortHash } from '../support/hash.js';
 import { matchesPattern } from '../support/pattern.js';
 import { readAddress } from '../upstream/address.js';

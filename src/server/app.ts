@@ -1,6 +1,6 @@
 import type { AddressInfo } from 'node:net';
 import Fastify, { type FastifyBaseLogger, type FastifyInstance, LogController } from 'fastify';
-import { closeServices, type Services } from '../chat/services.js';
+import { closeServices, type Services } from '../pipeline/services.js';
 import { assertSafeToListen, registerAccess } from './access.js';
 import { registerAdmin } from './admin/index.js';
 import { registerChat } from './chat.js';

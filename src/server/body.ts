@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
-import { type Body, readBody } from '../chat/read-body.js';
-import type { Services } from '../chat/services.js';
-import { ApiError } from '../openai/errors.js';
+import { type Body, readBody } from '../pipeline/read-body.js';
+import type { Services } from '../pipeline/services.js';
+import { ApiError } from '../support/api-error.js';
 
 /** An upload that has stalled must not keep its share of the memory. */
 const SILENCE_MS = 60_000;

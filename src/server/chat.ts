@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import type { Activity } from '../chat/events.js';
-import type { Relayed } from '../chat/relay.js';
-import { serveChat } from '../chat/serve.js';
-import type { Services } from '../chat/services.js';
+import type { Activity } from '../pipeline/activity.js';
+import { serveChat } from '../pipeline/pipeline.js';
+import type { Relayed } from '../pipeline/relay.js';
+import type { Services } from '../pipeline/services.js';
 import { bodyOf } from './body.js';
 
 declare module 'fastify' {

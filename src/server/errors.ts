@@ -1,9 +1,9 @@
 import type { FastifyError, FastifyInstance } from 'fastify';
-import { BUSY_WAIT_SECONDS } from '../chat/read-body.js';
-import type { Services } from '../chat/services.js';
-import { ApiError } from '../openai/errors.js';
-import { NewerFormat } from '../session/format.js';
+import { BUSY_WAIT_SECONDS } from '../pipeline/read-body.js';
+import type { Services } from '../pipeline/services.js';
+import { NewerFormat } from '../session/encoding.js';
 import { StoreError } from '../store/store.js';
+import { ApiError } from '../support/api-error.js';
 import { grouped } from '../support/numbers.js';
 
 function apiErrorOf(error: FastifyError, { settings, log }: Services): ApiError {

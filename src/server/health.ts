@@ -1,5 +1,5 @@
 import type { FastifyInstance } from 'fastify';
-import type { Services } from '../chat/services.js';
+import type { Services } from '../pipeline/services.js';
 
 const config = { open: true, quiet: true };
 

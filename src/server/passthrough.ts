@@ -1,8 +1,8 @@
 import { finished, PassThrough, type Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import type { Services } from '../chat/services.js';
-import { ApiError } from '../openai/errors.js';
+import type { Services } from '../pipeline/services.js';
+import { ApiError } from '../support/api-error.js';
 import { timeoutIn } from '../upstream/connection.js';
 import { relayedHeaders } from '../upstream/headers.js';
 import { modelInPath, otherChatFormat, pathOn, takesKey } from '../upstream/routes.js';

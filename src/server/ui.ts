@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import fastifyStatic from '@fastify/static';
 import type { FastifyInstance } from 'fastify';
-import { ApiError } from '../openai/errors.js';
+import { ApiError } from '../support/api-error.js';
 
 /** The same folder from src/server and from dist/server. */
 const ROOT = fileURLToPath(new URL('../../dist/inspector', import.meta.url));

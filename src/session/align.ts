@@ -1,5 +1,5 @@
+import { type Message, spokenText } from '../messages/message.js';
 import { sum } from '../support/numbers.js';
-import { type Message, spokenText } from '../transcript/message.js';
 import { isLost } from './lost.js';
 
 /** The newest stored messages may have been regenerated or edited since. */

@@ -1,7 +1,7 @@
-import type { Chapter, ChapterContent } from '../summary/chapter.js';
-import { locate, spanOf } from '../transcript/fingerprint.js';
-import type { Message } from '../transcript/message.js';
-import { contains, overlaps, type Range, subtract, union } from '../transcript/range.js';
+import type { Chapter, ChapterContent } from '../compaction/chapter.js';
+import { locate, spanOf } from '../messages/fingerprint.js';
+import type { Message } from '../messages/message.js';
+import { contains, overlaps, type Range, subtract, union } from '../messages/range.js';
 import type { Mark, Session } from './session.js';
 
 /** A person's changes to a session, as pure functions. Each raises the edition, and so holds from the next request. */

@@ -1,8 +1,8 @@
-import { writeMessage } from '../openai/message.js';
-import type { Message } from '../transcript/message.js';
+import { messageFrom } from '../formats/chat-completions/message.js';
+import type { Message } from '../messages/message.js';
 
 const content = '[This message was damaged in the store.]';
-const [QUESTION, ANSWER] = [writeMessage({ role: 'user', content }), writeMessage({ role: 'assistant', content })];
+const [QUESTION, ANSWER] = [messageFrom({ role: 'user', content }), messageFrom({ role: 'assistant', content })];
 
 /** What stands for a damaged message, in a role that may follow the one before it. */
 export function lostAfter(before: Message | undefined): Message {

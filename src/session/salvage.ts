@@ -1,7 +1,7 @@
-import { chapterSchema } from '../summary/chapter.js';
-import { decode, encode } from './format.js';
+import { chapterSchema } from '../compaction/chapter.js';
+import { decode, encode } from './encoding.js';
 import { newSession, type Session, sessionSchema } from './session.js';
-import { restoreAll, shelfOf } from './transcripts.js';
+import { restoreAll, transcriptHeadOf } from './transcripts.js';
 import { UNUSED, type Usage } from './usage.js';
 
 /** What the rest of a session's folder can tell, when a record that lists it is damaged. */
@@ -35,5 +35,5 @@ export function isSalvaged({ id }: Session): boolean {
 export async function salvageUsage(records: Records): Promise<Usage> {
   const messages = await restoreAll(records);
   const reply = messages.at(-1)?.role === 'assistant' ? messages.pop() : undefined;
-  return { ...UNUSED, shelf: messages.length > 0 ? shelfOf(messages, reply) : null };
+  return { ...UNUSED, shelf: messages.length > 0 ? transcriptHeadOf(messages, reply) : null };
 }

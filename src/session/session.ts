@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { type Checkpoint, checkpointSchema } from '../context/checkpoint.js';
-import type { Marks } from '../context/gauge.js';
-import { type Chapter, chapterSchema, spanSchema } from '../summary/chapter.js';
+import { type Chapter, chapterSchema, spanSchema } from '../compaction/chapter.js';
+import { type Checkpoint, checkpointSchema } from '../compaction/checkpoint.js';
+import type { Marks } from '../compaction/state.js';
+import { locate, type Span } from '../messages/fingerprint.js';
+import type { Message } from '../messages/message.js';
 import { shortHash } from '../support/hash.js';
-import { locate, type Span } from '../transcript/fingerprint.js';
-import type { Message } from '../transcript/message.js';
 
 const markSchema = spanSchema.extend({ kind: z.enum(['pin', 'hold', 'file']) });
 

@@ -1,16 +1,16 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { readMessage } from '../openai/message.js';
+import { readMessage } from '../formats/chat-completions/message.js';
+import { exactPrint } from '../messages/fingerprint.js';
+import { bytesOf, type Message } from '../messages/message.js';
+import type { Range } from '../messages/range.js';
 import type { Changes, Store } from '../store/store.js';
 import { eachPaced } from '../support/pace.js';
-import { exactPrint } from '../transcript/fingerprint.js';
-import { bytesOf, type Message } from '../transcript/message.js';
-import type { Range } from '../transcript/range.js';
 import { isMainLine } from './align.js';
-import { decode, encode } from './format.js';
+import { decode, encode } from './encoding.js';
 import { isLost, lostAfter } from './lost.js';
 import { folderOf } from './session.js';
-import type { Shelf } from './usage.js';
+import type { TranscriptHead } from './usage.js';
 
 const READ_AT_ONCE = 1000;
 const WRITE_AT_ONCE = 1000;
@@ -19,7 +19,7 @@ const jsonSchema = z.string();
 export const messageName = (index: number): string => `message:${index}`;
 
 /** Whether a request begins with exactly what the last one sent. */
-export function extendsShelf(sent: readonly Message[], { received, exact }: Shelf): boolean {
+export function extendsHead(sent: readonly Message[], { received, exact }: TranscriptHead): boolean {
   return exactPrint(sent, { from: 0, to: received }) === exact;
 }
 
@@ -41,7 +41,7 @@ export async function restoreAll(records: ReadonlyMap<string, string>): Promise<
   return messages;
 }
 
-export function shelfOf(sent: readonly Message[], reply: Message | undefined): Shelf {
+export function transcriptHeadOf(sent: readonly Message[], reply: Message | undefined): TranscriptHead {
   return {
     length: sent.length + (reply ? 1 : 0),
     received: sent.length,
@@ -51,8 +51,8 @@ export function shelfOf(sent: readonly Message[], reply: Message | undefined): S
   };
 }
 
-export interface Shelving {
-  readonly shelf: Shelf;
+export interface TranscriptChanges {
+  readonly shelf: TranscriptHead;
   readonly records: Changes;
 }
 
@@ -60,7 +60,7 @@ export interface Shelving {
 export class Transcripts {
   readonly #store: Store;
   /** Filled only for clients that drop or rewrite messages, whose every request must be compared. */
-  readonly #known = new LRUCache<string, { shelf: Shelf; messages: readonly Message[] }>({
+  readonly #known = new LRUCache<string, { shelf: TranscriptHead; messages: readonly Message[] }>({
     maxSize: 32 * 1024 * 1024,
     sizeCalculation: ({ messages }) => 1 + bytesOf(messages),
   });
@@ -71,7 +71,7 @@ export class Transcripts {
     this.#store = store;
   }
 
-  async load(key: string, shelf: Shelf | null): Promise<readonly Message[]> {
+  async load(key: string, shelf: TranscriptHead | null): Promise<readonly Message[]> {
     if (!shelf) return [];
     const known = this.#known.get(key);
     if (known?.shelf.exact === shelf.exact && known.shelf.reply === shelf.reply) return known.messages;
@@ -96,15 +96,15 @@ export class Transcripts {
   }
 
   /** What to write so that the store holds `sent` and its reply. Undefined for a side request. */
-  async shelve(
+  async changesFor(
     key: string,
-    before: Shelf | null,
+    before: TranscriptHead | null,
     sent: readonly Message[],
     reply: Message | undefined,
-  ): Promise<Shelving | undefined> {
+  ): Promise<TranscriptChanges | undefined> {
     const messages = reply ? [...sent, reply] : sent;
     const prefix = sent.slice(0, before?.received ?? 0);
-    const goesOn = !before || (extendsShelf(sent, before) && !this.#damaged.has(key));
+    const goesOn = !before || (extendsHead(sent, before) && !this.#damaged.has(key));
     const stored = goesOn ? prefix : await this.load(key, before);
     if (!isMainLine(stored, sent)) return undefined;
     this.#damaged.delete(key);
@@ -121,7 +121,7 @@ export class Transcripts {
     }
     const records = { ...recordsOf(fresh) };
     for (let index = messages.length; index < (before?.length ?? 0); index++) records[messageName(index)] = null;
-    const shelf = shelfOf(sent, reply);
+    const shelf = transcriptHeadOf(sent, reply);
     if (this.#known.has(key)) this.#known.set(key, { shelf, messages });
     return { shelf, records };
   }

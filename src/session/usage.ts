@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { breakdownSchema } from '../context/breakdown.js';
+import { breakdownSchema } from '../compaction/breakdown.js';
 import { measurementSchema } from '../tokens/correction.js';
 
 const totalsSchema = z.object({
@@ -31,7 +31,7 @@ const latestSchema = z.object({
 });
 
 /** Enough about the stored messages to append to them without reading them. */
-const shelfSchema = z.object({
+const transcriptHeadSchema = z.object({
   length: z.int(),
   /** How many came from the client, which is all but the latest reply, and a hash of their exact text. */
   received: z.int(),
@@ -50,7 +50,7 @@ export const usageSchema = z.object({
   lastUsedAt: z.number(),
   totals: totalsSchema,
   latest: latestSchema.nullable(),
-  shelf: shelfSchema.nullable(),
+  shelf: transcriptHeadSchema.nullable(),
   measured: measurementSchema.nullable(),
   additions: additionsSchema.nullable(),
 });
@@ -68,7 +68,7 @@ export const promptSchema = z.object({ fields: z.string(), messages: z.array(z.u
 
 export type Totals = z.output<typeof totalsSchema>;
 export type Latest = z.output<typeof latestSchema>;
-export type Shelf = z.output<typeof shelfSchema>;
+export type TranscriptHead = z.output<typeof transcriptHeadSchema>;
 export type Additions = z.output<typeof additionsSchema>;
 export type Usage = Readonly<z.output<typeof usageSchema>>;
 export type Point = z.output<typeof pointSchema>;

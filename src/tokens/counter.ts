@@ -1,10 +1,10 @@
 import { createRequire } from 'node:module';
 import type { TiktokenBPE } from 'js-tiktoken/lite';
 import { LRUCache } from 'lru-cache';
+import type { Message } from '../messages/message.js';
 import { derived } from '../support/derived.js';
 import { sum } from '../support/numbers.js';
 import { eachPaced } from '../support/pace.js';
-import type { Message } from '../transcript/message.js';
 import { Encoding } from './encoding.js';
 
 /**

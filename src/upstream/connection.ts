@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
-import { ApiError } from '../openai/errors.js';
+import { ApiError } from '../support/api-error.js';
 import type { Address } from './address.js';
 import { type ClientHeaders, forwardedHeaders, withoutKeys } from './headers.js';
 import { dispatcherFor, keepsKeys, mayFollow, proxiesFor, redirectIn } from './transport.js';

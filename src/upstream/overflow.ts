@@ -1,4 +1,4 @@
-import { complaintIn, OUTPUT_LIMIT, sentencesOf } from './complaint.js';
+import { errorTextIn, OUTPUT_LIMIT, sentencesOf } from './error-body.js';
 
 export interface Overflow {
   /** The most tokens that the server takes. */
@@ -71,7 +71,7 @@ function sizesIn(text: string): Overflow {
 
 /** What an error says of a prompt that was too long, or undefined if it is about something else. */
 export function readOverflow(status: number, body: string): Overflow | undefined {
-  const sentences = sentencesOf(complaintIn(status, body).replace(OUTPUT_LIMIT, 'output'));
+  const sentences = sentencesOf(errorTextIn(status, body).replace(OUTPUT_LIMIT, 'output'));
   const text = sentences.join('. ');
   const [, allowance] = OVER_ALLOWANCE.exec(text) ?? [];
   if (allowance) return { limit: Number(allowance) };

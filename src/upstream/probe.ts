@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ApiError } from '../openai/errors.js';
+import { ApiError } from '../support/api-error.js';
 import type { Address } from './address.js';
 import type { Connection } from './connection.js';
 import { type ClientHeaders, credentialsOf } from './headers.js';

@@ -1,4 +1,4 @@
-import { complaintIn, OUTPUT_LIMIT, sentencesOf } from './complaint.js';
+import { errorTextIn, OUTPUT_LIMIT, sentencesOf } from './error-body.js';
 import { readOverflow } from './overflow.js';
 
 const TOOLS = /\btools\b|\btool (?:use|choice)\b|\b(?:tool|function) call/;
@@ -12,7 +12,7 @@ const REFUSALS = new Set([...BAD_REQUESTS, 404, 500, 501]);
 
 /** Whether the error says that the model or the server takes no `tools`, at least in such a request. */
 export function refusesTools(status: number, body: string): boolean {
-  return sentencesOf(complaintIn(status, body)).some((sentence) => TOOLS.test(sentence) && UNSUPPORTED.test(sentence));
+  return sentencesOf(errorTextIn(status, body)).some((sentence) => TOOLS.test(sentence) && UNSUPPORTED.test(sentence));
 }
 
 /** Whether the same request would be refused again, for another reason than its length. */
@@ -26,7 +26,7 @@ const plainField = (name: string): string => name.replace(OUTPUT_LIMIT, 'max_tok
 /** Which of `fields` the error complains of: the first that it names, since a later one is its advice. */
 export function refusedField(status: number, body: string, fields: readonly string[]): string | undefined {
   if (!REFUSALS.has(status) || readOverflow(status, body)) return undefined;
-  const words = complaintIn(status, body).match(/\w+/g) ?? [];
+  const words = errorTextIn(status, body).match(/\w+/g) ?? [];
   const meant = (word: string): string | undefined =>
     fields.includes(word) ? word : fields.find((field) => plainField(field) === plainField(word));
   return words.map(meant).find(Boolean);

@@ -1,4 +1,4 @@
-import { joinArray, type RawObject, splitArray } from '../openai/json.js';
+import { joinArray, type RawObject, splitArray } from '../support/json.js';
 
 export type ServerKind =
   | 'ollama'

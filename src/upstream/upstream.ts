@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Dispatcher } from 'undici';
 import type { Settings, UpstreamSettings } from '../config/schema.js';
-import { ApiError } from '../openai/errors.js';
+import { ApiError } from '../support/api-error.js';
 import { shortHash } from '../support/hash.js';
 import { grouped } from '../support/numbers.js';
 import { type Address, readAddress } from './address.js';

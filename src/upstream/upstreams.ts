@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { Settings } from '../config/schema.js';
-import { ApiError } from '../openai/errors.js';
+import { ApiError } from '../support/api-error.js';
 import { matchesPattern } from '../support/pattern.js';
 import { Catalogue } from './catalogue.js';
 import { Upstream } from './upstream.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { adminToken } from '../../src/session/admin-token.js';
+import { adminToken } from '../../src/admin/token.js';
 import { user } from '../support/chats.js';
 import { startPair, until } from '../support/proxy.js';
 import { adminOf, startAdmin, TOKEN } from './setup.js';

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { adminToken } from '../../src/session/admin-token.js';
+import { adminToken } from '../../src/admin/token.js';
 import { chatOf } from '../support/chats.js';
 import { proxyFor, startPair, until } from '../support/proxy.js';
 import { hasRedis, startRedis } from '../support/redis.js';

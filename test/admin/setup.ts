@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
-import { openServices } from '../../src/chat/services.js';
 import { loadConfig } from '../../src/config/load.js';
+import { openServices } from '../../src/pipeline/services.js';
 import { startProxy } from '../../src/server/app.js';
 import { put } from '../memory/helpers.js';
 import { assistant, chatOf, filler, user } from '../support/chats.js';

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
+import { parseSetup } from '../../src/admin/setup.js';
 import { configFrom } from '../../src/config/load.js';
 import { parsePage } from '../../src/memory/page.js';
-import { Rules } from '../../src/memory/rules.js';
-import { parseSetup } from '../../src/memory/setup.js';
+import { Rules } from '../../src/rules/rules.js';
 import { put, recorder, scratch } from '../memory/helpers.js';
 
 const RULE = 'Never post in #general without asking.';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { FORMAT } from '../../src/session/format.js';
+import { FORMAT } from '../../src/session/encoding.js';
 import { Tables } from '../../src/store/lmdb-tables.js';
 import { openAt } from '../store/contract.js';
 import { assistant, textOf, user } from '../support/chats.js';

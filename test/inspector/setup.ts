@@ -1,4 +1,4 @@
-import { inspectorLink } from '../../src/session/admin-token.js';
+import { inspectorLink } from '../../src/admin/token.js';
 import { TOKEN } from '../admin/setup.js';
 import { openPage } from '../support/browser.js';
 

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { addMemoryCommands } from '../../src/cli/memory.js';
 import { addSetupCommands } from '../../src/cli/setup.js';
 import { loadConfig } from '../../src/config/load.js';
-import { Rules } from '../../src/memory/rules.js';
+import { Rules } from '../../src/rules/rules.js';
 import { put, recorder, scratch } from './helpers.js';
 
 async function run(config, ...words) {

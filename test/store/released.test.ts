@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
 import { describe, expect, test } from 'vitest';
-import { applies } from '../../src/context/checkpoint.js';
+import { applies } from '../../src/compaction/checkpoint.js';
 import { startAdmin } from '../admin/setup.js';
 import { messages } from '../fixtures/conversation.mjs';
 import { assistant, read, user } from '../support/chats.js';

@@ -1,4 +1,4 @@
-import { readMessage } from '../../src/openai/message.js';
+import { readMessage } from '../../src/formats/chat-completions/message.js';
 
 const WORDS =
   'harbour signal timber copper engine saddle mirror thunder pocket marble canvas anchor feather tunnel ribbon castle hammer island velvet compass'.split(

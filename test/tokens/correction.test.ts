@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { corrected, correctionOf, creditOf, showsCut } from '../../src/tokens/correction.js';
-import { planner } from '../context/planner.js';
+import { planner } from '../compaction/planner.js';
 import { chatOf } from '../support/chats.js';
 
 const measured = (tokens, reported, changes = {}) => ({

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { summaryTokens } from '../../src/context/render.js';
+import { summaryTokens } from '../../src/compaction/render.js';
 import { counterFor } from '../../src/tokens/counter.js';
 import { head, shorten, tail } from '../../src/tokens/cut.js';
 import { assistant, filler, read, user } from '../support/chats.js';

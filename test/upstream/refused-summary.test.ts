@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ask } from '../../src/summary/author.js';
+import { ask } from '../../src/summarizer/model.js';
 import { standingHeaders } from '../../src/upstream/headers.js';
 import { sendJson } from '../support/model-server.js';
 import { connected } from './setup.js';
@@ -13,9 +13,9 @@ async function picky(dislikes, message) {
     refused.push(JSON.stringify(body));
     sendJson(res, 400, { error: { message } });
   };
-  const author = { upstream, kind: 'unknown', model: 'tiny', window: 4096, headers: {} };
+  const summaryModel = { upstream, kind: 'unknown', model: 'tiny', window: 4096, headers: {} };
   const fields = { temperature: 0.4, top_k: 20 };
-  const say = (prompt) => ask(author, { prompt, outputLimit: 100, fields }, new AbortController().signal);
+  const say = (prompt) => ask(summaryModel, { prompt, outputLimit: 100, fields }, new AbortController().signal);
   const lastFields = () => Object.keys(server.summaries.at(-1).body).sort();
   return { refused, say, lastFields };
 }

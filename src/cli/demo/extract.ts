@@ -1,5 +1,5 @@
-import type { ChapterContent } from '../../summary/chapter.js';
-import { gistOf } from '../../summary/digest/gist.js';
+import type { ChapterContent } from '../../compaction/chapter.js';
+import { gistOf } from '../../compaction/digest/gist.js';
 
 const TITLE_WORDS = 8;
 /** How a request for a summary lists a message, and an earlier summary. */

@@ -1,9 +1,9 @@
 import type { AddressInfo } from 'node:net';
 import Fastify from 'fastify';
 import { serverSchema } from '../../config/schema.js';
-import { contentTypeOf, writeAnswer } from '../../openai/answer.js';
-import { writeMessage } from '../../openai/message.js';
-import { type ChatRequest, readChatRequest } from '../../openai/request.js';
+import { contentTypeOf, writeAnswer } from '../../formats/chat-completions/answer.js';
+import { messageFrom } from '../../formats/chat-completions/message.js';
+import { type ChatRequest, readChatRequest } from '../../formats/chat-completions/request.js';
 import { sum } from '../../support/numbers.js';
 import { counterFor, OVERHEAD } from '../../tokens/counter.js';
 import type { ExampleMessage } from '../example.js';
@@ -27,7 +27,7 @@ export interface StandIn {
 function completionOf({ messages, tools }: ChatRequest, message: ExampleMessage): object {
   const counter = counterFor(STAND_IN.model);
   const prompt = OVERHEAD.prompt + counter.tools(tools) + sum(messages, (one) => counter.message(one));
-  const completion = counter.message(writeMessage({ ...message }));
+  const completion = counter.message(messageFrom({ ...message }));
   return {
     object: 'chat.completion',
     model: STAND_IN.model,

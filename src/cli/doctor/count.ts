@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { writeMessage } from '../../openai/message.js';
-import { Reply, readChunk } from '../../openai/reply.js';
-import type { Author } from '../../summary/author.js';
+import { messageFrom } from '../../formats/chat-completions/message.js';
+import { Reply, readChunk } from '../../formats/chat-completions/reply.js';
+import type { SummaryModel } from '../../summarizer/model.js';
 import { sum } from '../../support/numbers.js';
 import { counterFor, OVERHEAD } from '../../tokens/counter.js';
-import { complaintIn } from '../../upstream/complaint.js';
+import { errorTextIn } from '../../upstream/error-body.js';
 import { refusedField } from '../../upstream/refusals.js';
 import { SERVERS } from '../../upstream/servers.js';
 import { oneLine } from '../terminal.js';
@@ -12,7 +12,7 @@ import { PATIENCE_MS, sampleFor } from './sample.js';
 
 /** The least that every hosted server takes. */
 const REPLY_TOKENS = 16;
-const COMPLAINT_CHARACTERS = 200;
+const ERROR_CHARACTERS = 200;
 
 /** One prompt's tokens. */
 export interface Count {
@@ -21,8 +21,11 @@ export interface Count {
 }
 
 /** Sends the model a short chat. Throws if it does not answer. */
-export async function measureCount(author: Author, limitField = SERVERS[author.kind].limitField): Promise<Count> {
-  const { upstream, model, window } = author;
+export async function measureCount(
+  summaryModel: SummaryModel,
+  limitField = SERVERS[summaryModel.kind].limitField,
+): Promise<Count> {
+  const { upstream, model, window } = summaryModel;
   const counter = counterFor(model);
   // A new start each time, since some servers do not count what they had in their cache.
   const messages = (await sampleFor(window, counter)).map(({ role, text }, index) => ({
@@ -34,15 +37,15 @@ export async function measureCount(author: Author, limitField = SERVERS[author.k
   const { statusCode, body } = await upstream.post('/chat/completions', request, options);
   const text = await body.text();
   if (limitField === 'max_tokens' && refusedField(statusCode, text, [limitField])) {
-    return measureCount(author, 'max_completion_tokens');
+    return measureCount(summaryModel, 'max_completion_tokens');
   }
   const chunk = statusCode === 200 ? readChunk(text) : undefined;
   if (!chunk?.choices?.length) {
-    const complaint = oneLine(complaintIn(statusCode, text)).slice(0, COMPLAINT_CHARACTERS);
-    throw new Error(`status ${statusCode}, ${complaint || 'with no completion'}`);
+    const errorBody = oneLine(errorTextIn(statusCode, text)).slice(0, ERROR_CHARACTERS);
+    throw new Error(`status ${statusCode}, ${errorBody || 'with no completion'}`);
   }
   const reply = new Reply();
   reply.add(chunk);
-  const counted = OVERHEAD.prompt + sum(messages, (message) => counter.message(writeMessage(message)));
+  const counted = OVERHEAD.prompt + sum(messages, (message) => counter.message(messageFrom(message)));
   return { counted, reported: reply.usage?.prompt };
 }

@@ -1,6 +1,6 @@
-import { writeMessage } from '../../openai/message.js';
+import { messageFrom } from '../../formats/chat-completions/message.js';
+import type { Message } from '../../messages/message.js';
 import type { Counter } from '../../tokens/counter.js';
-import type { Message } from '../../transcript/message.js';
 import { readExample } from '../example.js';
 
 /** For a model that must first be loaded, on a slow machine. */
@@ -13,7 +13,7 @@ export async function sampleFor(window: number, counter: Counter): Promise<Messa
   const sample: Message[] = [];
   let left = Math.min(MOST_TOKENS, window / 3);
   for (const wire of messages.filter(({ role }) => role !== 'system')) {
-    const message = writeMessage({ ...wire });
+    const message = messageFrom({ ...wire });
     left -= counter.message(message);
     if (left < 0 && sample.length > 0) break;
     sample.push(message);

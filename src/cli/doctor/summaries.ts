@@ -1,10 +1,10 @@
-import { authorOf, writesSummaries } from '../../chat/order.js';
-import { causeOf } from '../../chat/scribe.js';
 import type { Config } from '../../config/load.js';
 import type { Profile } from '../../config/profile.js';
-import type { Author } from '../../summary/author.js';
-import { messageEntries } from '../../summary/source.js';
-import { summarise } from '../../summary/summariser.js';
+import { summaryModelOf, writesSummaries } from '../../summarizer/job.js';
+import type { SummaryModel } from '../../summarizer/model.js';
+import { messageEntries } from '../../summarizer/source.js';
+import { summarise } from '../../summarizer/summarise.js';
+import { causeOf } from '../../summarizer/worker.js';
 import { counterFor } from '../../tokens/counter.js';
 import type { Upstreams } from '../../upstream/upstreams.js';
 import { type Finding, fault, ok } from './finding.js';
@@ -14,19 +14,22 @@ const ADVICE =
   'Set PLEAT_SUMMARY_MODEL (summary.model) to a model that the server has and that follows instructions, ' +
   'or to none. Until then chats work, with digests in the place of chapters.';
 
-async function trySummary(profile: Profile, upstreams: Upstreams, chat: Author): Promise<Finding> {
+async function trySummary(profile: Profile, upstreams: Upstreams, chat: SummaryModel): Promise<Finding> {
   const transcript = await sampleFor(chat.window, counterFor(chat.model));
   const range = { from: 0, to: transcript.length };
   const allowance = Math.min(profile.summary.maxTokens, profile.summary.share * chat.window);
-  const author = await authorOf({ key: '', transcript, wanted: [range], profile, chat, allowance }, upstreams);
+  const summaryModel = await summaryModelOf(
+    { key: '', transcript, wanted: [range], profile, chat, allowance },
+    upstreams,
+  );
   const entries = messageEntries(transcript, range);
   const began = performance.now();
   try {
-    const commission = { author, entries, profile, allowance, note: '', onSpent: (): void => {} };
-    await summarise({ ...commission, kind: 'chapter' }, AbortSignal.timeout(PATIENCE_MS));
-    return ok('Summaries', `${author.model} wrote one in ${((performance.now() - began) / 1000).toFixed(1)} s`);
+    const request = { summaryModel, entries, profile, allowance, note: '', onSpent: (): void => {} };
+    await summarise({ ...request, kind: 'chapter' }, AbortSignal.timeout(PATIENCE_MS));
+    return ok('Summaries', `${summaryModel.model} wrote one in ${((performance.now() - began) / 1000).toFixed(1)} s`);
   } catch (error) {
-    return fault('Summaries', `${author.model} wrote none: ${causeOf(error)}`, ADVICE);
+    return fault('Summaries', `${summaryModel.model} wrote none: ${causeOf(error)}`, ADVICE);
   }
 }
 
@@ -34,7 +37,7 @@ async function trySummary(profile: Profile, upstreams: Upstreams, chat: Author):
 export async function* examineSummaries(
   { profiles }: Config,
   upstreams: Upstreams,
-  chat: Author,
+  chat: SummaryModel,
 ): AsyncGenerator<Finding> {
   if (!writesSummaries(profiles.default)) yield ok('Summaries', 'the settings ask for none from a model');
   const all = [profiles.default, ...profiles.names.flatMap((name) => profiles.find(name) ?? [])];

@@ -1,8 +1,8 @@
-import { ASSUMED_WINDOW } from '../../chat/order.js';
 import type { Config } from '../../config/load.js';
 import type { Settings } from '../../config/schema.js';
-import { ApiError } from '../../openai/errors.js';
-import type { Author } from '../../summary/author.js';
+import { ASSUMED_WINDOW } from '../../summarizer/job.js';
+import type { SummaryModel } from '../../summarizer/model.js';
+import { ApiError } from '../../support/api-error.js';
 import { SERVERS } from '../../upstream/servers.js';
 import type { Upstream } from '../../upstream/upstream.js';
 import type { Upstreams } from '../../upstream/upstreams.js';
@@ -59,9 +59,9 @@ async function visit(upstream: Upstream, settings: Settings): Promise<Visit> {
 }
 
 /** Gives the model if it answers. */
-async function* examineModel(upstream: Upstream, model: string): AsyncGenerator<Finding, Author | undefined> {
+async function* examineModel(upstream: Upstream, model: string): AsyncGenerator<Finding, SummaryModel | undefined> {
   const info = await upstream.describe(model, {});
-  const author = {
+  const summaryModel = {
     upstream,
     model,
     kind: info.kind,
@@ -70,11 +70,11 @@ async function* examineModel(upstream: Upstream, model: string): AsyncGenerator<
     query: undefined,
   };
   try {
-    const count = await measureCount(author);
+    const count = await measureCount(summaryModel);
     yield ok('Model', `${model} answers`);
     yield judgeWindow(info);
     yield judgeCount(count, info);
-    return author;
+    return summaryModel;
   } catch (error) {
     yield fault('Model', `${model} gave no answer: ${messageOf(error)}`, `Check the server's log. ${NAME_A_MODEL}`);
     return undefined;
@@ -93,7 +93,7 @@ export async function* examineUpstreams(
     return yield fault('Upstream', 'none is named, and none was found', messageOf(error));
   }
   const home = named === undefined ? undefined : await upstreams.forModel(named);
-  let first: Author | undefined;
+  let first: SummaryModel | undefined;
   for (const upstream of await upstreams.all()) {
     const { finding, isUsable, model: offered } = await visit(upstream, config.settings);
     const needsNoList = upstream === home && isUsable && finding.level === 'fault';
@@ -101,8 +101,8 @@ export async function* examineUpstreams(
     if (!isUsable || (home && upstream !== home)) continue;
     const model = named ?? offered;
     if (model !== undefined) {
-      const author = yield* examineModel(upstream, model);
-      first ??= author;
+      const summaryModel = yield* examineModel(upstream, model);
+      first ??= summaryModel;
     } else if (finding.level === 'ok') {
       yield note('Model', 'none was tried, so the window, the count and summaries are unchecked', NAME_A_MODEL);
     }

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { POLICIES } from '../../config/profile.js';
 import type { Settings } from '../../config/schema.js';
+import type { Client } from '../../eval/client.js';
 import { evaluate, windowOfModel } from '../../eval/evaluate.js';
-import type { Client } from '../../eval/rig.js';
 import { readSamples, thinned } from '../../eval/samples.js';
 import { openLog } from '../log.js';
 import { configFor } from '../options.js';

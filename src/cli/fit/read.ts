@@ -1,6 +1,6 @@
 import { causeOf, readInput } from '../../config/files.js';
-import { type ChatRequest, type RequestLimits, readChatRequest } from '../../openai/request.js';
-import { writeBody } from '../../openai/write.js';
+import { type ChatRequest, type RequestLimits, readChatRequest } from '../../formats/chat-completions/request.js';
+import { writeBody } from '../../formats/chat-completions/write.js';
 
 function isMessage(line: string): boolean {
   try {

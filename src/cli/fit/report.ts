@@ -1,11 +1,11 @@
+import type { Plan } from '../../compaction/plan.js';
 import type { Profile } from '../../config/profile.js';
-import type { Plan } from '../../context/plan.js';
-import { joinArray, joinObject } from '../../openai/json.js';
-import { writeShown } from '../../openai/write.js';
+import { writeMessage } from '../../formats/chat-completions/write.js';
+import { spokenText } from '../../messages/message.js';
+import type { PromptMessage } from '../../messages/prompt-message.js';
+import { label } from '../../messages/range.js';
+import { joinArray, joinObject } from '../../support/json.js';
 import { grouped } from '../../support/numbers.js';
-import { spokenText } from '../../transcript/message.js';
-import { label } from '../../transcript/range.js';
-import type { Shown } from '../../transcript/shown.js';
 
 export interface Report {
   readonly profile: Profile;
@@ -28,7 +28,7 @@ export function asJson({ profile, window, before, plan }: Report): string {
     shortened: plan.prompt.flatMap(({ shortened, index = 0 }) => (shortened ? [index + 1] : [])),
   };
   const written = Object.entries(figures).map(([name, value]) => [name, JSON.stringify(value)]);
-  return joinObject({ ...Object.fromEntries(written), messages: joinArray(plan.prompt.map(writeShown)) });
+  return joinObject({ ...Object.fromEntries(written), messages: joinArray(plan.prompt.map(writeMessage)) });
 }
 
 /** A conversation may hold escape codes, which a terminal would obey. */
@@ -39,7 +39,7 @@ function row(number: string, role: string, tokens: string, text: string): string
 }
 
 /** A line for the message, and in full the text that Pleat adds to it. */
-function rowsOf({ role, message, index, shortened, before = [], after = [], tokens }: Shown): string[] {
+function rowsOf({ role, message, index, shortened, before = [], after = [], tokens }: PromptMessage): string[] {
   const said = printable(shortened?.text || (message ? spokenText(message) : '')).replace(/\s+/g, ' ');
   const start = PREVIEW.exec(said)?.[0] ?? '';
   const text = `${shortened ? '(shortened) ' : ''}${start}${start === said ? '' : '…'}`;

@@ -1,10 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
+import { exportJson, exportMarkdown, importJson, SessionExists } from '../../admin/archive.js';
+import { ArchiveError } from '../../admin/archive-file.js';
+import { deleteSession, findSessions, listSessions, type SessionStorage } from '../../admin/catalogue.js';
 import { causeOf, readInput } from '../../config/files.js';
-import { Anchors } from '../../session/anchors.js';
-import { exportJson, exportMarkdown, importJson, SessionExists } from '../../session/archive.js';
-import { ArchiveError } from '../../session/archive-file.js';
-import { deleteSession, findSessions, type Holdings, listSessions } from '../../session/catalogue.js';
+import { HistoryIndex } from '../../session/history-index.js';
 import { type Opened, Sessions } from '../../session/sessions.js';
 import { Transcripts } from '../../session/transcripts.js';
 import { configFor } from '../options.js';
@@ -16,22 +16,27 @@ interface Choice {
   readonly tenant?: string;
 }
 
-function withHoldings(command: Command, work: (holdings: Holdings) => Promise<void>): Promise<void> {
+function withHoldings(command: Command, work: (storage: SessionStorage) => Promise<void>): Promise<void> {
   return withStore(configFor(command).settings, (store) => {
     const sessions = new Sessions(store, silentLog());
-    return work({ store, sessions, anchors: new Anchors(store, sessions), transcripts: new Transcripts(store) });
+    return work({
+      store,
+      sessions,
+      historyIndex: new HistoryIndex(store, sessions),
+      transcripts: new Transcripts(store),
+    });
   });
 }
 
-function noSuch({ store }: Holdings, name: string, { tenant }: Choice): Error {
+function noSuch({ store }: SessionStorage, name: string, { tenant }: Choice): Error {
   const whose = tenant === undefined ? '' : ` of the tenant "${tenant}"`;
   return new Error(oneLine(`There is no session "${name}"${whose} in ${store.description}. See: pleat sessions list`));
 }
 
-async function theOne(holdings: Holdings, name: string, { tenant }: Choice): Promise<Opened> {
-  const named = await findSessions(holdings, name);
+async function theOne(storage: SessionStorage, name: string, { tenant }: Choice): Promise<Opened> {
+  const named = await findSessions(storage, name);
   const found = named.filter(({ session }) => tenant === undefined || session.tenant === tenant);
-  if (!found[0]) throw noSuch(holdings, name, { tenant });
+  if (!found[0]) throw noSuch(storage, name, { tenant });
   if (found.length === 1) return found[0];
   const choices = table([['TENANT', 'KEY'], ...found.map(({ key, session }) => [session.tenant, key])]);
   throw new Error(
@@ -40,18 +45,18 @@ async function theOne(holdings: Holdings, name: string, { tenant }: Choice): Pro
 }
 
 export function list(options: { readonly limit: number; readonly json?: boolean }, command: Command): Promise<void> {
-  return withHoldings(command, async (holdings) => {
+  return withHoldings(command, async (storage) => {
     const { limit, json } = options;
-    const found = await listSessions(holdings, 0, limit);
+    const found = await listSessions(storage, 0, limit);
     // What is left to replace in JSON are the controls that it does not escape.
     if (json) console.log(harmless(JSON.stringify(found.map(entryOf), null, 2)));
-    else console.log(found.length > 0 ? listOf(found) : `There are no sessions in ${holdings.store.description}.`);
-    if ((await holdings.store.recent(limit, 1)).length > 0) console.error('There are more. Raise --limit to see them.');
+    else console.log(found.length > 0 ? listOf(found) : `There are no sessions in ${storage.store.description}.`);
+    if ((await storage.store.recent(limit, 1)).length > 0) console.error('There are more. Raise --limit to see them.');
   });
 }
 
 export function show(name: string, choice: Choice, command: Command): Promise<void> {
-  return withHoldings(command, async (holdings) => console.log(detailsOf(await theOne(holdings, name, choice))));
+  return withHoldings(command, async (storage) => console.log(detailsOf(await theOne(storage, name, choice))));
 }
 
 export function exportOne(
@@ -59,11 +64,11 @@ export function exportOne(
   { format, output, ...choice }: Choice & { readonly format?: string; readonly output?: string },
   command: Command,
 ): Promise<void> {
-  return withHoldings(command, async (holdings) => {
-    const opened = await theOne(holdings, name, choice);
+  return withHoldings(command, async (storage) => {
+    const opened = await theOne(storage, name, choice);
     const isMarkdown = format ? format === 'markdown' : /\.(md|markdown)$/i.test(output ?? '');
-    const exported = await (isMarkdown ? exportMarkdown : exportJson)(holdings, opened.key);
-    if (exported === undefined) throw noSuch(holdings, name, choice);
+    const exported = await (isMarkdown ? exportMarkdown : exportJson)(storage, opened.key);
+    if (exported === undefined) throw noSuch(storage, name, choice);
     const text = isMarkdown ? harmless(exported) : exported;
     if (output === undefined || output === '-') return console.log(text.trimEnd());
     await writeFile(output, text, { mode: 0o600 });
@@ -81,19 +86,19 @@ export async function importOne(
   const text = await readInput(file).catch((error: unknown) => {
     throw refusal(`${causeOf(error).replace(/^./, (first) => first.toUpperCase())}.`);
   });
-  await withHoldings(command, async (holdings) => {
-    const opened = await importJson(holdings, text, options).catch((error: unknown) => {
+  await withHoldings(command, async (storage) => {
+    const opened = await importJson(storage, text, options).catch((error: unknown) => {
       if (!(error instanceof ArchiveError)) throw error;
       throw refusal(error instanceof SessionExists ? `${error.message} Add --replace to overwrite it.` : error.message);
     });
-    console.log(`Imported ${nameOf(opened)} into ${holdings.store.description}.`);
+    console.log(`Imported ${nameOf(opened)} into ${storage.store.description}.`);
   });
 }
 
 export function deleteOne(name: string, choice: Choice, command: Command): Promise<void> {
-  return withHoldings(command, async (holdings) => {
-    const opened = await theOne(holdings, name, choice);
-    await deleteSession(holdings, opened.key);
+  return withHoldings(command, async (storage) => {
+    const opened = await theOne(storage, name, choice);
+    await deleteSession(storage, opened.key);
     console.log(`Deleted ${nameOf(opened)}.`);
   });
 }

@@ -1,7 +1,7 @@
+import type { Chapter } from '../../compaction/chapter.js';
+import { label } from '../../messages/range.js';
 import type { Opened } from '../../session/sessions.js';
-import type { Chapter } from '../../summary/chapter.js';
 import { grouped } from '../../support/numbers.js';
-import { label } from '../../transcript/range.js';
 import { harmless, oneLine, table } from '../terminal.js';
 
 /** A session in a list. */

@@ -1,4 +1,4 @@
-import type { ErrorBody } from '../../openai/errors.js';
+import type { ErrorBody } from '../../support/api-error.js';
 import { Cell } from './cell.js';
 import { signOut, token } from './token.js';
 

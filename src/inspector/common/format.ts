@@ -1,4 +1,4 @@
-import type { Numbers } from '../../editor/ranges.js';
+import type { Numbers } from '../../admin/ranges.js';
 
 const SHORT = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 const RELATIVE = new Intl.RelativeTimeFormat('en');

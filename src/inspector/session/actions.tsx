@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Numbers } from '../../editor/ranges.js';
+import type { Numbers } from '../../admin/ranges.js';
 import type { SessionView } from '../../server/admin/sessions.js';
 import { change, download } from '../common/api.js';
 import { ask, type Values } from '../common/dialog.js';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { FoldView, LayoutView } from '../../editor/views.js';
+import type { FoldView, LayoutView } from '../../admin/views.js';
 import type { SessionView } from '../../server/admin/sessions.js';
 import { change } from '../common/api.js';
 import { counted, number, rangeOf } from '../common/format.js';

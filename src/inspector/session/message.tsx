@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { MessageView } from '../../editor/views.js';
+import type { MessageView } from '../../admin/views.js';
 import { counted, number } from '../common/format.js';
 import { report } from '../common/notices.js';
 import { Button } from '../common/parts.js';

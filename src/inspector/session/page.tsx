@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { LayoutView } from '../../editor/views.js';
+import type { LayoutView } from '../../admin/views.js';
 import type { StatusView } from '../../server/admin/overview.js';
 import type { SessionView } from '../../server/admin/sessions.js';
 import { change } from '../common/api.js';

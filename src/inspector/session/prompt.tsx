@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { PromptView } from '../../editor/views.js';
+import type { PromptView } from '../../admin/views.js';
 import type { SessionView } from '../../server/admin/sessions.js';
 import { download, request } from '../common/api.js';
 import { Choice } from '../common/fields.js';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Breakdown } from '../../context/breakdown.js';
+import type { Breakdown } from '../../compaction/breakdown.js';
 import type { Latest } from '../../session/usage.js';
 import { sum } from '../../support/numbers.js';
 import { number, short } from '../common/format.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { LayoutView, SummaryView } from '../../editor/views.js';
+import type { LayoutView, SummaryView } from '../../admin/views.js';
 import type { SessionView } from '../../server/admin/sessions.js';
 import { counted, rangeOf } from '../common/format.js';
 import { Ago, Button, Empty, Pager } from '../common/parts.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import type { SummaryView } from '../../editor/views.js';
+import type { SummaryView } from '../../admin/views.js';
+import type { Fact } from '../../compaction/chapter.js';
 import type { SessionView } from '../../server/admin/sessions.js';
-import type { Fact } from '../../summary/chapter.js';
 import { change } from '../common/api.js';
 import { ask } from '../common/dialog.js';
 import { Check, Field, TextField } from '../common/fields.js';

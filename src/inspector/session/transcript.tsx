@@ -1,7 +1,7 @@
 import { Fragment, type VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Numbers } from '../../editor/ranges.js';
-import type { LayoutView, MessageView } from '../../editor/views.js';
+import type { Numbers } from '../../admin/ranges.js';
+import type { LayoutView, MessageView } from '../../admin/views.js';
 import type { StatusView } from '../../server/admin/overview.js';
 import type { SessionView } from '../../server/admin/sessions.js';
 import { clamp } from '../../support/numbers.js';

@@ -1,8 +1,7 @@
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
-import type { Services } from '../../chat/services.js';
-import { type Desk, openDesk } from '../../editor/desk.js';
-import { bringBack, compactNow, fileRange, setPin, setProfile } from '../../editor/folds.js';
+import { type EditContext, openEditContext } from '../../admin/context.js';
+import { bringBack, compactNow, fileRange, setPin, setProfile } from '../../admin/folds.js';
 import {
   bindArc,
   decideDraft,
@@ -10,9 +9,10 @@ import {
   moveSummary,
   revertSummary,
   rewriteSummary,
-} from '../../editor/summaries.js';
-import { numbersSchema } from '../../editor/views.js';
-import type { Wish } from '../../editor/writing.js';
+} from '../../admin/summaries.js';
+import { numbersSchema } from '../../admin/views.js';
+import type { WriteOptions } from '../../admin/writing.js';
+import type { Services } from '../../pipeline/services.js';
 import { type Admin, DONE, hangUpOf, type Outcome, outcomeOf } from './scope.js';
 import { sessionParams } from './sessions.js';
 
@@ -40,7 +40,7 @@ const content = z
   .partial()
   .refine((changes) => Object.keys(changes).length > 0, 'must hold something to change');
 
-const wishOf = (body: { note: string } | null | undefined, reply: FastifyReply): Wish => ({
+const wishOf = (body: { note: string } | null | undefined, reply: FastifyReply): WriteOptions => ({
   note: body?.note ?? '',
   signal: hangUpOf(reply),
 });
@@ -49,8 +49,8 @@ const wishOf = (body: { note: string } | null | undefined, reply: FastifyReply):
 export function registerEdits(admin: Admin, services: Services): void {
   const onSession = { params: sessionParams, response: DONE };
   const onSummary = { params: sessionParams.extend({ id: z.string() }), response: DONE };
-  const run = ({ key }: { key: string }, work: (desk: Desk) => Promise<unknown>): Promise<Outcome> =>
-    outcomeOf(openDesk(services, key).then(work));
+  const run = ({ key }: { key: string }, work: (context: EditContext) => Promise<unknown>): Promise<Outcome> =>
+    outcomeOf(openEditContext(services, key).then(work));
 
   admin.patch(
     '/sessions/:key',
@@ -61,13 +61,13 @@ export function registerEdits(admin: Admin, services: Services): void {
         body: z.strictObject({ profile: z.string().nullable() }),
       },
     },
-    ({ params, body }) => run(params, (desk) => setProfile(desk, body.profile)),
+    ({ params, body }) => run(params, (context) => setProfile(context, body.profile)),
   );
 
   admin.post(
     '/sessions/:key/compact',
     { schema: { ...onSession, summary: 'Fold all but the protected turns now', body: optionalNote } },
-    ({ params, body }, reply) => run(params, (desk) => compactNow(desk, wishOf(body, reply))),
+    ({ params, body }, reply) => run(params, (context) => compactNow(context, wishOf(body, reply))),
   );
 
   admin.post(
@@ -79,19 +79,19 @@ export function registerEdits(admin: Admin, services: Services): void {
         body: ranged.extend({ title: title.optional(), story: story.optional() }),
       },
     },
-    ({ params, body }, reply) => run(params, (desk) => fileRange(desk, body, wishOf(body, reply))),
+    ({ params, body }, reply) => run(params, (context) => fileRange(context, body, wishOf(body, reply))),
   );
 
   admin.post(
     '/sessions/:key/bind',
     { schema: { ...onSession, summary: 'Bind the summaries that fill a range into an arc', body: ranged } },
-    ({ params, body }, reply) => run(params, (desk) => bindArc(desk, body, wishOf(body, reply))),
+    ({ params, body }, reply) => run(params, (context) => bindArc(context, body, wishOf(body, reply))),
   );
 
   admin.post(
     '/sessions/:key/restore',
     { schema: { ...onSession, summary: 'Bring folded messages back, for as long as they fit', body: numbersSchema } },
-    ({ params, body }) => run(params, (desk) => bringBack(desk, body)),
+    ({ params, body }) => run(params, (context) => bringBack(context, body)),
   );
 
   admin.put(
@@ -104,7 +104,7 @@ export function registerEdits(admin: Admin, services: Services): void {
         response: DONE,
       },
     },
-    ({ params, body }) => run(params, (desk) => setPin(desk, params.number, body.pinned)),
+    ({ params, body }) => run(params, (context) => setPin(context, params.number, body.pinned)),
   );
 
   admin.patch(
@@ -117,13 +117,13 @@ export function registerEdits(admin: Admin, services: Services): void {
         body: content,
       },
     },
-    ({ params, body }) => run(params, (desk) => editSummary(desk, params.id, body)),
+    ({ params, body }) => run(params, (context) => editSummary(context, params.id, body)),
   );
 
   admin.post(
     '/sessions/:key/summaries/:id/rewrite',
     { schema: { ...onSummary, summary: 'Have the model write it again', body: optionalNote } },
-    ({ params, body }, reply) => run(params, (desk) => rewriteSummary(desk, params.id, wishOf(body, reply))),
+    ({ params, body }, reply) => run(params, (context) => rewriteSummary(context, params.id, wishOf(body, reply))),
   );
 
   admin.post(
@@ -135,24 +135,24 @@ export function registerEdits(admin: Admin, services: Services): void {
         body: ranged.extend({ rewrite: z.boolean().default(false) }),
       },
     },
-    ({ params, body }, reply) => run(params, (desk) => moveSummary(desk, params.id, body, wishOf(body, reply))),
+    ({ params, body }, reply) => run(params, (context) => moveSummary(context, params.id, body, wishOf(body, reply))),
   );
 
   admin.post(
     '/sessions/:key/summaries/:id/revert',
     { schema: { ...onSummary, summary: 'Delete it, and bring back what it stood for' } },
-    ({ params }) => run(params, (desk) => revertSummary(desk, params.id)),
+    ({ params }) => run(params, (context) => revertSummary(context, params.id)),
   );
 
   admin.post(
     '/sessions/:key/summaries/:id/approve',
     { schema: { ...onSummary, summary: 'Use a draft' } },
-    ({ params }) => run(params, (desk) => decideDraft(desk, params.id, true)),
+    ({ params }) => run(params, (context) => decideDraft(context, params.id, true)),
   );
 
   admin.post(
     '/sessions/:key/summaries/:id/reject',
     { schema: { ...onSummary, summary: 'Drop a draft' } },
-    ({ params }) => run(params, (desk) => decideDraft(desk, params.id, false)),
+    ({ params }) => run(params, (context) => decideDraft(context, params.id, false)),
   );
 }

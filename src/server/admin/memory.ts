@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Services } from '../../chat/services.js';
-import { askerOf } from '../../editor/asking.js';
+import { askerOf } from '../../admin/asking.js';
+import type { Services } from '../../pipeline/services.js';
 import { type Admin, DONE, hangUpOf, outcomeOf, pageQuery } from './scope.js';
 
 export const ownerParams = z.object({ owner: z.string() });

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Services } from '../../chat/services.js';
+import type { Services } from '../../pipeline/services.js';
 import type { Admin } from './scope.js';
 
 const KEPT_REQUESTS = 200;

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import type { Services } from '../../chat/services.js';
 import { profileSchema } from '../../config/profile.js';
 import {
   completed,
@@ -11,7 +10,8 @@ import {
 } from '../../config/prompts.js';
 import { ConfigError } from '../../config/validate.js';
 import { type PromptSettings, wordingFor } from '../../config/wording.js';
-import { ApiError } from '../../openai/errors.js';
+import type { Services } from '../../pipeline/services.js';
+import { ApiError } from '../../support/api-error.js';
 import { sum } from '../../support/numbers.js';
 import { Serial } from '../../support/serial.js';
 import { counterFor } from '../../tokens/counter.js';

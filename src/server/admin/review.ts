@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Services } from '../../chat/services.js';
 import { ownerName } from '../../memory/names.js';
+import type { Services } from '../../pipeline/services.js';
 import { ownerParams } from './memory.js';
 import { type Admin, DONE, outcomeOf } from './scope.js';
 

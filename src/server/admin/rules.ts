@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import type { Services } from '../../chat/services.js';
 import { wordingFor } from '../../config/wording.js';
-import type { RuleEdit } from '../../memory/rule-edits.js';
-import { rulesText } from '../../memory/rule-groups.js';
-import type { RulesState } from '../../memory/rules.js';
+import type { Services } from '../../pipeline/services.js';
+import type { RuleEdit } from '../../rules/edits.js';
+import { rulesText } from '../../rules/groups.js';
+import type { RulesState } from '../../rules/rules.js';
 import { counterFor } from '../../tokens/counter.js';
 import type { Admin } from './scope.js';
 

@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import type { Services } from '../../chat/services.js';
-import { findSession, openDesk, shelfOf } from '../../editor/desk.js';
-import { viewLayout } from '../../editor/layout-view.js';
-import { readMessages, readPoints, readPrompt, readPromptBody } from '../../editor/reading.js';
-import { layoutViewSchema, messageViewSchema, promptViewSchema } from '../../editor/views.js';
-import { exportJson, exportMarkdown } from '../../session/archive.js';
-import { deleteSession, listSessions } from '../../session/catalogue.js';
+import { exportJson, exportMarkdown } from '../../admin/archive.js';
+import { deleteSession, listSessions } from '../../admin/catalogue.js';
+import { findSession, openEditContext, transcriptHeadOf } from '../../admin/context.js';
+import { viewLayout } from '../../admin/layout-view.js';
+import { readMessages, readPoints, readPrompt, readPromptBody } from '../../admin/reading.js';
+import { layoutViewSchema, messageViewSchema, promptViewSchema } from '../../admin/views.js';
+import type { Services } from '../../pipeline/services.js';
 import type { Opened } from '../../session/sessions.js';
 import { pointSchema, usageSchema } from '../../session/usage.js';
 import { shortHash } from '../../support/hash.js';
@@ -37,7 +37,7 @@ function viewOf(services: Services, opened: Opened): SessionView {
   return {
     ...{ key, id, tenant, profile, title, totals, latest },
     lastUsedAt: lastUsedAt || createdAt,
-    messages: shelfOf(services, opened)?.length ?? 0,
+    messages: transcriptHeadOf(services, opened)?.length ?? 0,
     drafts: chapters.filter(({ draft }) => draft).length,
     revision: shortHash(JSON.stringify([edition, lastUsedAt, written])),
   };
@@ -70,7 +70,7 @@ export function registerSessions(admin: Admin, services: Services): void {
   admin.get(
     '/sessions/:key/layout',
     { schema: { summary: 'Folds, chapters, arcs and pins', params, response: { 200: layoutViewSchema } } },
-    async (request) => viewLayout(await openDesk(services, request.params.key)),
+    async (request) => viewLayout(await openEditContext(services, request.params.key)),
   );
 
   admin.get(

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ApiError } from '../../openai/errors.js';
+import { ApiError } from '../../support/api-error.js';
 import { sameModel } from '../model-name.js';
 import { type ListedModel, lenient, type Probe, tokens } from '../probe.js';
 import type { ServerKind } from '../servers.js';

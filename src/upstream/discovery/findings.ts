@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { ApiError } from '../../openai/errors.js';
+import { ApiError } from '../../support/api-error.js';
 import { shortHash } from '../../support/hash.js';
 import { SERVERS, type ServerKind } from '../servers.js';
 import type { Finding } from './discover.js';

@@ -13,7 +13,7 @@ const shown = z.object({
   remote_host: lenient(z.string()),
 });
 
-type Shown = z.output<typeof shown>;
+type PromptMessage = z.output<typeof shown>;
 
 export async function isOllama(probe: Probe): Promise<boolean> {
   return (await probe.ask('/api/ps', running)) !== undefined;
@@ -31,17 +31,17 @@ export async function isLoadedWith(probe: Probe, model: string, window: number):
   return loaded.some(({ name, context_length }) => sameModel(name, model) && context_length === window);
 }
 
-function trainedLength({ model_info: info = {} }: Shown): number | undefined {
+function trainedLength({ model_info: info = {} }: PromptMessage): number | undefined {
   return tokens.parse(info[`${info['general.architecture']}.context_length`]);
 }
 
 /** The Modelfile's `num_ctx`, which Ollama caps at the trained length. */
-function modelfileWindow(card: Shown): number | undefined {
+function modelfileWindow(card: PromptMessage): number | undefined {
   const asked = tokens.parse(Number(card.parameters?.match(/^num_ctx +(\d+)/m)?.[1]));
   return asked && smallest([asked, trainedLength(card)]);
 }
 
-async function loadedWindow(probe: Probe, model: string, card: Shown): Promise<number | undefined> {
+async function loadedWindow(probe: Probe, model: string, card: PromptMessage): Promise<number | undefined> {
   // Even if it is loaded: another client may have chosen its window, and a /v1 request would load it again.
   const load = { body: { model, stream: false }, patienceMs: LOADING_MS };
   if (!(await probe.ask('/api/generate', z.object({}), load))) return undefined;

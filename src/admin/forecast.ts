@@ -1,0 +1,46 @@
+import { prepareDigest } from '../compaction/digest/index.js';
+import { type Plan, plan } from '../compaction/plan.js';
+import { WindowTooSmall } from '../compaction/too-small.js';
+import { wordingFor } from '../config/wording.js';
+import { goesOnFrom } from '../pipeline/counts.js';
+import { marksIn, usableChapters } from '../session/session.js';
+import { correctionOf } from '../tokens/correction.js';
+import { counterFor, OVERHEAD } from '../tokens/counter.js';
+import type { EditContext } from './context.js';
+
+/** The plan that the latest request would get if it came again now. Undefined if too little is stored to tell. */
+export async function forecast(context: EditContext): Promise<Plan | undefined> {
+  const { session, usage, received: transcript, profile } = context;
+  const { latest, measured } = usage;
+  if (!latest || transcript.length === 0) return undefined;
+  const { instructions, rules, tools } = latest.breakdown;
+  const window = latest.window ?? undefined;
+  const counter = counterFor(latest.model);
+  await counter.prepare(transcript);
+  await prepareDigest(transcript);
+  try {
+    return plan({
+      conversation: { instructions: [], transcript, notes: [] },
+      // The instructions are not stored, and only their size matters.
+      tools: instructions + rules + tools - OVERHEAD.prompt,
+      window,
+      outputLimit: latest.outputLimit ?? undefined,
+      profile,
+      counter,
+      wording: wordingFor(profile.prompts, window),
+      correction: correctionOf(measured ?? undefined),
+      measured: measured && goesOnFrom(transcript, measured) ? measured : undefined,
+      checkpoints: session.checkpoints,
+      chapters: () => usableChapters(session, transcript),
+      marks: marksIn(session, transcript),
+      reserve: {
+        always: latest.breakdown.memories,
+        onceHidden: 0,
+        forRecall: ['auto', 'push'].includes(profile.recall.mode),
+      },
+    });
+  } catch (error) {
+    if (error instanceof WindowTooSmall) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,61 @@
+import type { Chapter } from '../compaction/chapter.js';
+import { locate } from '../messages/fingerprint.js';
+import { callAnswered, type Message, spokenText } from '../messages/message.js';
+import { label } from '../messages/range.js';
+import type { Opened } from '../session/sessions.js';
+
+const SPEAKERS = {
+  system: 'System',
+  user: 'User',
+  assistant: 'Assistant',
+  tool: 'Tool result',
+  other: 'Other',
+} as const;
+
+/** One line that no renderer takes for markup. */
+const inline = (text: string): string => text.replace(/\s+/g, ' ').replace(/[\\`*_[\]<>&#|~!$]/g, '\\$&');
+
+/** In a fence that the text cannot close, so that its HTML, images and headings stay text. */
+function block(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}text\n${text}\n${fence}`;
+}
+
+function chapterSection(chapter: Chapter): string[] {
+  const { kind, title, story, facts, state, origin, draft, model } = chapter;
+  const notes = facts.map(({ subject, value }) => `- ${subject ? `${subject}: ` : ''}${value}`).join('\n');
+  return [
+    `### ${kind === 'arc' ? 'Arc' : 'Chapter'} ${label(chapter)}${title && `: ${inline(title)}`}`,
+    `${draft ? 'A draft' : 'Written'} by ${origin === 'person' ? 'a person' : inline(model)}.`,
+    block([story, notes, state].filter(Boolean).join('\n\n')),
+  ];
+}
+
+function messageSection(message: Message, index: number, transcript: readonly Message[]): string[] {
+  const tool = message.role === 'tool' ? callAnswered(transcript, index)?.name : undefined;
+  return [
+    `### #${index + 1} ${SPEAKERS[message.role]}${tool ? ` of ${inline(tool)}` : ''}`,
+    block(spokenText(message)),
+  ];
+}
+
+/** A session for a person to read: its summaries, then its messages. */
+export function markdownOf({ session, usage }: Opened, transcript: readonly Message[]): string {
+  const chapters = transcript.length > 0 ? locate(transcript, session.chapters) : session.chapters;
+  const about = [
+    `- Session: ${inline(session.id)}`,
+    ...(usage.latest ? [`- Model: ${inline(usage.latest.model)}`] : []),
+    `- Started: ${new Date(session.createdAt).toJSON()}`,
+    `- Requests: ${usage.totals.requests}`,
+  ];
+  const sections = [
+    `# ${inline(usage.title || session.id)}`,
+    about.join('\n'),
+    ...(chapters.length > 0 ? ['## Summaries'] : []),
+    ...chapters.toSorted((a, b) => a.from - b.from || b.to - a.to).flatMap(chapterSection),
+    '## Messages',
+    ...(transcript.length > 0 ? transcript.flatMap(messageSection) : ['None are stored.']),
+  ];
+  return `${sections.join('\n\n')}\n`;
+}

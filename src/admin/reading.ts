@@ -1,0 +1,85 @@
+import { readMessage } from '../formats/chat-completions/message.js';
+import { type Message, spokenText } from '../messages/message.js';
+import { KEPT_POINTS, pointName } from '../pipeline/record.js';
+import type { Services } from '../pipeline/services.js';
+import { decode } from '../session/encoding.js';
+import { folderOf } from '../session/session.js';
+import type { Opened } from '../session/sessions.js';
+import { type Point, pointSchema, promptSchema, type StoredPrompt } from '../session/usage.js';
+import { ApiError } from '../support/api-error.js';
+import { joinArray, joinObject, splitObject } from '../support/json.js';
+import { counterFor } from '../tokens/counter.js';
+import { transcriptHeadOf } from './context.js';
+import type { MessageView, PromptView } from './views.js';
+
+/** A session's records, a page at a time, so that a long chat costs no more to look at than a short one. */
+
+export interface Page {
+  readonly offset: number;
+  readonly limit: number;
+  /** Longer texts are clipped. */
+  readonly characters: number;
+}
+
+function viewOf({ usage }: Opened, message: Message, index: number | null, { characters }: Page): MessageView {
+  const text = [message.reminders, spokenText(message)].filter(Boolean).join('\n');
+  return {
+    number: index === null ? null : index + 1,
+    role: message.role,
+    text: text.slice(0, characters),
+    characters: text.length,
+    tokens: counterFor(usage.latest?.model ?? '').message(message),
+  };
+}
+
+export async function readMessages(services: Services, opened: Opened, page: Page): Promise<MessageView[]> {
+  const to = Math.min(page.offset + page.limit, transcriptHeadOf(services, opened)?.length ?? 0);
+  const messages = await services.transcripts.read(opened.key, { from: page.offset, to });
+  await counterFor(opened.usage.latest?.model ?? '').prepare(messages);
+  return messages.map((message, at) => viewOf(opened, message, page.offset + at, page));
+}
+
+/** The newest requests, oldest first. */
+export async function readPoints({ store }: Services, { key }: Opened): Promise<Point[]> {
+  const names = Array.from({ length: KEPT_POINTS }, (_, at) => pointName(at));
+  const texts = await store.read(folderOf(key), names);
+  return texts.flatMap((text) => decode(pointSchema, text) ?? []).sort((a, b) => a.at - b.at);
+}
+
+async function storedPrompt(services: Services, opened: Opened): Promise<StoredPrompt> {
+  const [text] = transcriptHeadOf(services, opened) ? await services.store.read(folderOf(opened.key), ['prompt']) : [];
+  const prompt = decode(promptSchema, text);
+  if (prompt) return prompt;
+  const cause = services.settings.store.transcripts ? 'none has been forwarded yet' : 'store.transcripts is off';
+  throw new ApiError(404, 'no_prompt', `No prompt is stored for this session: ${cause}.`);
+}
+
+async function resolved({ transcripts }: Services, key: string, parts: StoredPrompt['messages']): Promise<Message[]> {
+  const messageOf = async (part: string | number): Promise<Message[]> =>
+    typeof part === 'string' ? [readMessage(part)] : transcripts.read(key, { from: part, to: part + 1 });
+  return (await Promise.all(parts.map(messageOf))).flat();
+}
+
+export async function readPrompt(services: Services, opened: Opened, page: Page): Promise<PromptView> {
+  const { fields, messages: all } = await storedPrompt(services, opened);
+  const parts = all.slice(page.offset, page.offset + page.limit);
+  const messages = await resolved(services, opened.key, parts);
+  await counterFor(opened.usage.latest?.model ?? '').prepare(messages);
+  return {
+    fields,
+    length: all.length,
+    messages: messages.map((message, at) => {
+      const part = parts[at];
+      const view = viewOf(opened, message, typeof part === 'number' ? part : null, page);
+      return { ...view, json: message.json.slice(0, page.characters), jsonCharacters: message.json.length };
+    }),
+  };
+}
+
+/** The whole body of the last forwarded request. */
+export async function readPromptBody(services: Services, opened: Opened): Promise<string> {
+  const { fields, messages } = await storedPrompt(services, opened);
+  const transcript = await services.transcripts.load(opened.key, opened.usage.shelf);
+  const texts = messages.map((part) => (typeof part === 'string' ? part : (transcript[part]?.json ?? 'null')));
+  return joinObject({ ...splitObject(fields), messages: joinArray(texts) });
+}

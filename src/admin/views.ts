@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { chapterSchema } from '../compaction/chapter.js';
+
+/** What the inspector is shown of a session. Ranges are message numbers from 1, with both ends included. */
+
+export const numbersSchema = z.object({ first: z.int().min(1), last: z.int().min(1) });
+
+const foldSchema = numbersSchema.extend({
+  text: z.string().describe('What the model reads instead. Empty if the messages merely fell off.'),
+  turns: z.int().nullable(),
+  tokensBefore: z.number().nullable().describe('The folded messages. Null if they are not stored.'),
+  tokensAfter: z.number().describe('The text.'),
+  covers: z.array(numbersSchema.extend({ summary: z.string().nullable().describe('Its id, or null for the digest.') })),
+});
+
+const summarySchema = chapterSchema
+  .omit({ from: true, to: true, fingerprint: true, opening: true, draft: true, unbound: true })
+  .extend({
+    ...numbersSchema.shape,
+    tokens: z.number(),
+    status: z
+      .enum(['used', 'draft', 'bound', 'waiting'])
+      .describe('`bound`: an arc speaks for it. `waiting`: for a fold, or for room in the prompt.'),
+  });
+
+export const layoutViewSchema = z.object({
+  isForecast: z.boolean().describe('True after a change that no request has used yet.'),
+  folds: z.array(foldSchema),
+  hidden: z.array(numbersSchema).describe('The messages that the model does not see.'),
+  shortened: z.array(z.int()).describe('The messages that it sees as a stub, or cut.'),
+  pins: z.array(z.int()),
+  restored: z.array(numbersSchema),
+  summaries: z.array(summarySchema),
+});
+
+export const messageViewSchema = z.object({
+  number: z.int().nullable().describe('Null for instructions and other messages outside the transcript.'),
+  role: z.string(),
+  text: z.string(),
+  characters: z.int().describe('The length of the whole text, which is more if it was clipped.'),
+  tokens: z.number(),
+});
+
+export const promptViewSchema = z.object({
+  fields: z.string().describe("The JSON of the body's other fields."),
+  length: z.int(),
+  messages: z.array(
+    messageViewSchema.extend({ json: z.string().describe('The message as it was sent.'), jsonCharacters: z.int() }),
+  ),
+});
+
+export type LayoutView = z.output<typeof layoutViewSchema>;
+export type FoldView = z.output<typeof foldSchema>;
+export type SummaryView = z.output<typeof summarySchema>;
+export type MessageView = z.output<typeof messageViewSchema>;
+export type PromptView = z.output<typeof promptViewSchema>;

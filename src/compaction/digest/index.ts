@@ -1,0 +1,106 @@
+import { answersIn, type Message, type Role } from '../../messages/message.js';
+import { atOrBefore, outlineOf } from '../../messages/outline.js';
+import { includes, type Range } from '../../messages/range.js';
+import { eachPaced } from '../../support/pace.js';
+import type { Action } from './action.js';
+import { openingOf } from './goal.js';
+import type { Identifier } from './identifiers.js';
+import type { Instruction } from './instructions.js';
+import { linesOf } from './lines.js';
+import { isUnread, type Notes, notesOn } from './notes.js';
+import { fromBothEnds } from './order.js';
+import { type Entry, Work } from './work.js';
+
+type Named = Entry & Pick<Identifier, 'name'>;
+
+/** What code alone can tell of the folded messages. Each list comes in the order in which it deserves room. */
+export interface Digest extends Readonly<ReturnType<Work['lists']>> {
+  readonly opening: readonly Entry[];
+  /** Oldest first. */
+  readonly instructions: readonly (Entry & Instruction)[];
+  readonly identifiers: readonly Named[];
+  /** The lines of `ranges`, without the words of the user messages at the indexes `shown`. */
+  lines(ranges: readonly Range[], shown: readonly number[]): Iterable<Entry>;
+}
+
+/** More than any summary has room for. */
+const MOST_IDENTIFIERS = 150;
+
+/** Reads the messages not yet seen without blocking, so that a digest of them is made at once. */
+export function prepareDigest(transcript: readonly Message[]): Promise<void> {
+  // Messages are read in order, so in a chat that was seen before, only the last few can be new.
+  const middle = transcript[transcript.length >> 1];
+  const from = middle && isUnread(middle) ? 0 : transcript.findLastIndex((message) => !isUnread(message)) + 1;
+  return eachPaced(transcript.slice(from), notesOn);
+}
+
+/** Messages between two folds count too, since they can settle an error or a to-do. */
+function workIn(transcript: readonly Message[], { from, to }: Range): Work {
+  const work = new Work();
+  let calls: readonly Action[] = [];
+  let answers = new Map<number, number>();
+  for (let at = from; at < to; at++) {
+    const { todos, actions, outcome } = notesOn(transcript[at]);
+    work.note(todos, at);
+    if (transcript[at]?.role === 'assistant') [calls, answers] = [actions, answersIn(transcript, at)];
+    const action = outcome && calls[answers.get(at) ?? -1];
+    if (action) work.record(action, outcome, at);
+  }
+  return work;
+}
+
+/** An instruction that is given again counts once, where it was given last. */
+function instructionsAt(transcript: readonly Message[], indexes: readonly number[]): (Entry & Instruction)[] {
+  const given = new Map<string, Entry & Instruction>();
+  for (const at of indexes) {
+    for (const { text, certainty } of notesOn(transcript[at]).instructions) {
+      given.delete(text.toLowerCase());
+      given.set(text.toLowerCase(), { text, certainty, at });
+    }
+  }
+  return [...given.values()];
+}
+
+/** The user's come first, with the words that introduce them. Then those used in calls, then the assistant's. */
+function identifiersAt(transcript: readonly Message[], indexes: readonly number[]): Named[] {
+  const found = new Map<string, Named>();
+  const collect = (role: Role, order: readonly number[], source: (notes: Notes) => readonly Identifier[]): void => {
+    for (const at of order) {
+      if (found.size >= MOST_IDENTIFIERS) return;
+      if (transcript[at]?.role !== role) continue;
+      for (const { name, phrase } of source(notesOn(transcript[at]))) {
+        if (!found.has(name)) found.set(name, { name, text: role === 'user' ? phrase : name, at });
+      }
+    }
+  };
+  const newest = indexes.toReversed();
+  collect('user', fromBothEnds(indexes), ({ identifiers }) => identifiers);
+  collect('assistant', newest, ({ actions }) => actions.flatMap(({ identifiers }) => identifiers));
+  // The prices that an assistant quotes are many, and mean nothing apart from what they buy.
+  collect('assistant', newest, ({ identifiers }) => identifiers.filter(({ name }) => !/^[$€£]/.test(name)));
+  return [...found.values()];
+}
+
+/** Nothing that is said after the last fold has a part in it, so it stays true whatever becomes of the rest. */
+export function digestOf(transcript: readonly Message[], folds: readonly Range[]): Digest {
+  const outline = outlineOf(transcript);
+  // Where a fold ends inside a turn, that turn's user message stays in the prompt.
+  const inner = folds.filter(({ to }) => to < transcript.length);
+  const staying = new Set(inner.flatMap(({ to }) => atOrBefore(outline.turns, to) ?? []));
+  const isHidden = (at: number): boolean => includes(folds, at) && !staying.has(at);
+  const hidden = (entries: readonly Entry[]): Entry[] => entries.filter(({ at }) => isHidden(at));
+  const indexes: number[] = [];
+  for (const { from, to } of folds) for (let at = from; at < to; at++) if (!staying.has(at)) indexes.push(at);
+  const work = workIn(transcript, { from: folds[0]?.from ?? 0, to: folds.at(-1)?.to ?? 0 }).lists();
+  return {
+    opening: hidden(openingOf(transcript, outline.turns)),
+    instructions: instructionsAt(transcript, indexes),
+    errors: hidden(work.errors),
+    todos: hidden(work.todos),
+    filesChanged: hidden(work.filesChanged),
+    commits: hidden(work.commits),
+    filesRead: hidden(work.filesRead),
+    identifiers: identifiersAt(transcript, indexes),
+    lines: (ranges, shown) => linesOf(transcript, outline, ranges, new Set([...staying, ...shown])),
+  };
+}

@@ -1,0 +1,100 @@
+import { type Outline, widen } from '../messages/outline.js';
+import { contains, subtract, union } from '../messages/range.js';
+import { sum } from '../support/numbers.js';
+import type { Layout } from './checkpoint.js';
+import { composeSummaries } from './compose/index.js';
+import { outermost } from './cover.js';
+import { lacksSummaries, type PlanState } from './state.js';
+
+/** A chapter's end is taken for the fold's if that moves it by no more than this share. */
+const SNAP_SHARE = 0.25;
+const NOTES_SHARE = 0.1;
+
+/** A sketch of the layout with everything before `frontier` folded. */
+export function foldTo(state: PlanState, layout: Layout, frontier: number): Layout {
+  const { outline, transcript, marks, budget } = state;
+  const latest = outline.cuts.at(-1) ?? 0;
+  const filed = marks.filed.map(({ from, to }) => widen({ from, to: Math.min(to, latest) }, outline.cuts, latest));
+  const wanted = union([{ from: 0, to: Math.min(frontier, transcript.length) }, ...filed]);
+  const folds = subtract(wanted, layout.holds).map((range) => ({ ...range, text: '', covers: [] }));
+  return {
+    ...layout,
+    frontier: wanted[0]?.from === 0 ? wanted[0].to : 0,
+    folds,
+    cuts: layout.cuts.filter(({ index }) => index >= frontier),
+    noteTokens: Math.floor(NOTES_SHARE * (budget.upper - state.base)),
+  };
+}
+
+/** Gives a sketch its summaries, within `tokens`. */
+export function composed(state: PlanState, layout: Layout, tokens = state.budget.summary): Layout {
+  const { transcript, counter, wording, profile } = state;
+  if (!lacksSummaries(layout) || profile.policy !== 'compact') return layout;
+  const inside = state.chapters().filter((chapter) => layout.folds.some((fold) => contains(fold, chapter)));
+  const folds = composeSummaries({
+    transcript,
+    folds: layout.folds,
+    chapters: outermost(inside),
+    tokens,
+    counter,
+    wording,
+    settings: profile.summary,
+  });
+  return { ...layout, folds: folds.map((fold) => ({ ...fold, covers: [...fold.covers] })) };
+}
+
+/** Where a fold may end. Ending right after a user message would fold nothing, as that message stays. */
+export function foldEnds({ cuts, turns }: Outline): number[] {
+  const opens = new Set(turns);
+  return cuts.filter((cut) => cut > 0 && (opens.has(cut) || !opens.has(cut - 1)));
+}
+
+/** The start of the newest `count` turns, and of the latest one at least. */
+export function protectedFrom({ turns }: Outline, count: number): number {
+  return turns.at(-Math.max(1, count)) ?? 0;
+}
+
+/** Folds to the first of `ends` that is enough, or else to the last. */
+export function foldUntil(
+  state: PlanState,
+  layout: Layout,
+  ends: readonly number[],
+  isEnough: (layout: Layout) => boolean,
+): Layout {
+  const ahead = ends.filter((end) => end > layout.frontier);
+  if (ahead.length === 0 || isEnough(layout)) return layout;
+  const at = (position: number): Layout => foldTo(state, layout, ahead[position] ?? 0);
+  let [low, high] = [0, ahead.length - 1];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (isEnough(at(middle))) high = middle;
+    else low = middle + 1;
+  }
+  return at(low);
+}
+
+/** Moves the end of a new fold to that of a chapter nearby, so that the chapter can stand for all of it. */
+export function snapped(
+  state: PlanState,
+  before: Layout,
+  after: Layout,
+  ends: readonly number[],
+  slack: number,
+): Layout {
+  const { transcript, counter } = state;
+  if (after.frontier === before.frontier) return after;
+  const between = (a: number, b: number): number =>
+    sum(transcript.slice(Math.min(a, b), Math.max(a, b)), (message) => counter.message(message));
+  const reach = Math.min(slack, SNAP_SHARE * between(before.frontier, after.frontier));
+  const allowed = new Set(ends);
+  const near = state
+    .chapters()
+    .map(({ to }) => to)
+    .filter((to) => to > before.frontier && allowed.has(to));
+  const candidates = [
+    Math.min(...near.filter((to) => to >= after.frontier)),
+    Math.max(...near.filter((to) => to < after.frontier)),
+  ];
+  const end = candidates.find((to) => Number.isFinite(to) && between(to, after.frontier) <= reach);
+  return end === undefined ? after : foldTo(state, before, end);
+}

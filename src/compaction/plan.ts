@@ -1,0 +1,172 @@
+import type { Profile } from '../config/profile.js';
+import type { Wording } from '../config/wording.js';
+import type { Conversation } from '../messages/conversation.js';
+import { fingerprint } from '../messages/fingerprint.js';
+import { outlineOf, widen } from '../messages/outline.js';
+import type { PromptMessage } from '../messages/prompt-message.js';
+import type { Range } from '../messages/range.js';
+import { shortHash } from '../support/hash.js';
+import { sum } from '../support/numbers.js';
+import { type Correction, continues, creditOf, type Measurement } from '../tokens/correction.js';
+import { type Counter, OVERHEAD } from '../tokens/counter.js';
+import { type Budget, budgetFor, UNKNOWN_WINDOW } from './budget.js';
+import type { Chapter } from './chapter.js';
+import { applies, type Checkpoint, endOf, type Layout, UNTOUCHED } from './checkpoint.js';
+import { foldEarly } from './early.js';
+import { composed, foldEnds, foldTo, foldUntil } from './fold.js';
+import { showHistory, showInstructions, tokensOf } from './render.js';
+import { type Growth, NO_GROWTH, shrink, tolerance } from './shrink.js';
+import { squeeze, withinBytes } from './squeeze.js';
+import { load, type Marks, NO_MARKS, NO_RESERVE, type PlanState, type Reserve, size } from './state.js';
+import { WindowTooSmall } from './too-small.js';
+
+export interface PlanInput {
+  readonly conversation: Conversation;
+  /** The cost of the client's tool schemas. */
+  readonly tools: number;
+  readonly window: number | undefined;
+  /** Set once the server has refused a body for its size. */
+  readonly maxBytes?: number | undefined;
+  readonly outputLimit: number | undefined;
+  readonly profile: Profile;
+  readonly counter: Counter;
+  readonly wording: Wording;
+  readonly correction?: Correction;
+  /** The server's count of an earlier prompt whose transcript this one continues. */
+  readonly measured?: Measurement | undefined;
+  /** The session's, oldest first. */
+  readonly checkpoints?: readonly Checkpoint[];
+  readonly chapters?: () => readonly Chapter[];
+  readonly marks?: Marks;
+  readonly rules?: string;
+  readonly reserve?: Reserve;
+}
+
+export interface Plan {
+  readonly prompt: readonly PromptMessage[];
+  /** The prompt with the client's tools. */
+  readonly tokens: number;
+  /** How much of that the server is known not to count. */
+  readonly credit: number;
+  /** Instructions and tools. */
+  readonly fixed: number;
+  readonly budget: Budget;
+  readonly layout: Layout;
+  /** Names the layout, for comparing counts. Empty while nothing is hidden. */
+  readonly layoutId: string;
+  /** Set when this request made a fold, which is to be stored. */
+  readonly checkpoint: Checkpoint | undefined;
+  /** What is folded now, or will be at the next request: the ranges that need chapters. */
+  readonly wanted: readonly Range[];
+}
+
+const EXACT: Correction = { scale: 1, offset: 0 };
+
+function stateOf(input: PlanInput): PlanState {
+  const { conversation, profile, counter, outputLimit, correction = EXACT, marks = NO_MARKS } = input;
+  const outline = outlineOf(conversation.transcript);
+  const rendered = { ...conversation, outline, profile, counter, wording: input.wording, rules: input.rules ?? '' };
+  const base = OVERHEAD.prompt + input.tools + tokensOf(showInstructions(rendered));
+  const fixed = base + counter.text(conversation.transcript[outline.turns[0] ?? 0]?.lead ?? '');
+  const compacts = profile.policy === 'compact';
+  return {
+    ...rendered,
+    base,
+    budget: budgetFor({ window: input.window ?? UNKNOWN_WINDOW, outputLimit, fixed, correction, profile }),
+    reserve: input.reserve ?? NO_RESERVE,
+    marks: compacts ? marks : { ...marks, holds: [], filed: [] },
+    chapters: (compacts && input.chapters) || ((): Chapter[] => []),
+  };
+}
+
+/** The layout with a person's latest decisions applied. */
+function revised(state: PlanState, layout: Layout): Layout {
+  const { marks, outline, transcript } = state;
+  const holds = marks.holds.map((hold) => widen(hold, outline.cuts, transcript.length));
+  return foldTo(state, { ...layout, holds, pins: [...marks.pins] }, layout.frontier);
+}
+
+/** `compact` and `slide`: the last checkpoint stands until a trigger moves it, in one large step. */
+function stepwise(state: PlanState, last: Checkpoint | undefined, credit: number): Layout {
+  const { budget, marks, transcript } = state;
+  const current = last?.edition === marks.edition ? last : revised(state, last ?? UNTOUCHED);
+  // The same request again, as when a reply is regenerated, must not fold twice.
+  const early = last?.length === transcript.length ? current : foldEarly(state, current, NO_GROWTH);
+  const known = early === current ? credit : 0;
+  if (load(state, early, budget.upper + known) - known <= budget.upper) return composed(state, early);
+
+  const next = composed(state, shrink(state, early, NO_GROWTH));
+  const staying = size(state, early, budget.hardLimit + known) - known;
+  const freed = staying + known - size(state, next);
+  const isWorthIt = staying > budget.hardLimit || freed > (staying > budget.softLimit ? 0 : tolerance(state));
+  return isWorthIt ? squeeze(state, next) : composed(state, early);
+}
+
+function truncated(state: PlanState, credit: number): Layout {
+  const { softLimit } = state.budget;
+  if (size(state, UNTOUCHED, softLimit + credit) - credit <= softLimit) return UNTOUCHED;
+  const fits = (layout: Layout): boolean => size(state, layout, softLimit) <= softLimit;
+  return squeeze(state, foldUntil(state, UNTOUCHED, foldEnds(state.outline), fits));
+}
+
+function layoutFor(state: PlanState, last: Checkpoint | undefined, credit: number): Layout {
+  const { policy } = state.profile;
+  if (policy === 'off') return UNTOUCHED;
+  return policy === 'truncate' ? truncated(state, credit) : stepwise(state, last, credit);
+}
+
+/** What the next request is likely to add: half again as much as the last few did. */
+function growthOf({ transcript, outline, counter }: PlanState): Growth {
+  const rounds = outline.rounds.slice(-4);
+  const recent = sum(transcript.slice(rounds[0] ?? transcript.length), (message) => counter.message(message));
+  return { tokens: (1.5 * recent) / Math.max(1, rounds.length), turns: Number(transcript.at(-1)?.role === 'user') };
+}
+
+function foreseen(state: PlanState, layout: Layout, credit: number): Layout {
+  const growth = growthOf(state);
+  const early = foldEarly(state, layout, growth);
+  const isDue = load(state, early) - credit + growth.tokens > state.budget.upper;
+  return isDue ? shrink(state, early, growth) : early;
+}
+
+/** Decides what to send. The proxy, `pleat fit` and the inspector all come through here. */
+export function plan(input: PlanInput): Plan {
+  const state = stateOf(input);
+  const { transcript, profile, budget, base, marks } = state;
+  const key = shortHash(`${profile.policy} ${profile.hash} ${input.window}`);
+  const last = input.checkpoints?.findLast((checkpoint) => checkpoint.key === key && applies(checkpoint, transcript));
+  const { measured } = input;
+  const creditFor = (layout: string): number =>
+    measured && continues(measured, { fixed: base, layout }) ? creditOf(measured) : 0;
+
+  const isStill = last ? last.edition === marks.edition : marks.filed.length === 0;
+  const fitting = layoutFor(state, last, isStill ? creditFor(last?.id ?? '') : 0);
+  const layout = input.maxBytes === undefined ? fitting : withinBytes(state, fitting, input.maxBytes);
+  const prompt = [...showInstructions(state), ...showHistory(state, layout)];
+  const tokens = OVERHEAD.prompt + input.tools + tokensOf(prompt);
+
+  const end = endOf(layout);
+  const history = fingerprint(transcript, { from: 0, to: layout === last ? 0 : end });
+  const layoutId = layout === last ? last.id : end === 0 ? '' : shortHash(JSON.stringify([key, history, layout]));
+  const credit = creditFor(layoutId);
+  if (profile.policy !== 'off' && tokens - credit >= budget.window) {
+    throw new WindowTooSmall(prompt, input.tools, input.window ?? UNKNOWN_WINDOW);
+  }
+
+  const isNew = layout !== last && end > 0 && profile.policy !== 'truncate';
+  const checkpoint = isNew
+    ? {
+        ...layout,
+        id: layoutId,
+        key,
+        end,
+        fingerprint: history,
+        length: transcript.length,
+        edition: marks.edition,
+        tokensBefore: base + tokensOf(showHistory(state, last ?? UNTOUCHED)),
+        tokensAfter: tokens,
+      }
+    : undefined;
+  const wanted = profile.policy === 'compact' ? foreseen(state, layout, credit).folds : [];
+  return { prompt, tokens, credit, fixed: base, budget, layout, layoutId, checkpoint, wanted };
+}

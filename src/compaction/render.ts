@@ -1,0 +1,153 @@
+import type { Profile } from '../config/profile.js';
+import type { Conversation, Note } from '../messages/conversation.js';
+import { callAnswered, type Message } from '../messages/message.js';
+import type { Outline } from '../messages/outline.js';
+import type { PromptMessage, Shortened } from '../messages/prompt-message.js';
+import { includes } from '../messages/range.js';
+import { sum } from '../support/numbers.js';
+import { type Counter, OVERHEAD } from '../tokens/counter.js';
+import type { Fold, Layout } from './checkpoint.js';
+import { hostOf, keptRanges } from './kept.js';
+import { cutToSize, shortenedTokens, stubOf, type Writer } from './shorten.js';
+
+/** All that a layout is rendered from. */
+export interface RenderInput extends Writer, Conversation {
+  readonly outline: Outline;
+  readonly profile: Profile;
+  /** Text for the end of the instructions. */
+  readonly rules: string;
+}
+
+type Side = 'before' | 'after';
+
+export function withText(
+  shown: PromptMessage,
+  side: Side,
+  text: string,
+  counter: Counter,
+  tokens?: number,
+): PromptMessage {
+  if (text === '') return shown;
+  const cost = (tokens ?? counter.recurring(text)) + OVERHEAD.joint;
+  return { ...shown, [side]: [...(shown[side] ?? []), text], tokens: shown.tokens + cost };
+}
+
+function whole(message: Message, counter: Counter): PromptMessage {
+  return { role: message.role, message, tokens: counter.message(message) };
+}
+
+export function showInstructions({ instructions, rules, counter }: RenderInput): PromptMessage[] {
+  const shown = instructions.map((message) => whole(message, counter));
+  if (rules === '') return shown;
+  const last = shown.findLastIndex(({ role }) => role === 'system');
+  const host = withText(shown[last] ?? { role: 'system', tokens: OVERHEAD.message }, 'after', rules, counter);
+  return last < 0 ? [...shown, host] : shown.with(last, host);
+}
+
+/** The same few messages are shortened in the same way on every request until the next fold. */
+const lastShortened = new WeakMap<Message, { recipe: string; counter: Counter; shown: PromptMessage }>();
+
+function shortenOnce(
+  message: Message,
+  index: number,
+  how: string,
+  counter: Counter,
+  make: () => Shortened,
+): PromptMessage {
+  const recipe = `${index} ${how}`;
+  const known = lastShortened.get(message);
+  if (known?.recipe === recipe && known.counter === counter) return known.shown;
+  const shortened = make();
+  const shown = { role: message.role, message, index, shortened, tokens: shortenedTokens(message, shortened, counter) };
+  lastShortened.set(message, { recipe, counter, shown });
+  return shown;
+}
+
+function showMessage(input: RenderInput, layout: Layout, message: Message, index: number): PromptMessage {
+  const { transcript, counter, wording, profile } = input;
+  const { stubCharacters, maxTokens } = profile.toolResults;
+  const tokens = counter.message(message);
+  const mayShrink = message.role === 'tool' && !layout.pins.includes(index) && !includes(layout.holds, index);
+  if (mayShrink && index < layout.stubbedBefore && message.text.length >= stubCharacters) {
+    // Equal results may answer different calls, and the stub names the call.
+    const how = `${wording.stub} ${callAnswered(transcript, index)?.name}`;
+    const stub = shortenOnce(message, index, how, counter, () => stubOf(transcript, index, input));
+    if (stub.tokens < tokens) return stub;
+  }
+  const cut = layout.cuts.find((cut) => cut.index === index)?.tokens;
+  const most = Math.min(cut ?? tokens, (mayShrink && profile.policy !== 'off' && maxTokens) || tokens);
+  if (most >= tokens) return { role: message.role, message, index, tokens };
+  const lead = index === input.outline.turns[0] ? message.lead : '';
+  const how = `${wording.cut} ${most} ${lead.length}`;
+  const shown = shortenOnce(message, index, how, counter, () => cutToSize(message, index, most, input, lead));
+  // Markers can cost more than the little that they replace.
+  return shown.tokens < tokens ? shown : { role: message.role, message, index, tokens };
+}
+
+/** The newest of the notes that stood among folded messages, as far as they fit. */
+function rescuedNotes(notes: readonly Note[], tokens: number, counter: Counter): Note[] {
+  let left = tokens;
+  const fits = ({ message }: Note): boolean => {
+    left -= counter.message(message);
+    return left >= 0;
+  };
+  return notes.toReversed().filter(fits).reverse();
+}
+
+/** A checkpoint serves every model with its window, and they may count differently. */
+const summaryCounts = new WeakMap<Fold, { counter: Counter; tokens: number }>();
+
+export function summaryTokens(fold: Fold, counter: Counter): number {
+  const known = summaryCounts.get(fold);
+  const tokens = known?.counter === counter ? known.tokens : counter.text(fold.text);
+  summaryCounts.set(fold, { counter, tokens });
+  return tokens;
+}
+
+/** The prompt's messages after the instructions, made as they are asked for, so that a measure can stop early. */
+export function* showHistory(input: RenderInput, layout: Layout): Generator<PromptMessage> {
+  const { transcript, outline, notes, counter } = input;
+  const kept = keptRanges(layout, outline, transcript.length);
+  const withSummaries = (host: PromptMessage): PromptMessage =>
+    layout.folds
+      .filter((fold) => hostOf(fold, outline) === host.index)
+      .reduce((shown, fold) => {
+        const side = fold.to === host.index ? 'before' : 'after';
+        return withText(shown, side, fold.text, counter, summaryTokens(fold, counter));
+      }, host);
+
+  // A note needs a message before it, or it would stand beside the system prompt.
+  const inPlace = ({ at }: Note): boolean =>
+    at === transcript.length || (includes(kept, at) && at > (kept[0]?.from ?? 0));
+  const notesAt = new Map<number, Message[]>();
+  for (const { at, message } of notes.filter(inPlace)) notesAt.set(at, [...(notesAt.get(at) ?? []), message]);
+  const showNotes = (at: number): PromptMessage[] => (notesAt.get(at) ?? []).map((message) => whole(message, counter));
+  const lost = notes.filter((note) => !inPlace(note));
+  let rescued = rescuedNotes(lost, layout.noteTokens, counter);
+
+  const opener = outline.turns[0] ?? 0;
+  let lead = includes(kept, opener) ? '' : (transcript[opener]?.lead ?? '');
+
+  // A history that opens with the assistant has no user message to carry a summary of its start.
+  const stray = withSummaries({ role: 'user', tokens: OVERHEAD.message });
+  if (stray.after) yield stray;
+
+  for (const { from, to } of kept) {
+    for (const [offset, message] of transcript.slice(from, to).entries()) {
+      yield* showNotes(from + offset);
+      const shown = showMessage(input, layout, message, from + offset);
+      if (message.role !== 'user') {
+        yield shown;
+        continue;
+      }
+      yield withSummaries(withText(shown, 'before', lead, counter));
+      yield* rescued.map((note) => whole(note.message, counter));
+      [lead, rescued] = ['', []];
+    }
+  }
+  yield* showNotes(transcript.length);
+}
+
+export function tokensOf(shown: Iterable<PromptMessage>): number {
+  return sum(shown, (item) => item.tokens);
+}

@@ -1,0 +1,86 @@
+import { clamp, sum } from '../support/numbers.js';
+import { OVERHEAD } from '../tokens/counter.js';
+import type { Layout } from './checkpoint.js';
+import { composed, foldEnds, foldTo, foldUntil } from './fold.js';
+import { showHistory } from './render.js';
+import { levelFor } from './shorten.js';
+import { bareSize, type PlanState, size } from './state.js';
+
+/** Less of a result than this is of little use, so the reply's room gives way first. */
+const USEFUL_TOKENS = 256;
+const LEAST_TOKENS = 64;
+
+/** The layout with its largest messages cut so that it frees `excess`, but none to less than `least`. */
+function cut(state: PlanState, layout: Layout, excess: number, least: number, cutsUser = false): Layout {
+  const { outline, counter } = state;
+  const cuttable = [...showHistory(state, layout)].flatMap(({ index, message, tokens }) =>
+    index !== undefined && message && (cutsUser || !outline.turns.includes(index))
+      ? [{ index, tokens: Math.min(tokens, counter.message(message)) }]
+      : [],
+  );
+  const sizes = cuttable.map(({ tokens }) => tokens);
+  const level = Math.max(least, levelFor(sizes, sum(sizes, Number) - excess));
+  const cuts = cuttable.filter(({ tokens }) => tokens > level).map(({ index }) => ({ index, tokens: level }));
+  return { ...layout, cuts };
+}
+
+/** The newest pins that leave half of the room to the conversation. */
+function affordablePins(state: PlanState, layout: Layout): number[] {
+  const room = (state.budget.softLimit - state.base) / 2;
+  const without = bareSize(state, { ...layout, pins: [] });
+  const pins = [...layout.pins];
+  while (pins.length > 0 && bareSize(state, { ...layout, pins }) - without > room) pins.shift();
+  return pins;
+}
+
+/** Ever harsher ways to fit, each to be tried only if the one before was not enough. */
+function* measures(state: PlanState, layout: Layout): Generator<Layout> {
+  const { budget, outline, transcript, profile } = state;
+  const latest = Math.max(layout.frontier, foldEnds(outline).at(-1) ?? 0);
+  const unsummarised = foldTo(state, { ...layout, holds: [], cuts: [] }, latest);
+  const least = composed(state, { ...unsummarised, pins: affordablePins(state, unsummarised) });
+  const over = (limit: number): number => size(state, least) - limit;
+  if (over(budget.hardLimit) <= 0) yield least;
+  for (const attempt of [
+    cut(state, least, over(budget.softLimit), USEFUL_TOKENS),
+    cut(state, least, over(budget.hardLimit), USEFUL_TOKENS),
+  ]) {
+    if (size(state, attempt) <= budget.hardLimit) yield attempt;
+  }
+
+  // From here on nothing is added, and the summary gets only what is left.
+  const withSummary = (bare: Layout): Layout => {
+    const left = budget.hardLimit - bareSize(state, bare) - OVERHEAD.message - OVERHEAD.joint * bare.folds.length;
+    return composed(state, bare, clamp(left, 0, budget.summary));
+  };
+  const bare = { ...unsummarised, pins: [], noteTokens: 0 };
+  const cutsUser = profile.policy === 'truncate';
+  const share = Math.min(budget.summary, (budget.hardLimit - state.base) / 8);
+  const limit = cutsUser ? budget.softLimit : budget.hardLimit - share;
+  yield withSummary(cut(state, bare, bareSize(state, bare) - limit, LEAST_TOKENS, cutsUser));
+
+  const endsInRound = outline.cuts.at(-1) !== outline.turns.at(-1) && outline.turns.length > 0;
+  const last = endsInRound ? { ...foldTo(state, bare, transcript.length), noteTokens: 0 } : bare;
+  yield withSummary(cut(state, last, bareSize(state, last) - budget.hardLimit, LEAST_TOKENS, cutsUser));
+}
+
+/** The layout if it fits, else the mildest that does, else the smallest that there is. */
+export function squeeze(state: PlanState, layout: Layout): Layout {
+  const { hardLimit } = state.budget;
+  if (size(state, layout, hardLimit) <= hardLimit) return layout;
+  let smallest = layout;
+  for (smallest of measures(state, layout)) {
+    if (bareSize(state, smallest, hardLimit) <= hardLimit) break;
+  }
+  return smallest;
+}
+
+/** Folds until the history takes at most `bytes`. Pictures cost few tokens, but can pass a server's limit on a body. */
+export function withinBytes(state: PlanState, layout: Layout, bytes: number): Layout {
+  const isSmallEnough = (tried: Layout): boolean =>
+    sum(showHistory(state, tried), ({ message, shortened }) =>
+      Buffer.byteLength(shortened && !shortened.keepsMedia ? shortened.text : (message?.json ?? '')),
+    ) <= bytes;
+  const folded = foldUntil(state, layout, foldEnds(state.outline), isSmallEnough);
+  return folded === layout ? layout : squeeze(state, composed(state, folded));
+}

@@ -1,0 +1,182 @@
+/**
+ * Makes the completions of several rounds look like one, with no call of Pleat's own tools. Completions are
+ * edited as text, and only where they must be, so that whatever Pleat does not understand passes exactly.
+ */
+
+import { joinArray, joinObject, type RawObject, splitArray, splitObject, withMembers } from '../../support/json.js';
+import { sum } from '../../support/numbers.js';
+import { type Chunk, nameOf, type Reply, type WireCall } from './reply.js';
+import { textPart } from './write.js';
+
+/** The JSON of a completion or a chunk, taken apart down to its one choice's message. */
+interface Parts {
+  readonly frame: RawObject;
+  readonly choice: RawObject;
+  readonly field: 'delta' | 'message';
+  readonly message: RawObject;
+}
+
+const listIn = (json: string | undefined): string[] => (json?.startsWith('[') ? splitArray(json) : []);
+const objectIn = (json: string | undefined): RawObject => (json?.startsWith('{') ? splitObject(json) : {});
+const listOf = (items: readonly string[]): string | undefined => (items.length > 0 ? joinArray(items) : undefined);
+const isBlank = (json: string | undefined): boolean => json === undefined || json === 'null' || json === '""';
+
+function split(json: string, field: Parts['field']): Parts {
+  const frame = splitObject(json);
+  const choice = objectIn(listIn(frame.choices)[0]);
+  return { frame, choice, field, message: objectIn(choice[field]) };
+}
+
+function join({ frame, choice, field, message }: Parts): string {
+  return joinObject({ ...frame, choices: joinArray([joinObject({ ...choice, [field]: joinObject(message) })]) });
+}
+
+/** The last round's prompt, and what all rounds wrote. */
+function totalUsage(usage: string | undefined, replies: readonly Reply[]): string | undefined {
+  if (replies.length < 2 || isBlank(usage)) return usage;
+  const written = sum(replies, (reply) => reply.usage?.completion ?? 0);
+  const total = written + (replies.at(-1)?.usage?.prompt ?? 0);
+  return withMembers(usage, { completion_tokens: `${written}`, total_tokens: `${total}` });
+}
+
+/** A reply that called only Pleat's tools has, for the client, simply ended. */
+function finishOf({ finish = 'stop' }: Reply, hasClientCalls: boolean): string {
+  return JSON.stringify(finish === 'tool_calls' && !hasClientCalls ? 'stop' : finish);
+}
+
+/** A client's call, or a fragment of one, that moves up to `index` since calls of Pleat's tools came before it. */
+function movedTo(index: number, call: string, { calls: [first] }: Reply): string {
+  const fields = objectIn(call);
+  // Gemini signs only the first call of a reply, and refuses the next request if that signature is missing.
+  const signature = index === 0 && fields.id ? JSON.stringify(first?.extra_content) : undefined;
+  return joinObject({ extra_content: signature, ...fields, index: fields.index && `${index}` });
+}
+
+/** The last round's completion, after the text of the rounds before it. */
+export function spliceWhole(json: string, replies: readonly Reply[], ownNames: readonly string[]): string {
+  const reply = replies.at(-1) as Reply;
+  const parts = split(json, 'message');
+  const { frame, choice, message } = parts;
+  const isClients = (call: WireCall | undefined): boolean => !ownNames.includes(nameOf(call ?? {}));
+  const calls = listIn(message.tool_calls).flatMap((call, place) => (isClients(reply.calls[place]) ? [call] : []));
+  if (calls.length < reply.calls.length) {
+    message.tool_calls = listOf(calls.map((call, index) => movedTo(index, call, reply)));
+    choice.finish_reason = finishOf(reply, calls.length > 0);
+    if (calls.length === 0 && isBlank(message.content)) message.content = '""';
+  }
+  const earlier = replies.slice(0, -1).reduce((all, { text }) => all + text, '');
+  if (earlier !== '') {
+    const list = listIn(message.content);
+    message.content = listOf(list) ? joinArray([textPart(earlier), ...list]) : JSON.stringify(earlier + reply.text);
+  }
+  frame.usage = totalUsage(frame.usage, replies);
+  return join(parts);
+}
+
+/** Joins the streams of several rounds: text flows at once, and the end waits until it is known to be the end. */
+export class StreamSplice {
+  readonly #ownNames: readonly string[];
+  readonly #hidesUsage: () => boolean;
+  #replies: readonly Reply[] = [];
+  #id: Chunk['id'];
+  /** Fragments of calls, by the call's place in the reply, until its name tells whose it is. */
+  readonly #held = new Map<number, string[]>();
+  /** The newest chunks with a choice and with usage, of a round that may not be the last. */
+  #ending: Parts | undefined;
+  #counted: RawObject | undefined;
+
+  constructor(ownNames: readonly string[], hidesUsage: () => boolean) {
+    this.#ownNames = ownNames;
+    this.#hidesUsage = hidesUsage;
+  }
+
+  /** Whether the stream's end is kept back, as another round may follow. */
+  get holdsEnd(): boolean {
+    return this.#ending !== undefined;
+  }
+
+  /** `replies` ends with the one that the next chunks are added to. */
+  beginRound(replies: readonly Reply[]): void {
+    this.#replies = replies;
+    this.#held.clear();
+    [this.#ending, this.#counted] = [undefined, undefined];
+  }
+
+  /** What the client gets of a chunk, whose fragments of calls have the given `places` in the reply. */
+  pass(json: string, chunk: Chunk, places: readonly number[]): string[] {
+    const reply = this.#reply;
+    const isLater = this.#replies.length > 1;
+    this.#id ||= chunk.id;
+    const isPlain = this.#held.size === 0 && reply.calls.every((call) => this.#ownerOf(call) === 'client');
+    if (isPlain && !isLater && !(chunk.usage && this.#hidesUsage())) return [json];
+
+    const parts = split(json, 'delta');
+    const { frame, choice, message } = parts;
+    if (isLater) [frame.id, message.role] = [JSON.stringify(this.#id), undefined];
+    if (chunk.usage) {
+      const usage = this.#hidesUsage() ? undefined : totalUsage(frame.usage, this.#replies);
+      if (usage && !isPlain) this.#counted = { ...frame, choices: '[]', usage };
+      frame.usage = isPlain ? usage : undefined;
+    }
+    if (!chunk.choices?.length) return chunk.usage && !frame.usage ? [] : [joinObject(frame)];
+    if (isPlain) return [isLater ? join(parts) : joinObject(frame)];
+
+    for (const [at, fragment] of listIn(message.tool_calls).entries()) {
+      const place = places[at] ?? 0;
+      this.#held.set(place, [...(this.#held.get(place) ?? []), fragment]);
+    }
+    const [first, ...more] = this.#release();
+    const isClients = this.#held.size === 0 && reply.calls.every((call) => this.#ownerOf(call) === 'client');
+    if (isClients) this.#ending = undefined;
+    else if (!this.#ending || !isBlank(choice.finish_reason)) this.#ending = parts;
+    const said = { ...message, tool_calls: first };
+    const { index, delta, finish_reason, ...extras } = choice;
+    const saysNothing = Object.values({ ...said, ...extras }).every(isBlank);
+    return [
+      ...(saysNothing ? [] : [join({ ...parts, choice: { ...choice, finish_reason: 'null' }, message: said })]),
+      ...more.map((tool_calls) => chunkWith(parts, { tool_calls })),
+      ...(isClients && !isBlank(finish_reason) ? [chunkWith(parts, {}, finish_reason)] : []),
+    ];
+  }
+
+  /** The chunks that were kept back, now that no round follows. */
+  close(): string[] {
+    const [reply, ending] = [this.#reply, this.#ending];
+    if (!ending) return [];
+    reply.finish ??= 'stop';
+    const calls = this.#release().map((tool_calls) => chunkWith(ending, { tool_calls }));
+    const hasClientCalls = reply.calls.some((call) => this.#ownerOf(call) === 'client');
+    const usage = this.#counted ? [joinObject(this.#counted)] : [];
+    return [...calls, chunkWith(ending, {}, finishOf(reply, hasClientCalls)), ...usage];
+  }
+
+  get #reply(): Reply {
+    return this.#replies.at(-1) as Reply;
+  }
+
+  /** A name may come in pieces, and is whole once arguments follow it. */
+  #ownerOf(call: WireCall): 'client' | 'pleat' | undefined {
+    const name = nameOf(call);
+    if (call.custom || !this.#ownNames.some((own) => own.startsWith(name))) return 'client';
+    if (!this.#reply.finish && !(name && call.function?.arguments)) return undefined;
+    return this.#ownNames.includes(name) ? 'pleat' : 'client';
+  }
+
+  /** Lets go of the fragments whose owner is known by now, and gives each of the client's as a `tool_calls`. */
+  #release(): string[] {
+    const reply = this.#reply;
+    const owners = reply.calls.map((call) => this.#ownerOf(call));
+    return [...this.#held].flatMap(([place, fragments]) => {
+      if (owners.slice(0, place + 1).includes(undefined)) return [];
+      this.#held.delete(place);
+      const index = owners.slice(0, place).filter((owner) => owner === 'client').length;
+      const passed = owners[place] === 'client' ? fragments : [];
+      return passed.map((fragment) => joinArray([index === place ? fragment : movedTo(index, fragment, reply)]));
+    });
+  }
+}
+
+/** A chunk of Pleat's making, in the frame of one of the server's. */
+function chunkWith(parts: Parts, message: RawObject, finish_reason = 'null'): string {
+  return join({ ...parts, choice: { index: parts.choice.index, finish_reason }, message });
+}

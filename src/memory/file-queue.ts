@@ -1,0 +1,55 @@
+import { readdir, readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { z } from 'zod';
+import { createFile, decode, ifMissing } from '../config/files.js';
+
+const ID = /^[\da-f]{24}$/;
+
+/** Small records in a folder, a file for each, so that replicas need no lock. */
+export class FileQueue<T extends { readonly id: string; readonly atMs: number }> {
+  readonly #folder: string;
+  readonly #schema: z.ZodType<T>;
+
+  constructor(folder: string, schema: z.ZodType<T>) {
+    this.#folder = folder;
+    this.#schema = schema;
+  }
+
+  async ids(): Promise<string[]> {
+    const names = (await readdir(this.#folder).catch(ifMissing)) ?? [];
+    return names.map((name) => name.replace(/\.json$/, '')).filter((id) => ID.test(id));
+  }
+
+  /** Undefined also for a record that is damaged. */
+  async get(id: string): Promise<T | undefined> {
+    const bytes = ID.test(id) ? await readFile(this.#fileOf(id)).catch(ifMissing) : undefined;
+    try {
+      return bytes && this.#schema.parse(JSON.parse(decode(bytes)));
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** The newest first. */
+  async all(): Promise<T[]> {
+    const records: T[] = [];
+    for (const id of await this.ids()) {
+      const record = await this.get(id);
+      if (record) records.push(record);
+    }
+    return records.sort((a, b) => b.atMs - a.atMs);
+  }
+
+  /** False if there is one with its id. */
+  add(record: T): Promise<boolean> {
+    return createFile(this.#fileOf(record.id), JSON.stringify(record));
+  }
+
+  async remove(id: string): Promise<void> {
+    if (ID.test(id)) await rm(this.#fileOf(id), { force: true });
+  }
+
+  #fileOf(id: string): string {
+    return join(this.#folder, `${id}.json`);
+  }
+}

@@ -1,0 +1,59 @@
+import type { Plan } from '../compaction/plan.js';
+import type { Wording } from '../config/wording.js';
+import { fingerprint } from '../messages/fingerprint.js';
+import type { Message } from '../messages/message.js';
+import { pushRecall } from '../recall/push.js';
+import type { Additions } from '../session/usage.js';
+import { shortHash } from '../support/hash.js';
+import { type Chat, memoryOwner } from './chat.js';
+import { embedderFor } from './embedder.js';
+import type { HistorySearch } from './history-search.js';
+
+/** The latest user message, which is where text is added. */
+export interface Turn {
+  readonly transcript: readonly Message[];
+  readonly latest: number;
+  readonly id: string;
+  readonly wording: Wording;
+}
+
+export function turnOf(chat: Chat, transcript: readonly Message[], latest: number, wording: Wording): Turn {
+  const { caller, profile } = chat;
+  const history = fingerprint(transcript, { from: 0, to: latest + 1 });
+  const owner = profile.memory.enabled ? memoryOwner(chat) : null;
+  const id = shortHash(JSON.stringify([caller.tenant, owner, profile.hash, profile.recall.mode, history]));
+  return { transcript, latest, id, wording };
+}
+
+/** What an earlier round of this turn was given. It must get the same, or the server's cache is lost. */
+export function earlierAdditions({ services, handle }: Chat, { transcript, latest, id }: Turn): Additions | undefined {
+  if (latest === transcript.length - 1) return undefined;
+  return handle.usage.additions?.turn === id ? handle.usage.additions : services.additions.get(id);
+}
+
+export function pushesRecall({ profile }: Chat): boolean {
+  return profile.recall.mode === 'auto' || profile.recall.mode === 'push';
+}
+
+export async function findMemories(chat: Chat, turn: Turn, window: number): Promise<string> {
+  const { services, profile, counter } = chat;
+  if (!profile.memory.enabled || turn.latest < 0) return '';
+  const { transcript, latest, wording } = turn;
+  const tokens = Math.floor(profile.memory.share * window);
+  const [owner, embedder] = [memoryOwner(chat), embedderFor(chat)];
+  return services.memories.retrieve({ owner, transcript, latest, profile, tokens, counter, wording, embedder });
+}
+
+export async function findRecalled(
+  chat: Chat,
+  { transcript, latest, wording }: Turn,
+  { prompt }: Plan,
+  search: HistorySearch,
+  tokens: number,
+): Promise<string> {
+  if (!pushesRecall(chat) || latest < 0 || tokens <= 0) return '';
+  const inView = new Set(prompt.flatMap(({ index, shortened }) => (shortened ? [] : [index])));
+  const isHidden = (index: number): boolean => !inView.has(index);
+  const found = await search.seeking(transcript[latest]?.text);
+  return pushRecall({ ...found, transcript, latest, isHidden, tokens, counter: chat.counter, wording });
+}

@@ -1,0 +1,81 @@
+import type { Profile } from '../config/profile.js';
+import type { ChatRequest } from '../formats/chat-completions/request.js';
+import { type Conversation, conversationOf, withEarlier } from '../messages/conversation.js';
+import { SessionHandle } from '../session/handle.js';
+import type { Reservation } from '../support/byte-budget.js';
+import { type Counter, counterFor, OVERHEAD } from '../tokens/counter.js';
+import type { ClientHeaders } from '../upstream/headers.js';
+import type { ModelInfo, Upstream } from '../upstream/upstream.js';
+import { type Command, takeCommands } from './commands.js';
+import { chooseProfile, type Options, profileOfModel } from './options.js';
+import type { Services } from './services.js';
+
+/** Who asks, as the server has established it. */
+export interface Caller {
+  readonly tenant: string;
+  /** The profile of the caller's key. */
+  readonly profile: string | null;
+  readonly headers: ClientHeaders;
+  readonly query: string | undefined;
+  /** Aborted when the client hangs up. */
+  readonly signal: AbortSignal;
+}
+
+export type Warning = NonNullable<SessionHandle['fault']> | 'silent_cut' | 'window_lowered' | 'summary_queue_full';
+
+/** One request, with all that was looked up for it. */
+export interface Chat {
+  readonly services: Services;
+  readonly caller: Caller;
+  readonly request: ChatRequest;
+  readonly reservation: Reservation;
+  readonly options: Options;
+  readonly upstream: Upstream;
+  readonly info: ModelInfo;
+  readonly profile: Profile;
+  readonly counter: Counter;
+  /** The request as it came. */
+  readonly tokensIn: number;
+  readonly handle: SessionHandle;
+  readonly command: Command | undefined;
+  /** What the client sent, without commands. */
+  readonly sent: Conversation;
+  /** The same, after the stored messages that the client has dropped. */
+  readonly whole: Conversation;
+  readonly warnings: Set<Warning>;
+}
+
+export type Arrival = Pick<Chat, 'services' | 'caller' | 'request' | 'reservation' | 'options' | 'upstream'>;
+
+export async function openChat(arrival: Arrival): Promise<Chat> {
+  const { services, caller, request, options, upstream } = arrival;
+  const { model } = request.fields;
+  const names = [caller.profile, profileOfModel(services, model), upstream.profile];
+  // A session is found by its history without commands, so its own profile has no say in this.
+  const { command, messages } = chooseProfile(services, options, names).commands
+    ? takeCommands(request.messages)
+    : { command: undefined, messages: request.messages };
+  const sent = conversationOf(messages);
+  const handle = new SessionHandle(services, caller.tenant, options, sent.transcript);
+  const [info] = await Promise.all([upstream.describe(model, caller.headers), handle.find()]);
+  const counter = counterFor(model);
+  await counter.prepare(handle.dropped);
+  const tokensIn = OVERHEAD.prompt + counter.tools(request.tools) + (await counter.prepare(request.messages));
+  return {
+    ...arrival,
+    info,
+    profile: chooseProfile(services, options, [handle.session.profile, ...names]),
+    counter,
+    tokensIn,
+    handle,
+    command,
+    sent,
+    whole: handle.dropped.length > 0 ? withEarlier(sent, handle.dropped) : sent,
+    warnings: new Set(),
+  };
+}
+
+/** The folder of memories that this request may use. */
+export function memoryOwner({ services, caller }: Chat): string {
+  return services.memories.ownerOf(caller.tenant, caller.headers);
+}

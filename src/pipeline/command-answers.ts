@@ -1,0 +1,73 @@
+import type { Breakdown } from '../compaction/breakdown.js';
+import { outlineOf } from '../messages/outline.js';
+import { label } from '../messages/range.js';
+import { compacted, compactionEnd, withUnreplaced } from '../session/compact.js';
+import { summaryJobFor } from '../summarizer/job.js';
+import { grouped } from '../support/numbers.js';
+import type { Chat } from './chat.js';
+import type { Command } from './commands.js';
+import { prepare } from './fold.js';
+import type { PreparedPrompt } from './prompt.js';
+
+interface Answered {
+  readonly text: string;
+  readonly prepared: PreparedPrompt;
+}
+
+const PARTS: Record<keyof Breakdown, string> = {
+  instructions: 'Instructions',
+  rules: 'Rules',
+  memories: 'Memories',
+  tools: 'Tool schemas',
+  summaries: 'Summaries',
+  recalled: 'Recalled text',
+  history: 'History',
+  toolResults: 'Tool results',
+  reply: 'Room for the reply',
+};
+
+function describe({ profile }: Chat, { limits: { window }, tokens, breakdown, plan }: PreparedPrompt): string {
+  const use = window
+    ? `${grouped(tokens)} of ${grouped(window)} tokens (${Math.round((100 * tokens) / window)}%)`
+    : `${grouped(tokens)} tokens, in a window of unknown size`;
+  const parts = Object.entries(PARTS).flatMap(([part, name]) => {
+    const size = breakdown[part as keyof Breakdown];
+    return size > 0 && (window || part !== 'reply') ? [`- ${name}: ${grouped(size)}`] : [];
+  });
+  const folded = plan.layout.folds.map(label).join(', ') || 'nothing';
+  const settings = `Policy: ${profile.policy}. Mode: ${profile.name}. Folded: ${folded}.`;
+  return [`Context: ${use}.`, '', ...parts, '', settings].join('\n');
+}
+
+async function compact(chat: Chat, before: PreparedPrompt, note: string): Promise<Answered> {
+  const { services, handle, profile, whole, caller } = chat;
+  const { transcript } = whole;
+  const refusal = (text: string): Answered => ({ text: `Nothing was folded: ${text}.`, prepared: before });
+  if (profile.policy !== 'compact')
+    return refusal(`the policy is ${profile.policy}, and only compact writes summaries`);
+  const to = compactionEnd(transcript, profile);
+  if (to === 0) return refusal(`the last ${profile.fold.keepTurns} turns always stay, and there are no others yet`);
+
+  const { chapters } = handle.session;
+  await handle.update((session) => compacted(session, transcript, to, note ? before.plan.layout.frontier : undefined));
+  if (handle.fault) return refusal("Pleat's store cannot be used just now");
+  const job = summaryJobFor(chat, { ...before, transcript }, [{ from: 0, to }]);
+  const failure = job && (await services.summaryWorker.writeNow({ ...job, note }, caller.signal));
+  await handle.update((session) => withUnreplaced(session, transcript, note ? chapters : []));
+  const prepared = await prepare(chat, before.limits);
+  const turns = outlineOf(transcript).turns.filter((turn) => turn < to).length;
+  const lines = [
+    `Folded ${turns} ${turns === 1 ? 'turn' : 'turns'} (${label({ from: 0, to })}): ` +
+      `${grouped(before.tokens)} tokens before, ${grouped(prepared.tokens)} after.`,
+    failure && `The model failed, so earlier summaries or a digest stand in: ${failure}.`,
+    job && profile.summary.approval && 'A digest stands in until the new summaries are approved in the inspector.',
+  ];
+  return { text: lines.filter(Boolean).join('\n\n'), prepared };
+}
+
+/** Carries out a command, and gives Pleat's answer to it. */
+export async function answerCommand(chat: Chat, command: Command, prepared: PreparedPrompt): Promise<Answered> {
+  return command.name === 'compact'
+    ? compact(chat, prepared, command.note)
+    : { text: describe(chat, prepared), prepared };
+}

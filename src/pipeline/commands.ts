@@ -1,0 +1,51 @@
+import { readMessage } from '../formats/chat-completions/message.js';
+import { writeMessage } from '../formats/chat-completions/write.js';
+import type { Message } from '../messages/message.js';
+import { derived } from '../support/derived.js';
+
+export type Command = { readonly name: 'compact'; readonly note: string } | { readonly name: 'context' };
+
+const COMMAND = /^\s*(?:\/|\/?pleat:)(?:(compact|compress|summarize)(?:\s|$)|context\s*$)/i;
+
+const isUser = ({ role }: Message): boolean => role === 'user';
+
+function commandIn(message: Message | undefined): Command | undefined {
+  const match = message?.role === 'user' ? COMMAND.exec(message.text) : null;
+  if (!match || message?.media.length) return undefined;
+  return match[1] ? { name: 'compact', note: match.input.slice(match[0].length).trim() } : { name: 'context' };
+}
+
+const holdsCommand = derived<Message, boolean>(
+  false,
+  (earlier, all, from) => earlier || all.slice(from).some(commandIn),
+);
+
+/** The reminders that open a chat are instructions, so they move on when the first message was a command. */
+function withLead(messages: readonly Message[], lead: string): readonly Message[] {
+  const first = messages.findIndex(({ role }) => role === 'user');
+  const message = messages[first];
+  if (!message || message.lead.includes(lead)) return messages;
+  return messages.with(first, readMessage(writeMessage({ role: 'user', message, before: [lead], tokens: 0 })));
+}
+
+/** The command that a request ends in, if any, and its messages without any command or the answer to one. */
+export function takeCommands(all: readonly Message[]): { command: Command | undefined; messages: readonly Message[] } {
+  if (!holdsCommand(all)) return { command: undefined, messages: all };
+  const spoken = all.filter(({ role }) => role !== 'system');
+  const gone = new Set<number>();
+  for (const [place, message] of spoken.entries()) {
+    const next = spoken[place + 1];
+    // Pleat calls no tools, so a model answered this one, at a time when commands were off.
+    if (!commandIn(message) || next?.calls.length) continue;
+    gone.add(place);
+    if (next?.role === 'assistant') gone.add(place + 1);
+  }
+  let place = 0;
+  const kept = all.filter(({ role }) => role === 'system' || !gone.has(place++));
+  const [first, last] = [spoken.findIndex(isUser), spoken.findLastIndex(isUser)];
+  return {
+    // The start of a reply that the client wrote itself may follow it.
+    command: gone.has(spoken.length - 1) ? commandIn(spoken[last]) : undefined,
+    messages: withLead(kept, gone.has(first) ? (spoken[first]?.lead ?? '') : ''),
+  };
+}

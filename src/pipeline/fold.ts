@@ -1,0 +1,45 @@
+import { hides } from '../compaction/state.js';
+import { locate } from '../messages/fingerprint.js';
+import { type Range, subtract } from '../messages/range.js';
+import { summaryJobFor } from '../summarizer/job.js';
+import type { Chat } from './chat.js';
+import type { ModelLimits } from './limits.js';
+import { fit, type PreparedPrompt } from './prompt.js';
+
+/** A user who chose to wait gets chapters at this fold, and not the digest until the next. */
+async function afterWaiting(chat: Chat, prepared: PreparedPrompt): Promise<PreparedPrompt> {
+  const { services, profile, handle, caller } = chat;
+  const { checkpoint, layout } = prepared.plan;
+  const job = checkpoint && profile.summary.waitMs > 0 ? summaryJobFor(chat, prepared, layout.folds) : undefined;
+  if (!job || !services.summaryWorker.hasWork(job, handle.session)) return prepared;
+  await handle.update();
+  if (handle.fault) return prepared;
+  await services.summaryWorker.writeNow(
+    job,
+    AbortSignal.any([caller.signal, AbortSignal.timeout(profile.summary.waitMs)]),
+  );
+  await handle.refresh();
+  return fit(chat, prepared.limits);
+}
+
+/** What is left of a chapter whose start the client has dropped will be gone before a new one is of use. */
+function worthWriting({ handle }: Chat, { plan, transcript }: PreparedPrompt): readonly Range[] {
+  const held = handle.isSliding ? locate(transcript, handle.session.chapters).map(({ from }) => from) : [];
+  return held.length === 0 ? plan.wanted : subtract(plan.wanted, [{ from: 0, to: Math.min(...held) }]);
+}
+
+/** Fits the request, stores a new fold, and orders the chapters that it and the next one need. */
+export async function prepare(chat: Chat, limits: ModelLimits): Promise<PreparedPrompt> {
+  const { services, handle } = chat;
+  const prepared = await afterWaiting(chat, await fit(chat, limits));
+  const { checkpoint, layout } = prepared.plan;
+  const job = summaryJobFor(chat, prepared, worthWriting(chat, prepared));
+  const hasWork = job !== undefined && services.summaryWorker.hasWork(job, handle.session);
+
+  if (checkpoint) await handle.fold(checkpoint);
+  else if (handle.isAhead || (hasWork && !handle.isStored)) await handle.update();
+  handle.indexTail();
+  if (hasWork && !handle.fault && !(await services.summaryWorker.enqueue(job))) chat.warnings.add('summary_queue_full');
+  if (hides(layout) || chat.profile.memory.enabled) services.additions.set(prepared.additions.turn, prepared.additions);
+  return prepared;
+}

@@ -1,0 +1,95 @@
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import type { Logger } from 'pino';
+import { causeOf, decode, ifMissing, replaceFile } from '../config/files.js';
+import type { Profile } from '../config/profile.js';
+import type { Settings } from '../config/schema.js';
+import { ConfigError } from '../config/validate.js';
+import type { Wording } from '../config/wording.js';
+import { documentOf, textOf } from '../config/yaml.js';
+import { shortHash } from '../support/hash.js';
+import { Refusal } from '../support/refusal.js';
+import { Serial } from '../support/serial.js';
+import { applyEdit, type RuleEdit } from './edits.js';
+import { groupsIn, type RuleGroup, rulesText } from './groups.js';
+
+export interface RulesState {
+  /** Null when rules are off. */
+  readonly file: string | null;
+  /** The last good ones. */
+  readonly groups: readonly RuleGroup[];
+  /** What is wrong with the file now. */
+  readonly fault: string | null;
+  /** Changes with the text that the groups came from. */
+  readonly version: string;
+}
+
+/** Standing instructions, from a YAML file that is read for every request and parsed when it has changed. */
+export class Rules {
+  readonly #log: Logger;
+  readonly #turns = new Serial();
+  #state: RulesState;
+  #text: string | undefined;
+  #wasMissing = false;
+
+  constructor({ rulesFile }: Pick<Settings, 'rulesFile'>, log: Logger) {
+    this.#log = log;
+    this.#state = { file: rulesFile && resolve(rulesFile), groups: [], fault: null, version: '' };
+  }
+
+  /** What to add to the system prompt; '' if there is nothing. Never fails. */
+  async textFor(profile: Pick<Profile, 'name'>, wording: Wording): Promise<string> {
+    return rulesText((await this.read()).groups, profile.name, wording);
+  }
+
+  async read(): Promise<RulesState> {
+    const { file } = this.#state;
+    return file ? this.#turns.run(file, () => this.#load(file)) : this.#state;
+  }
+
+  /** Throws a Refusal. With `version`, also if the file has changed since that was read. */
+  async edit(edit: RuleEdit, version?: string): Promise<RulesState> {
+    const { file } = this.#state;
+    if (!file) throw new Refusal('conflict', 'Rules are off. Set rulesFile or PLEAT_RULES_FILE.');
+    return this.#turns.run(file, async () => {
+      const now = await this.#load(file);
+      if (now.fault) throw new Refusal('conflict', `Mend the rules file first. ${now.fault}`);
+      if (version !== undefined && version !== now.version) {
+        throw new Refusal('conflict', 'The rules have changed meanwhile. Load them again.');
+      }
+      const before = this.#text ?? '';
+      const document = documentOf(before, file, 'failsafe');
+      applyEdit(document, now.groups, edit);
+      try {
+        groupsIn(document, '');
+      } catch (error) {
+        throw new Refusal('invalid', causeOf(error));
+      }
+      await replaceFile(file, textOf(document, before));
+      return this.#load(file);
+    });
+  }
+
+  async #load(file: string): Promise<RulesState> {
+    try {
+      const bytes = await readFile(file).catch(ifMissing);
+      if (!bytes && !this.#wasMissing) this.#log.warn(`The rules file ${file} does not exist, so no rules apply`);
+      this.#wasMissing = !bytes;
+      const text = bytes ? decode(bytes) : '';
+      if (text === this.#text && !this.#state.fault) return this.#state;
+      const warnings: string[] = [];
+      const groups = groupsIn(
+        documentOf(text, file, 'failsafe', (warning) => warnings.push(warning)),
+        file,
+      );
+      for (const warning of warnings) this.#log.warn(warning);
+      this.#text = text;
+      this.#state = { file, groups, fault: null, version: shortHash(text) };
+    } catch (error) {
+      const fault = error instanceof ConfigError ? error.message : `${file}: ${causeOf(error)}`;
+      if (fault !== this.#state.fault) this.#log.warn(`The last good rules stay in force. ${fault}`);
+      this.#state = { ...this.#state, fault };
+    }
+    return this.#state;
+  }
+}

@@ -1,0 +1,205 @@
+import { applies, type Checkpoint } from '../compaction/checkpoint.js';
+import { locate, spanOf } from '../messages/fingerprint.js';
+import type { Message } from '../messages/message.js';
+import type { Options } from '../pipeline/options.js';
+import type { Services } from '../pipeline/services.js';
+import { StoreError } from '../store/store.js';
+import { droppedCount, overlapAt } from './align.js';
+import { NewerFormat } from './encoding.js';
+import { fallbackName } from './fallback.js';
+import { beginsWith } from './history-index.js';
+import { isSalvaged } from './salvage.js';
+import { keyOf, newSession, type Session, withCheckpoint } from './session.js';
+import type { Opened } from './sessions.js';
+import { extendsHead } from './transcripts.js';
+import { UNUSED, type Usage } from './usage.js';
+
+/**
+ * A request's hold on its session, which may not be stored yet. If the store fails, the request
+ * goes on with what this process last saw, and asks the store no more.
+ */
+export class SessionHandle {
+  readonly #services: Services;
+  readonly #transcript: readonly Message[];
+  readonly #fallback: string;
+  readonly #cacheKey: string | undefined;
+  readonly isNamed: boolean;
+  key: string;
+  session: Session;
+  usage: Usage = UNUSED;
+  isStored = false;
+  /** The client sends no id, and has dropped its oldest messages since its last request. */
+  isSliding = false;
+  /** The oldest stored messages, which the client no longer sends. */
+  dropped: readonly Message[] = [];
+  /** Why the store is of no use to this request. */
+  fault: 'store_unavailable' | 'newer_format' | undefined;
+  /** The session is the one that the request's cache key names. */
+  #isKeyed = false;
+  #isLinked = false;
+  #isSalvaged = false;
+  /** The latest fold, until the store has taken it. */
+  #unsaved: Checkpoint | undefined;
+
+  /** A chat without an id is named after its history, less the last message, which may yet be edited. */
+  constructor(
+    services: Services,
+    tenant: string,
+    { sessionId: id, cacheKey }: Options,
+    transcript: readonly Message[],
+  ) {
+    const origin = id ? null : spanOf(transcript, { from: 0, to: Math.max(1, transcript.length - 1) });
+    this.#services = services;
+    this.#transcript = transcript;
+    this.#fallback = fallbackName(tenant, id, transcript);
+    this.#cacheKey = cacheKey;
+    this.isNamed = id !== undefined;
+    this.session = newSession(tenant, id ?? `chat-${origin?.fingerprint}`, origin);
+    this.key = keyOf(this.session);
+  }
+
+  /** Whether there is a session to speak of. */
+  get exists(): boolean {
+    return this.isNamed || this.#isKeyed || this.isStored;
+  }
+
+  async find(): Promise<void> {
+    await this.#guarded(() => (this.isNamed ? this.#findNamed() : this.#findByHistory()));
+    const { fallbacks } = this.#services;
+    const { key, checkpoint } = fallbacks.get(this.#fallback) ?? {};
+    if (this.fault) this.#takeLastSeen(key);
+    if (checkpoint && this.#isLatest(checkpoint)) {
+      this.#unsaved = checkpoint;
+      this.session = withCheckpoint(this.session, checkpoint);
+    }
+    if (this.isStored) fallbacks.set(this.#fallback, { key: this.key, checkpoint });
+  }
+
+  /** Stores the session with a change, which may be called more than once. */
+  async update(change: (session: Session) => Session = (session) => session): Promise<void> {
+    const { sessions, historyIndex, fallbacks } = this.#services;
+    const [own, unsaved] = [this.session, this.#unsaved];
+    const caughtUp = (session: Session): Session => (unsaved ? withCheckpoint(session, unsaved) : session);
+    this.session = change(own);
+    await this.#guarded(async () => {
+      this.session = (await sessions.update(this.key, (stored) => change(caughtUp(this.#named(stored ?? own))))) ?? own;
+      this.isStored = true;
+      this.#isSalvaged = false;
+      this.#unsaved = undefined;
+      if (this.#needsLink) await historyIndex.link(this.key, own.tenant, this.#transcript);
+      this.#isLinked = true;
+    });
+    if (unsaved) fallbacks.set(this.#fallback, { key: this.key, checkpoint: this.#unsaved });
+  }
+
+  /** Stores a new fold. If the store fails, this process keeps it, so that the prompt's start stays still. */
+  fold(checkpoint: Checkpoint): Promise<void> {
+    this.#unsaved = checkpoint;
+    this.session = withCheckpoint(this.session, checkpoint);
+    return this.update();
+  }
+
+  /** Whether the store lacks something that this request can give it. */
+  get isAhead(): boolean {
+    return this.#unsaved !== undefined || (this.isStored && (this.#isSalvaged || this.#needsLink));
+  }
+
+  get #needsLink(): boolean {
+    return !this.isNamed && !this.#isKeyed && !this.#isLinked;
+  }
+
+  /** Lets the chat's next request find the session, even if it has dropped its beginning by then. */
+  indexTail(): void {
+    if (this.isStored && !this.isNamed) this.#services.tailIndex.leave(this.session.tenant, this.#transcript, this.key);
+  }
+
+  async refresh(): Promise<void> {
+    await this.#guarded(async () => this.#take(await this.#services.sessions.open(this.key)));
+  }
+
+  async #findNamed(): Promise<void> {
+    this.#take(await this.#services.sessions.open(this.key));
+    const { shelf } = this.usage;
+    if (!shelf || extendsHead(this.#transcript, shelf)) return;
+    const stored = await this.#services.transcripts.load(this.key, shelf);
+    this.dropped = stored.slice(0, droppedCount(stored, this.#transcript));
+  }
+
+  async #findByHistory(): Promise<void> {
+    const { historyIndex, tailIndex, sessions } = this.#services;
+    const { tenant } = this.session;
+    const named = this.#cacheKey === undefined ? undefined : newSession(tenant, this.#cacheKey);
+    const keyed = named && (await sessions.open(keyOf(named)));
+    if (named && keyed && (await this.#continues(keyed))) return this.#takeKeyed(named, keyed);
+
+    const { found, isLinked, relative = keyed?.session } = await historyIndex.find(tenant, this.#transcript);
+    const tailKey = found ? undefined : tailIndex.follow(tenant, this.#transcript);
+    const followed = tailKey === undefined ? undefined : await sessions.open(tailKey);
+    this.isSliding = followed !== undefined;
+    // A beginning that changes on every turn is not worth linking.
+    this.#isLinked = isLinked || this.isSliding;
+    if (found ?? followed) return this.#take(found ?? followed);
+    if (named && !keyed) this.#takeKeyed(named, undefined);
+    if (relative) this.session = { ...this.session, chapters: locate(this.#transcript, relative.chapters) };
+  }
+
+  /** Whether the request is the chat that this session was made for. Its latest message may have been edited. */
+  async #continues({ key, session: { checkpoints }, usage: { shelf } }: Opened): Promise<boolean> {
+    if (checkpoints.length > 0) return checkpoints.some((checkpoint) => applies(checkpoint, this.#transcript));
+    if (!shelf || extendsHead(this.#transcript, shelf)) return true;
+    const stored = await this.#services.transcripts.load(key, shelf);
+    return overlapAt(stored, this.#transcript, 0) >= Math.max(1, shelf.received - 1);
+  }
+
+  /** A cache key names the session of the first chat that sends it. All others are found by their history. */
+  #takeKeyed(session: Session, opened: Opened | undefined): void {
+    this.#isKeyed = true;
+    this.session = session;
+    this.key = keyOf(session);
+    this.#take(opened);
+  }
+
+  #take(opened: Opened | undefined): void {
+    if (!opened) return;
+    this.key = opened.key;
+    this.session = this.#named(opened.session);
+    this.usage = opened.usage;
+    this.isStored = true;
+    this.#isSalvaged = isSalvaged(opened.session);
+  }
+
+  #takeLastSeen(key: string | undefined): void {
+    const seen = this.#services.sessions.lastSeen(key ?? this.key);
+    if (seen && (this.isNamed || this.#holdsStartOf(seen.session))) this.#take(seen);
+  }
+
+  #holdsStartOf({ origin, checkpoints }: Session): boolean {
+    const transcript = this.#transcript;
+    return beginsWith(transcript, origin) || checkpoints.some((checkpoint) => applies(checkpoint, transcript));
+  }
+
+  /** False if it is another chat's, or another replica has stored a fold since. */
+  #isLatest(checkpoint: Checkpoint): boolean {
+    const transcript = [...this.dropped, ...this.#transcript];
+    const isLater = (other: Checkpoint): boolean =>
+      other.key === checkpoint.key && other.length >= checkpoint.length && other.edition >= checkpoint.edition;
+    const stored = this.session.checkpoints.filter(isLater);
+    return applies(checkpoint, transcript) && !stored.some((other) => applies(other, transcript));
+  }
+
+  #named(session: Session): Session {
+    const { tenant, id, origin } = this.session;
+    return isSalvaged(session) ? { ...session, tenant, id, origin } : session;
+  }
+
+  async #guarded(work: () => Promise<void>): Promise<void> {
+    if (this.fault) return;
+    try {
+      await work();
+    } catch (error) {
+      if (!(error instanceof StoreError)) throw error;
+      this.fault = error instanceof NewerFormat ? 'newer_format' : 'store_unavailable';
+      this.#services.events.emit('storeError');
+    }
+  }
+}

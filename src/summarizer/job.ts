@@ -1,0 +1,86 @@
+import type { Profile } from '../config/profile.js';
+import type { Message } from '../messages/message.js';
+import type { Range } from '../messages/range.js';
+import { type Chat, memoryOwner } from '../pipeline/chat.js';
+import type { PreparedPrompt } from '../pipeline/prompt.js';
+import { smallest } from '../upstream/discovery/facts.js';
+import { standingHeaders } from '../upstream/headers.js';
+import { SERVERS } from '../upstream/servers.js';
+import type { Upstream } from '../upstream/upstream.js';
+import type { Upstreams } from '../upstream/upstreams.js';
+import type { SummaryModel } from './model.js';
+
+/** For a model whose window nobody knows. */
+export const ASSUMED_WINDOW = 8192;
+
+/** What the scribe needs to write a session's summaries, long after the request is over. */
+export interface SummaryJob {
+  readonly key: string;
+  readonly transcript: readonly Message[];
+  /** The ranges that are folded, or about to be. */
+  readonly wanted: readonly Range[];
+  readonly profile: Profile;
+  /** The chat's own model, which writes unless the profile names another. */
+  readonly chat: SummaryModel;
+  /** The room for all summaries in the chat's prompt. */
+  readonly allowance: number;
+  /** Set when a person asked for it: what they said that the summary must keep, or ''. */
+  readonly note?: string;
+  /** Whose memory the facts are proposed to. */
+  readonly owner?: string;
+}
+
+export function writesSummaries({ policy, summary }: Profile): boolean {
+  return policy === 'compact' && summary.model?.toLowerCase() !== 'none';
+}
+
+/** Undefined if no model is to write, or there is nothing to write about. */
+export function summaryJobFor(
+  chat: Chat,
+  { transcript, limits, plan }: PreparedPrompt,
+  wanted: readonly Range[],
+): SummaryJob | undefined {
+  const { profile, upstream, info, request, caller, handle } = chat;
+  if (!writesSummaries(profile) || wanted.length === 0 || limits.isGuess) return undefined;
+  return {
+    key: handle.key,
+    transcript,
+    wanted,
+    profile,
+    chat: {
+      upstream,
+      kind: info.kind,
+      model: request.fields.model,
+      window: limits.window === undefined ? ASSUMED_WINDOW : plan.budget.window,
+      headers: standingHeaders(caller.headers),
+      query: caller.query,
+      ...(request.raw.provider && { routing: { provider: JSON.parse(request.raw.provider) } }),
+    },
+    allowance: plan.budget.summary,
+    ...(profile.memory.enabled && profile.memory.propose && { owner: memoryOwner(chat) }),
+  };
+}
+
+export async function summaryUpstream({ profile, chat }: SummaryJob, upstreams: Upstreams): Promise<Upstream> {
+  const { upstream, model } = profile.summary;
+  return (upstream && upstreams.named(upstream)) || (model ? upstreams.forModel(model) : chat.upstream);
+}
+
+/** Whether a summary there would be in a chat's way. A server that Pleat has not asked yet may have one slot. */
+export function takesTurns({ chat }: SummaryJob, upstream: Upstream): boolean {
+  const kind = upstream === chat.upstream ? chat.kind : upstream.address.kind;
+  return kind === undefined || SERVERS[kind].oneSlot;
+}
+
+/** On a local server this may load the summary model, so it is for when the work begins. */
+export async function summaryModelOf(job: SummaryJob, upstreams: Upstreams): Promise<SummaryModel> {
+  const { chat } = job;
+  const upstream = await summaryUpstream(job, upstreams);
+  const model = job.profile.summary.model ?? chat.model;
+  // The client's key is for the client's upstream alone.
+  const client = upstream === chat.upstream ? chat : { headers: {}, query: undefined };
+  const { kind, window, limit } = await upstream.describe(model, client.headers);
+  const isChatModel = upstream === chat.upstream && model === chat.model;
+  const known = smallest([isChatModel ? chat.window : window, limit]);
+  return { ...client, upstream, kind, model, window: known ?? Math.min(chat.window, ASSUMED_WINDOW) };
+}

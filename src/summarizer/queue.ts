@@ -1,0 +1,112 @@
+import type { ByteBudget, Reservation } from '../support/byte-budget.js';
+import { sum } from '../support/numbers.js';
+import type { Upstream } from '../upstream/upstream.js';
+import { Traffic } from './traffic.js';
+
+/** At once, on a server that answers many requests side by side. */
+const HOSTED_WORKERS = 4;
+/** Of the memory for work in progress. Summaries can wait for hours, and must not crowd out the chats. */
+const MEMORY_SHARE = 0.25;
+
+export interface QueuedJob {
+  /** For a server with one slot: how long it must have been idle. Undefined to work beside the chats. */
+  readonly idleMs: number | undefined;
+  /** The memory that it keeps in use. */
+  readonly bytes: number;
+  /** Writes one summary and says whether to come back. It must not throw. */
+  step(signal: AbortSignal): Promise<boolean>;
+}
+
+interface ServerQueue {
+  readonly traffic: Traffic;
+  readonly waiting: Map<string, QueuedJob>;
+  /** The job that each session's worker holds. */
+  readonly working: Map<string, QueuedJob>;
+}
+
+/** Background work for each server, a job for each session. Sessions take turns, one summary at a time. */
+export class SummaryQueue {
+  readonly #queues = new Map<Upstream, ServerQueue>();
+  readonly #running = new Set<Promise<void>>();
+  readonly #stop = new AbortController();
+  readonly #most: number;
+  readonly #mostBytes: number;
+  readonly #reservation: Reservation | undefined;
+
+  constructor(most: number, memory: ByteBudget) {
+    this.#most = most;
+    this.#mostBytes = MEMORY_SHARE * memory.limit;
+    this.#reservation = memory.tryReserve(0);
+  }
+
+  trafficOf(upstream: Upstream): Traffic {
+    return this.#queueOf(upstream).traffic;
+  }
+
+  /** Replaces the session's earlier job. False if too many sessions, or too large ones, are waiting already. */
+  add(upstream: Upstream, key: string, job: QueuedJob): boolean {
+    const queue = this.#queueOf(upstream);
+    if (queue.waiting.size >= this.#most && !queue.waiting.has(key)) return false;
+    const others = this.#bytesHeld(queue.waiting.get(key));
+    const bytes = others + job.bytes;
+    if ((others > 0 && bytes > this.#mostBytes) || !this.#reservation?.resize(Math.min(bytes, this.#mostBytes)))
+      return false;
+    queue.waiting.set(key, job);
+    this.#dispatch(queue);
+    return true;
+  }
+
+  async drained(): Promise<void> {
+    while (this.#running.size > 0) await Promise.all(this.#running);
+  }
+
+  close(): Promise<void> {
+    this.#stop.abort();
+    return this.drained();
+  }
+
+  #bytesHeld(except?: QueuedJob): number {
+    const jobs = [...this.#queues.values()].flatMap(({ waiting, working }) => [
+      ...waiting.values(),
+      ...working.values(),
+    ]);
+    return sum(new Set(jobs), (job) => (job === except ? 0 : job.bytes));
+  }
+
+  #queueOf(upstream: Upstream): ServerQueue {
+    const queue = this.#queues.get(upstream) ?? { traffic: new Traffic(), waiting: new Map(), working: new Map() };
+    this.#queues.set(upstream, queue);
+    return queue;
+  }
+
+  #dispatch(queue: ServerQueue): void {
+    for (const [key, job] of queue.waiting) {
+      const workers = job.idleMs === undefined ? HOSTED_WORKERS : 1;
+      if (queue.working.size >= workers || this.#stop.signal.aborted) return;
+      if (queue.working.has(key)) continue;
+      queue.working.set(key, job);
+      const run = this.#work(queue, key, job).finally(() => {
+        this.#running.delete(run);
+        queue.working.delete(key);
+        this.#reservation?.resize(Math.min(this.#bytesHeld(), this.#mostBytes));
+        this.#dispatch(queue);
+      });
+      this.#running.add(run);
+    }
+  }
+
+  async #work({ traffic, waiting }: ServerQueue, key: string, first: QueuedJob): Promise<void> {
+    const stop = this.#stop.signal;
+    const turn = first.idleMs === undefined ? stop : await traffic.idle(first.idleMs, stop).catch(() => stop);
+    const job = waiting.get(key) ?? first;
+    waiting.delete(key);
+    if (stop.aborted) return;
+    const work = new AbortController();
+    const abort = (): void => work.abort();
+    // Not AbortSignal.any: on Node 20, what it makes of a long-lived signal is never freed.
+    for (const signal of [turn, stop]) signal.addEventListener('abort', abort);
+    const isUnfinished = turn.aborted || (await job.step(work.signal));
+    for (const signal of [turn, stop]) signal.removeEventListener('abort', abort);
+    if (isUnfinished && !waiting.has(key)) waiting.set(key, job);
+  }
+}

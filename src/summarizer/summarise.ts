@@ -1,0 +1,132 @@
+import type { ChapterContent } from '../compaction/chapter.js';
+import { mergeFacts, mergeTopics } from '../compaction/facts.js';
+import type { Profile } from '../config/profile.js';
+import { shortHash } from '../support/hash.js';
+import { clamp, sum } from '../support/numbers.js';
+import { eachPaced } from '../support/pace.js';
+import { counterFor } from '../tokens/counter.js';
+import { shorten } from '../tokens/cut.js';
+import { SERVERS } from '../upstream/servers.js';
+import { readAnswer, SummaryError } from './answer.js';
+import { ask, type SummaryModel } from './model.js';
+import { isAbout } from './overlap.js';
+import { type PromptOptions, responseFormat, summaryPrompt } from './prompt.js';
+import { applyHooks, piecesOf, withoutLabels } from './source.js';
+
+/** For a model that thinks before it writes, and for facts and topics beside the story. */
+const REASONING_TOKENS = 2048;
+const LEAST_STORY_TOKENS = 48;
+const NOTE_TOKENS = 200;
+/** An aborted prompt is still read to its end on Ollama, and the chat waits for that. */
+const ONE_SLOT_PIECE = 4096;
+const USABLE_SHARE = 0.94;
+
+export interface SummaryRequest {
+  readonly summaryModel: SummaryModel;
+  readonly kind: PromptOptions['kind'];
+  readonly entries: readonly string[];
+  readonly note: string;
+  readonly profile: Profile;
+  /** The room for all summaries in the chat's prompt. */
+  readonly allowance: number;
+  /** Pieces that are done, by hash, so that work interrupted by a chat goes on where it stopped. */
+  readonly progress?: Map<string, ChapterContent>;
+  readonly onSpent: (tokens: number) => void;
+}
+
+/** How much text one request can hold, leaving a third of the window for the answer. */
+export function pieceTokens(
+  { window, kind }: SummaryModel,
+  { maxInputTokens, maxOutputTokens }: Profile['summary'],
+): number {
+  const fitting = window * USABLE_SHARE - Math.min(maxOutputTokens, window / 3);
+  return Math.floor(Math.min(fitting, maxInputTokens, SERVERS[kind].oneSlot ? ONE_SLOT_PIECE : fitting));
+}
+
+function storyTokens({ kind, profile, allowance }: SummaryRequest, source: number): number {
+  const { ratio, tokens } = kind === 'arc' ? profile.arcs : profile.chapters;
+  // A story that took more than a third of the allowance would leave no room for the others.
+  return Math.min(
+    source / 2,
+    tokens ?? clamp(ratio * source, LEAST_STORY_TOKENS, Math.max(LEAST_STORY_TOKENS, allowance / 3)),
+  );
+}
+
+async function summarisePiece(
+  request: SummaryRequest,
+  options: PromptOptions,
+  piece: string,
+  target: number,
+  signal: AbortSignal,
+): Promise<ChapterContent> {
+  const { summaryModel, profile, onSpent } = request;
+  const { temperature, sampler, maxOutputTokens, verify } = profile.summary;
+  const counter = counterFor(summaryModel.model);
+  const prompt = summaryPrompt(options, piece, target);
+  const input = counter.text(prompt);
+  const outputLimit = Math.floor(
+    Math.min(maxOutputTokens, 2 * target + REASONING_TOKENS, summaryModel.window * USABLE_SHARE - input),
+  );
+  const fields = {
+    temperature,
+    ...(SERVERS[summaryModel.kind].jsonSchema && { response_format: responseFormat(options.kind) }),
+    ...sampler,
+  };
+  const reply = await ask(summaryModel, { prompt, outputLimit, fields }, signal);
+  onSpent(reply.usage ? reply.usage.prompt + reply.usage.completion : input + counter.text(reply.text));
+  const content = readAnswer(reply.text, reply.finish);
+  if (verify && !isAbout(content.story, withoutLabels(piece)))
+    throw new SummaryError('the text shares too little with its source to be a summary of it');
+  return content;
+}
+
+function joined(parts: readonly ChapterContent[], { maxFacts, maxTopics, hooks }: Profile['summary']): ChapterContent {
+  const clean = (text: string): string => applyHooks(text, hooks.output).trim().toWellFormed();
+  const facts = parts.map((part) =>
+    part.facts.map(({ subject, value }) => ({ subject: clean(subject), value: clean(value) })),
+  );
+  return {
+    title: clean(parts[0]?.title ?? ''),
+    story: clean(parts.map(({ story }) => story).join('\n')),
+    facts: mergeFacts(
+      facts.map((list) => list.filter(({ value }) => value !== '')),
+      maxFacts,
+    ),
+    topics: mergeTopics(
+      parts.map(({ topics }) => topics.map(clean).filter(Boolean)),
+      maxTopics,
+    ),
+    state: clean(parts.at(-1)?.state ?? ''),
+  };
+}
+
+/** Has the model read all of `entries`, in pieces that fit its window. Throws a SummaryError, or the abort. */
+export async function summarise(request: SummaryRequest, signal: AbortSignal): Promise<ChapterContent> {
+  const { summaryModel, kind, profile, progress } = request;
+  const settings = profile.summary;
+  const counter = counterFor(summaryModel.model);
+  const most = pieceTokens(summaryModel, settings);
+  const options = { kind, settings, note: shorten(request.note, Math.min(NOTE_TOKENS, most / 4), counter) };
+  const room = most - counter.text(summaryPrompt(options, '', most));
+  if (room < 2 * LEAST_STORY_TOKENS) throw new SummaryError("the summary model's window is too small for its prompt");
+
+  const entries = request.entries.map((entry) => applyHooks(entry, settings.hooks.input));
+  const pieces: { text: string; tokens: number }[] = [];
+  await eachPaced(piecesOf(entries, room, counter), (text) => pieces.push({ text, tokens: counter.text(text) }));
+  const source = sum(pieces, ({ tokens }) => tokens);
+  const target = storyTokens(request, source);
+
+  const parts: ChapterContent[] = [];
+  for (const { text, tokens } of pieces) {
+    const key = shortHash(text);
+    const share = Math.max((target * tokens) / source, LEAST_STORY_TOKENS / 2);
+    const part = progress?.get(key) ?? (await summarisePiece(request, options, text, share, signal));
+    progress?.set(key, part);
+    parts.push(part);
+  }
+  progress?.clear();
+  const content = joined(parts, settings);
+  if (content.story === '') throw new SummaryError('nothing is left of the summary');
+  if (counter.text(content.story) >= source) throw new SummaryError('the summary is no shorter than its source');
+  return content;
+}

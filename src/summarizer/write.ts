@@ -1,0 +1,50 @@
+import type { Chapter, ChapterContent } from '../compaction/chapter.js';
+import { mergeFacts, mergeTopics } from '../compaction/facts.js';
+import { type Span, spanOf } from '../messages/fingerprint.js';
+import { shortHash } from '../support/hash.js';
+import type { SummaryJob } from './job.js';
+import type { SummaryModel } from './model.js';
+import type { Task } from './schedule.js';
+import { chapterEntries, messageEntries } from './source.js';
+import { type SummaryRequest, summarise } from './summarise.js';
+
+export function chapterId(kind: Chapter['kind'], { from, fingerprint }: Span): string {
+  return shortHash(`${kind} ${from} ${fingerprint}`);
+}
+
+/** An arc's story is the model's. Its facts and topics are merged by code, so that binding loses none. */
+function bound(content: ChapterContent, parts: readonly Chapter[], { profile }: SummaryJob): ChapterContent {
+  const facts = parts.map((part) => part.facts);
+  const topics = parts.map((part) => part.topics);
+  return {
+    ...content,
+    facts: mergeFacts(facts, profile.summary.maxFacts),
+    topics: mergeTopics(topics, profile.summary.maxTopics),
+    state: parts.at(-1)?.state ?? '',
+  };
+}
+
+/** Has the model write one chapter or arc. It stores nothing. */
+export async function writeSummary(
+  job: SummaryJob,
+  task: Task,
+  summaryModel: SummaryModel,
+  { signal, ...hooks }: Pick<SummaryRequest, 'progress' | 'onSpent'> & { readonly signal: AbortSignal },
+): Promise<Chapter> {
+  const { transcript, profile, allowance, note = '' } = job;
+  const { kind, range } = task;
+  const entries = kind === 'arc' ? chapterEntries(task.parts) : messageEntries(transcript, range);
+  const content = await summarise({ ...hooks, summaryModel, kind, entries, note, profile, allowance }, signal);
+  const span = spanOf(transcript, range);
+  return {
+    ...span,
+    ...(kind === 'arc' ? bound(content, task.parts, job) : content),
+    id: chapterId(kind, span),
+    kind,
+    origin: 'model',
+    draft: profile.summary.approval,
+    unbound: false,
+    model: summaryModel.model,
+    writtenAt: Date.now(),
+  };
+}

@@ -1,0 +1,46 @@
+import { checkpointSchema } from '../../src/compaction/checkpoint.js';
+import { plan } from '../../src/compaction/plan.js';
+import { configOf } from '../../src/config/load.js';
+import { wordingFor } from '../../src/config/wording.js';
+import { outputLimit, readChatRequest } from '../../src/formats/chat-completions/request.js';
+import { writeBody, writeMessage } from '../../src/formats/chat-completions/write.js';
+import { conversationOf } from '../../src/messages/conversation.js';
+import { spanOf } from '../../src/messages/fingerprint.js';
+import { counterFor } from '../../src/tokens/counter.js';
+import { filler } from '../support/chats.js';
+
+export const counter = counterFor('tiny');
+export const profileOf = (settings = {}) => configOf(settings).profiles.default;
+
+export function chapterOf(transcript, { from, to }) {
+  const content = { title: 'A passage', story: filler(60, from), facts: [], topics: [], state: 'Under way.' };
+  const id = `${from}-${to}`;
+  return { ...spanOf(transcript, { from, to }), ...content, id, kind: 'chapter', origin: 'model', writtenAt: 0 };
+}
+
+/** Parses, plans and writes one request after another, and carries the checkpoints along as a store would. */
+export function planner(window, settings = {}) {
+  const profile = profileOf(settings);
+  const wording = wordingFor(profile.prompts, window);
+  const checkpoints = [];
+  return async (body, extra = {}) => {
+    const text = typeof body === 'string' ? body : JSON.stringify(Array.isArray(body) ? { messages: body } : body);
+    const request = await readChatRequest(Buffer.from(text), { messages: 100_000, nesting: 256, values: 2_000_000 });
+    const conversation = conversationOf(request.messages);
+    const planned = plan({
+      conversation,
+      tools: counter.tools(request.tools),
+      window,
+      outputLimit: outputLimit(request),
+      profile,
+      counter,
+      wording,
+      checkpoints,
+      ...extra,
+    });
+    if (planned.checkpoint) checkpoints.push(checkpointSchema.parse(JSON.parse(JSON.stringify(planned.checkpoint))));
+    const written = planned.prompt.map(writeMessage);
+    const sent = written.map((json) => JSON.parse(json));
+    return { ...planned, transcript: conversation.transcript, written, sent, body: writeBody(request.raw, written) };
+  };
+}

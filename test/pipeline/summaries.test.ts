@@ -1,0 +1,240 @@
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { listSessions } from '../../src/admin/catalogue.js';
+import { assistant, chatOf, filler, GIST, historiesOf, tag, user } from '../support/chats.js';
+import { countPrompt, sendJson, startModelServer } from '../support/model-server.js';
+import { startPair, until } from '../support/proxy.js';
+
+const quiet = { recall: { mode: 'off' } };
+const STORY = `STORY ${GIST}`;
+const headers = { 'x-session-id': 'boat' };
+const isFolded = ({ text }) => text.includes('Prior context');
+const stored = async (proxy) => (await listSessions(proxy.services, 0, 1))[0].session;
+const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
+
+test('in a chat of 100 windows, each message is kept or covered once, and read about once', async () => {
+  const window = 2048;
+  const { server, proxy } = await startPair({ window }, quiet);
+  server.onSummary = ({ text }) => ({ content: `STORY ${filler(0.8 * Number(/at most (\d+) words/.exec(text)[1]))}` });
+  const messages = chatOf(420, 220);
+  expect(countPrompt({ messages })).toBeGreaterThan(100 * window);
+
+  for (const history of historiesOf(messages)) {
+    await proxy.chat({ messages: history }, headers);
+    await proxy.settle();
+    const { text } = server.chats.pop();
+    const folds = (await stored(proxy)).checkpoints.at(-1)?.folds ?? [];
+    expect(
+      folds.filter((fold) => !text.includes(fold.text) || countPrompt({ messages: [user(fold.text)] }) > 0.13 * window),
+    ).toEqual([]);
+    const covers = folds.flatMap((fold) => fold.covers);
+    const wrong = history.slice(1).filter(({ content }, index) => {
+      const covering = covers.filter(({ from, to }) => from <= index && index < to).length;
+      return covering === 0 ? !text.includes(content) : covering > 1;
+    });
+    expect(wrong).toEqual([]);
+    server.requests.length = 0;
+  }
+
+  expect(server.faults).toEqual([]);
+  expect(total(server.summaries.map(({ tokens }) => tokens))).toBeLessThan(1.5 * countPrompt({ messages }));
+  const { checkpoints, chapters } = await stored(proxy);
+  const [{ covers, to }] = checkpoints.at(-1).folds;
+  const told = total(covers.filter(({ chapter }) => chapter).map((cover) => cover.to - cover.from));
+  expect(told / to).toBeGreaterThan(0.95);
+  expect(chapters.filter(({ kind }) => kind === 'chapter').length).toBeGreaterThan(100);
+}, 180_000);
+
+test('the chapter is there at the first fold, with its facts and the opening request', async () => {
+  const { server, proxy } = await startPair({ window: 8192 }, quiet);
+  const facts = [{ subject: 'hull', value: 'larch' }];
+  server.onSummary = () => ({ content: JSON.stringify({ title: 'Planks', story: STORY, facts, topics: ['wood'] }) });
+  const { text } = (await proxy.play(chatOf(50))).find(isFolded);
+  for (const kept of ['STORY', 'hull: larch', 'wood', tag(0)]) expect(text).toContain(kept);
+  expect(server.summaries[0].body).toMatchObject({
+    temperature: 0.4,
+    max_tokens: expect.any(Number),
+    response_format: { type: 'json_schema' },
+  });
+});
+
+describe('waiting', () => {
+  test('a late chapter takes its place at the next fold, and not before', async () => {
+    const { server, proxy } = await startPair({}, quiet);
+    const texts = [];
+    for (let turns = 40; turns < 55; turns++) {
+      await proxy.chat({ messages: chatOf(turns) }, headers);
+      await proxy.settle();
+      texts.push(server.chats.at(-1).text);
+    }
+    const fold = texts.findIndex((text, at) => at > 0 && !text.startsWith(texts[at - 1]));
+    expect(fold).toBeGreaterThan(1);
+    expect(texts.findIndex((text) => text.includes('STORY'))).toBe(fold);
+  });
+
+  test('summary.waitMs gets the chapters into the first prompt, and gives up in time', async () => {
+    const patient = await startPair({}, { summary: { waitMs: 30_000 } });
+    await patient.proxy.chat({ messages: chatOf(40) });
+    expect(patient.server.chats[0].text).toContain('STORY');
+
+    const { server, proxy } = await startPair({}, { summary: { waitMs: 50 } });
+    server.onSummary = () => {};
+    await proxy.chat({ messages: chatOf(40) });
+    expect(server.chats[0].text).toContain('Prior context');
+  });
+
+  test('on a server with one slot, a summary gives way to a chat and is taken up again', async () => {
+    const { server, proxy } = await startPair({}, quiet);
+    let wasAborted = false;
+    server.onSummary = (_, res) => void res.once('close', () => (wasAborted = true));
+    await proxy.chat({ messages: chatOf(40) }, headers);
+    await until(() => expect(server.summaries).toHaveLength(1));
+    server.onSummary = () => ({ content: STORY });
+    server.onChat = () => until(() => expect(wasAborted).toBe(true)).then(() => ({ content: 'Noted.' }));
+    await proxy.chat({ messages: chatOf(1) });
+    await proxy.settle();
+    expect(server.summaries[1].text).toBe(server.summaries[0].text);
+  });
+
+  test('there it waits for the idle time, while a hosted server works beside the chat', async () => {
+    const local = await startPair({}, { summary: { idleMs: 3_600_000 } });
+    await local.proxy.chat({ messages: chatOf(40) });
+    const { server, proxy } = await startPair({ kind: 'groq' }, { summary: { idleMs: 3_600_000 } });
+    server.onChat = () => until(() => expect(server.summaries).not.toEqual([])).then(() => ({ content: 'Noted.' }));
+    await proxy.chat({ messages: chatOf(40) });
+    expect(server.summaries[0].body.max_completion_tokens).toBeGreaterThan(0);
+    expect(local.server.summaries).toEqual([]);
+  });
+});
+
+describe('a summariser that fails', () => {
+  test.each([
+    ['an error', (_, res) => sendJson(res, 500, { error: { message: 'JUNK' } })],
+    ['an error as its text', () => ({ content: 'Error: JUNK' })],
+    ['nothing', () => ({ content: ' ' })],
+    ['reasoning alone', () => ({ content: '', reasoning_content: 'JUNK' })],
+    ['unclosed reasoning', () => ({ content: '<think>JUNK' })],
+    ['a cut-off text', () => ({ content: 'JUNK and', finish: 'length' })],
+    ['a refusal', () => ({ content: "I'm sorry, but I can't help with this JUNK." })],
+    ['a refusal as its story', () => ({ content: '{"story":"I must decline this JUNK."}' })],
+    ['more than its source', ({ text }) => ({ content: `JUNK ${text.replaceAll('{', '')}` })],
+  ])('with %s is retried, then left until the next fold', async (_, onSummary) => {
+    const { server, proxy } = await startPair({}, { ...quiet, summary: { retries: 1 } });
+    server.onSummary = onSummary;
+    await proxy.chat({ messages: chatOf(30) }, headers);
+    await proxy.settle();
+    await proxy.chat({ messages: chatOf(31) }, headers);
+    await proxy.settle();
+    expect(server.summaries).toHaveLength(2);
+    expect((await stored(proxy)).chapters).toEqual([]);
+    expect(JSON.stringify(proxy.logs)).not.toContain('JUNK');
+
+    server.onSummary = () => ({ content: STORY });
+    await proxy.chat({ messages: chatOf(44) }, headers);
+    await proxy.settle();
+    expect(server.summaries.slice(2).some(({ text }) => text.includes(tag(0)))).toBe(true);
+  });
+
+  test('on one range still writes the others, and binds them', async () => {
+    const { server, proxy } = await startPair({}, { ...quiet, summary: { retries: 0 }, arcs: { every: 2 } });
+    server.onSummary = ({ text }) => ({ content: STORY, finish: text.includes(tag(3)) ? 'content_filter' : 'stop' });
+    await proxy.play(chatOf(60), { headers });
+    expect((await stored(proxy)).chapters.filter(({ kind }) => kind === 'arc').length).toBeGreaterThan(0);
+  });
+
+  test('and asks for a pause is left alone', async () => {
+    const { server, proxy } = await startPair({ kind: 'groq' }, quiet);
+    server.onSummary = (_, res) => sendJson(res, 429, {}, { 'retry-after': '50' });
+    await proxy.play(chatOf(60), { headers, settles: false });
+    await until(() => expect(server.summaries).toHaveLength(1));
+  });
+
+  test('over a field goes on without it', async () => {
+    const { server, proxy } = await startPair({}, quiet);
+    server.onSummary = ({ body }, res) =>
+      'temperature' in body
+        ? sendJson(res, 400, { error: { message: "Unsupported value: 'temperature'" } })
+        : { content: STORY };
+    expect((await proxy.play(chatOf(40))).at(-1).text).toContain('STORY');
+    expect(server.summaries.filter(({ body }) => 'temperature' in body)).toHaveLength(1);
+  });
+});
+
+test("a separate summary server gets pieces that fit it, and never the client's key", async () => {
+  const writer = await startModelServer({ model: 'small', window: 2048 });
+  onTestFinished(() => writer.stop());
+  const settings = {
+    upstreams: [{ name: 'writer', url: writer.url }],
+    summary: { upstream: 'writer', model: 'small' },
+  };
+  const { server, proxy } = await startPair({ window: 8192 }, settings);
+  const messages = chatOf(60).with(3, user(`${filler(3000)} NEEDLE ${filler(1000)}`));
+  await proxy.chat({ messages }, { authorization: 'Bearer mine' });
+  await proxy.settle();
+  expect([writer.faults, server.summaries]).toEqual([[], []]);
+  expect(writer.summaries.filter(({ text }) => text.includes('NEEDLE'))).toHaveLength(1);
+  expect(JSON.stringify(writer.requests)).not.toContain('mine');
+});
+
+test('of a long history seen for the first time, the newest 8 windows go to the model, without images or reasoning', async () => {
+  const { server, proxy } = await startPair({ window: 2048 }, { ...quiet, arcs: { enabled: false } });
+  const image = { type: 'image_url', image_url: { url: 'data:image/png;base64,PIXELS' } };
+  const messages = chatOf(300)
+    .with(559, user([{ type: 'text', text: 'A sketch.' }, image]))
+    .with(560, { ...assistant('A keel.'), reasoning_content: 'MUSING' });
+  await proxy.chat({ messages });
+  await proxy.settle();
+  const read = server.summaries.map(({ raw }) => raw).join('');
+  expect([read.includes('A sketch.'), read.includes(tag(230)), read.includes(tag(150))]).toEqual([true, true, false]);
+  expect(read).not.toMatch(/PIXELS|MUSING/);
+});
+
+test('with summary.verify off, a translated summary is used', async () => {
+  const { server, proxy } = await startPair({}, { ...quiet, summary: { verify: false } });
+  server.onSummary = () => ({ content: 'Sie sprachen über den Hafen.' });
+  expect((await proxy.play(chatOf(30))).at(-1).text).toContain('Hafen');
+});
+
+test('hooks change what the summariser reads and what it wrote', async () => {
+  const hooks = { input: [{ pattern: 'tag\\d+x', replace: 'TAG' }], output: [{ pattern: 'STORY', replace: 'TALE' }] };
+  const { server, proxy } = await startPair({}, { ...quiet, summary: { hooks } });
+  const { text } = (await proxy.play(chatOf(30))).at(-1);
+  expect([text.includes('TALE'), text.includes('STORY')]).toEqual([true, false]);
+  expect(server.summaries[0].text).not.toMatch(/tag\d+x/);
+});
+
+test('with approval on, a new chapter is a draft that is neither used nor written again', async () => {
+  const { server, proxy } = await startPair({}, { ...quiet, summary: { approval: true } });
+  expect((await proxy.play(chatOf(50))).at(-1).text).not.toContain('STORY');
+  const { chapters } = await stored(proxy);
+  expect(chapters.map(({ draft }) => draft)).toEqual(server.summaries.map(() => true));
+});
+
+describe('chapters and arcs', () => {
+  test('story files a chapter every 9 replies behind a lag of 65 messages, and binds six into an arc', async () => {
+    const { proxy } = await startPair({ window: 65_536 }, { ...quiet, mode: 'story' });
+    for (const { body, history } of await proxy.play(chatOf(100))) {
+      expect(body.messages.length - 1).toBeGreaterThanOrEqual(Math.min(65, history.length - 1));
+      expect(body.messages.length - 1).toBeLessThan(65 + 20);
+    }
+    const ranges = (await stored(proxy)).chapters.map(({ kind, from, to }) => `${kind} ${from}-${to}`).sort();
+    const chapters = Array.from({ length: 7 }, (_, n) => `chapter ${18 * n}-${18 * n + 18}`);
+    expect(ranges).toEqual(['arc 0-108', ...chapters].sort());
+  });
+
+  test('with chapters off the model is never asked, and the chat still fits', async () => {
+    const { server, proxy } = await startPair({}, { chapters: { enabled: false } });
+    expect((await proxy.play(chatOf(50))).at(-1).text).toContain('Prior context');
+    expect([server.summaries, server.faults]).toEqual([[], []]);
+  });
+});
+
+test("a summary goes with the client's privacy and routing settings, and without inline reasoning", async () => {
+  const { server, proxy } = await startPair();
+  const provider = { zdr: true };
+  const messages = chatOf(30).with(2, assistant('<think>MUSING</think>Oak.'));
+  await proxy.chat({ messages, provider }, { 'openai-project': 'p1', 'idempotency-key': 'once' });
+  await proxy.settle();
+  const { body, headers: sent, text } = server.summaries.at(-1);
+  expect([body.provider, sent['openai-project'], sent['idempotency-key']]).toEqual([provider, 'p1', undefined]);
+  expect(text).toContain('#2 assistant: Oak.');
+});
