@@ -1,4 +1,5 @@
 // Times memory on made-up pages. Run `npm run build`, then `node bench/memory.mjs`.
+
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,6 +10,7 @@ import { WORDINGS } from '../dist/config/wording.js';
 import { Memories } from '../dist/memory/memories.js';
 import { createMessage } from '../dist/messages/message.js';
 import { openStore } from '../dist/store/open.js';
+import { Cache } from '../dist/support/cache.js';
 import { counterFor } from '../dist/tokens/counter.js';
 
 const RUNS = 300;
@@ -37,7 +39,7 @@ const dataDir = mkdtempSync(join(tmpdir(), 'pleat-bench-'));
 const { settings, profiles } = configOf({ dataDir, memory: { enabled: true } });
 const log = pino({ level: 'silent' });
 const store = openStore(settings, log);
-const memories = new Memories(settings, store, log);
+const memories = new Memories(settings, store, new Cache(), log);
 const shared = {
   latest: 0,
   profile: profiles.default,

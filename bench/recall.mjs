@@ -1,4 +1,5 @@
 // Times recall on made-up conversations. Run `npm run build`, then `node bench/recall.mjs`.
+
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WORDINGS } from '../dist/config/wording.js';
@@ -6,6 +7,7 @@ import { createMessage } from '../dist/messages/message.js';
 import { RecallIndexes } from '../dist/recall/indexes.js';
 import { pushRecall } from '../dist/recall/push.js';
 import { answerRecall } from '../dist/recall/tool.js';
+import { Cache } from '../dist/support/cache.js';
 import { counterFor } from '../dist/tokens/counter.js';
 
 const RUNS = 200;
@@ -60,7 +62,7 @@ async function median(work, prepare) {
 }
 
 async function measure(transcript, write) {
-  const indexes = new RecallIndexes();
+  const indexes = new RecallIndexes(new Cache());
   const delays = monitorEventLoopDelay({ resolution: 1 });
   delays.enable();
   await sleep(5);

@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { readMessage } from '../formats/chat-completions/message.js';
+import { readStored, type StoredMessage, storedMessageSchema } from '../formats/index.js';
 import { keyOf, sessionSchema } from '../session/session.js';
 import { usageSchema } from '../session/usage.js';
+import { parseJson } from '../support/json.js';
 
 /** A file that cannot be imported. Its message says why, and quotes none of it. */
 export class ArchiveError extends Error {}
@@ -14,9 +15,9 @@ const VERSION = 1;
 export const hasOwnField = (name: string): boolean =>
   /^(session|usage|anchors|(checkpoint|chapter|message):.*)$/s.test(name);
 
-function isMessage(json: string): boolean {
+function isMessage(stored: StoredMessage): boolean {
   try {
-    return readMessage(json) !== undefined;
+    return readStored(stored) !== undefined;
   } catch {
     return false;
   }
@@ -34,7 +35,7 @@ const archiveSchema = z
     session: sessionSchema,
     usage: usageSchema,
     /** Each as the JSON text that its client sent, to the byte. Null for one that was damaged in the store. */
-    messages: z.array(z.string().refine(isMessage, 'it is no chat message').nullable()),
+    messages: z.array(storedMessageSchema.refine(isMessage, 'it is no chat message').nullable()),
     /** By folder, the links that lead a chat without an id to its session. */
     anchors: z.record(z.string().regex(/^anchor:[\w-]{22}$/), z.string()),
     /** The rest as it is stored: the last prompt, the chart's points, vectors. */
@@ -58,16 +59,10 @@ export function writeArchive(archive: Archive): string {
   return `${json.replace(/[\x7f-\x9f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`)}\n`;
 }
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text.trimStart());
-  } catch {
-    throw new ArchiveError('It is not JSON, or it is cut short. Only a JSON export can be imported.');
-  }
-}
-
 export function readArchive(text: string): Archive {
-  const json = parseJson(text);
+  const json = parseJson(text.trimStart());
+  if (json === undefined)
+    throw new ArchiveError('It is not JSON, or it is cut short. Only a JSON export can be imported.');
   const heading = headingSchema.safeParse(json).data;
   if (!heading) throw new ArchiveError(`It is no export of a session: those have "format": "${FORMAT}" and a version.`);
   if (heading.version > VERSION) {

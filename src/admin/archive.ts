@@ -1,19 +1,19 @@
 import { z } from 'zod';
+import { type StoredMessage, storedMessageSchema } from '../formats/index.js';
 import { decode, encode } from '../session/encoding.js';
 import { BACKUP } from '../session/salvage.js';
 import { folderOf, type Session } from '../session/session.js';
 import type { Opened } from '../session/sessions.js';
+import type { SessionStorage } from '../session/storage.js';
 import { messageName } from '../session/transcripts.js';
 import { UNUSED, usageSchema } from '../session/usage.js';
 import type { Changes, Store } from '../store/store.js';
 import { type Archive, ArchiveError, hasOwnField, readArchive, writeArchive } from './archive-file.js';
-import type { SessionStorage } from './catalogue.js';
 import { markdownOf } from './markdown.js';
 
 /** An import would overwrite a session, and nobody asked for that. */
 export class SessionExists extends ArchiveError {}
 
-const textSchema = z.string();
 const foldersSchema = z.array(z.string());
 
 async function linksOf(store: Store, key: string, listed: string | undefined): Promise<Archive['anchors']> {
@@ -34,7 +34,8 @@ export async function exportJson(
   // From one reading, so that the messages agree with their count while the chat goes on.
   const records = await store.readAll(folderOf(key));
   const usage = decode(usageSchema, records.get('usage')) ?? UNUSED;
-  const messageAt = (index: number): string | null => decode(textSchema, records.get(messageName(index))) ?? null;
+  const messageAt = (index: number): StoredMessage | null =>
+    decode(storedMessageSchema, records.get(messageName(index))) ?? null;
   return writeArchive({
     key,
     session: opened.session,

@@ -1,25 +1,7 @@
 import { unlessNewer } from '../session/encoding.js';
-import type { HistoryIndex } from '../session/history-index.js';
-import { folderOf } from '../session/session.js';
-import type { Opened, Sessions } from '../session/sessions.js';
-import type { Transcripts } from '../session/transcripts.js';
-import type { Store } from '../store/store.js';
-
-interface Cache {
-  forget(key: string): void;
-}
-
-/** What holds sessions. */
-export interface SessionStorage {
-  readonly store: Store;
-  readonly sessions: Sessions;
-  readonly historyIndex: HistoryIndex;
-  readonly transcripts: Transcripts;
-  /** Only a process that serves chats has these. */
-  readonly indexes?: Cache;
-  readonly embeddings?: Cache;
-  readonly additions?: { delete(turn: string): unknown };
-}
+import { folderOf, openingOwner } from '../session/session.js';
+import type { Opened } from '../session/sessions.js';
+import type { SessionStorage } from '../session/storage.js';
 
 type Listing = Pick<SessionStorage, 'store' | 'sessions'>;
 
@@ -55,14 +37,11 @@ export async function findSessions(storage: Listing, name: string): Promise<Open
 
 /** Removes all that was stored for a session. False if there was none. */
 export async function deleteSession(storage: SessionStorage, key: string): Promise<boolean> {
-  const { sessions, historyIndex, transcripts, indexes, embeddings, additions } = storage;
+  const { sessions, historyIndex, cache } = storage;
   const opened = await sessions.open(key);
   // First, since the list of its anchors goes with its folder.
   await historyIndex.unlink(key);
   await sessions.remove(key);
-  transcripts.forget(key);
-  indexes?.forget(key);
-  embeddings?.forget(folderOf(key));
-  if (opened?.usage.additions) additions?.delete(opened.usage.additions.turn);
+  if (opened) cache.forget(openingOwner(opened.session.tenant, opened.usage.shelf?.opening));
   return opened !== undefined;
 }

@@ -1,10 +1,9 @@
 import { prepareDigest } from '../compaction/digest/index.js';
 import { type Plan, plan } from '../compaction/plan.js';
 import { WindowTooSmall } from '../compaction/too-small.js';
+import { pushesRecall } from '../config/profile.js';
 import { wordingFor } from '../config/wording.js';
-import { goesOnFrom } from '../pipeline/counts.js';
-import { marksIn, usableChapters } from '../session/session.js';
-import { correctionOf } from '../tokens/correction.js';
+import { planInputOf } from '../session/session.js';
 import { counterFor, OVERHEAD } from '../tokens/counter.js';
 import type { EditContext } from './context.js';
 
@@ -28,16 +27,8 @@ export async function forecast(context: EditContext): Promise<Plan | undefined> 
       profile,
       counter,
       wording: wordingFor(profile.prompts, window),
-      correction: correctionOf(measured ?? undefined),
-      measured: measured && goesOnFrom(transcript, measured) ? measured : undefined,
-      checkpoints: session.checkpoints,
-      chapters: () => usableChapters(session, transcript),
-      marks: marksIn(session, transcript),
-      reserve: {
-        always: latest.breakdown.memories,
-        onceHidden: 0,
-        forRecall: ['auto', 'push'].includes(profile.recall.mode),
-      },
+      ...planInputOf(session, transcript, profile, measured ?? undefined),
+      reserve: { always: latest.breakdown.memories, onceHidden: 0, forRecall: pushesRecall(profile) },
     });
   } catch (error) {
     if (error instanceof WindowTooSmall) return undefined;

@@ -1,13 +1,12 @@
-import { readMessage } from '../formats/chat-completions/message.js';
+import { formatNamed } from '../formats/index.js';
 import { type Message, spokenText } from '../messages/message.js';
-import { KEPT_POINTS, pointName } from '../pipeline/record.js';
 import type { Services } from '../pipeline/services.js';
 import { decode } from '../session/encoding.js';
 import { folderOf } from '../session/session.js';
 import type { Opened } from '../session/sessions.js';
-import { type Point, pointSchema, promptSchema, type StoredPrompt } from '../session/usage.js';
+import { KEPT_POINTS, type Point, pointName, pointSchema, promptSchema, type StoredPrompt } from '../session/usage.js';
 import { ApiError } from '../support/api-error.js';
-import { joinArray, joinObject, splitObject } from '../support/json.js';
+import { splitObject } from '../support/json.js';
 import { counterFor } from '../tokens/counter.js';
 import { transcriptHeadOf } from './context.js';
 import type { MessageView, PromptView } from './views.js';
@@ -54,16 +53,14 @@ async function storedPrompt(services: Services, opened: Opened): Promise<StoredP
   throw new ApiError(404, 'no_prompt', `No prompt is stored for this session: ${cause}.`);
 }
 
-async function resolved({ transcripts }: Services, key: string, parts: StoredPrompt['messages']): Promise<Message[]> {
-  const messageOf = async (part: string | number): Promise<Message[]> =>
-    typeof part === 'string' ? [readMessage(part)] : transcripts.read(key, { from: part, to: part + 1 });
-  return (await Promise.all(parts.map(messageOf))).flat();
-}
-
 export async function readPrompt(services: Services, opened: Opened, page: Page): Promise<PromptView> {
-  const { fields, messages: all } = await storedPrompt(services, opened);
+  const { format, fields, messages: all } = await storedPrompt(services, opened);
   const parts = all.slice(page.offset, page.offset + page.limit);
-  const messages = await resolved(services, opened.key, parts);
+  const messagesOf = async (part: string | number): Promise<Message[]> =>
+    typeof part === 'string'
+      ? [formatNamed(format).readMessage(part)]
+      : services.transcripts.read(opened.key, { from: part, to: part + 1 });
+  const messages = (await Promise.all(parts.map(messagesOf))).flat();
   await counterFor(opened.usage.latest?.model ?? '').prepare(messages);
   return {
     fields,
@@ -78,8 +75,8 @@ export async function readPrompt(services: Services, opened: Opened, page: Page)
 
 /** The whole body of the last forwarded request. */
 export async function readPromptBody(services: Services, opened: Opened): Promise<string> {
-  const { fields, messages } = await storedPrompt(services, opened);
+  const { format, fields, messages } = await storedPrompt(services, opened);
   const transcript = await services.transcripts.load(opened.key, opened.usage.shelf);
   const texts = messages.map((part) => (typeof part === 'string' ? part : (transcript[part]?.json ?? 'null')));
-  return joinObject({ ...splitObject(fields), messages: joinArray(texts) });
+  return formatNamed(format).writeBody(splitObject(fields), texts);
 }

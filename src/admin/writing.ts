@@ -1,9 +1,12 @@
 import type { Chapter } from '../compaction/chapter.js';
+import type { Ask } from '../memory/lint.js';
 import type { Range } from '../messages/range.js';
-import { ASSUMED_WINDOW, type SummaryJob, writesSummaries } from '../summarizer/job.js';
+import { type SummaryJob, writesSummaries } from '../summarizer/job.js';
+import { ASSUMED_WINDOW, ask, modelOn } from '../summarizer/model.js';
 import type { Task } from '../summarizer/schedule.js';
 import { causeOf } from '../summarizer/worker.js';
 import { ApiError } from '../support/api-error.js';
+import type { Upstreams } from '../upstream/upstreams.js';
 import type { EditContext } from './context.js';
 import { forecast } from './forecast.js';
 
@@ -15,6 +18,8 @@ export interface WriteOptions {
   readonly signal: AbortSignal;
 }
 
+/** Enough for a model that thinks first, and still within a window of 2,048 tokens. */
+const ANSWER_TOKENS = 800;
 const NO_MODEL = 'the setting summary.model is none';
 
 function explained(cause: string): string {
@@ -23,7 +28,7 @@ function explained(cause: string): string {
     : cause.replace(/\.$/, '');
 }
 
-export const reasonOf = (error: unknown): string => explained(causeOf(error));
+const reasonOf = (error: unknown): string => explained(causeOf(error));
 
 async function summaryJobOf(context: EditContext, wanted: Range, note: string): Promise<SummaryJob> {
   const { services, key, transcript, profile, usage } = context;
@@ -31,7 +36,7 @@ async function summaryJobOf(context: EditContext, wanted: Range, note: string): 
   const upstream = await services.upstreams.forModel(model);
   const [{ kind }, plan] = await Promise.all([upstream.describe(model, {}), forecast(context)]);
   const window = usage.latest?.window && plan ? plan.budget.window : ASSUMED_WINDOW;
-  const chat = { upstream, kind, model, window, headers: {}, query: undefined };
+  const chat = { upstream, kind, model, window, headers: {} };
   return { key, transcript, wanted: [wanted], profile, chat, allowance: plan?.budget.summary ?? 0, note };
 }
 
@@ -69,4 +74,16 @@ export async function writeOne(context: EditContext, task: Task, { note, signal 
     if (!signal.aborted) events.emit('summary', 'failed');
     throw new NotWritten(502, reasonOf(error));
   }
+}
+
+/** Puts single questions to a model for a person who waits. */
+export function askerOf({ upstreams }: { upstreams: Upstreams }, model: string, signal: AbortSignal): Ask {
+  return async (prompt) => {
+    try {
+      const question = { prompt, outputLimit: ANSWER_TOKENS, fields: { temperature: 0 } };
+      return (await ask(await modelOn(await upstreams.forModel(model), model), question, signal)).text;
+    } catch (error) {
+      throw new ApiError(502, 'model_failed', `The model gave no answer: ${reasonOf(error)}.`);
+    }
+  };
 }

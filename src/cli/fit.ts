@@ -1,53 +1,29 @@
 import type { Command } from 'commander';
-import { plan } from '../compaction/plan.js';
-import { NO_RESERVE } from '../compaction/state.js';
-import type { Profile } from '../config/profile.js';
-import { wordingFor } from '../config/wording.js';
-import { type ChatRequest, outputLimit } from '../formats/chat-completions/request.js';
-import { conversationOf } from '../messages/conversation.js';
-import { chooseProfile, profileOfModel } from '../pipeline/options.js';
-import { sum } from '../support/numbers.js';
-import { counterFor, OVERHEAD } from '../tokens/counter.js';
 import { readConversation } from './fit/read.js';
-import { asJson, asText, type Report } from './fit/report.js';
+import { asJson, asText } from './fit/report.js';
 import { configFor, withSettingFlags } from './options.js';
 
-/** The plan for a conversation that the proxy sees for the first time. */
-function reportOn(request: ChatRequest, profile: Profile, window: number): Report {
-  const { messages } = request;
-  const counter = counterFor(request.fields.model);
-  const tools = counter.tools(request.tools);
-  const tokens = OVERHEAD.prompt + tools + sum(messages, (message) => counter.message(message));
-  const planned = plan({
-    conversation: conversationOf(messages),
-    tools,
-    window,
-    outputLimit: outputLimit(request),
-    profile,
-    counter,
-    wording: wordingFor(profile.prompts, window),
-    // Nothing is recalled here, but the proxy folds far enough to leave room for it.
-    reserve: { ...NO_RESERVE, forRecall: ['auto', 'push'].includes(profile.recall.mode) },
-  });
-  return { profile, window, before: { messages: messages.length, tokens }, plan: planned };
-}
-
+/** Shows the conversation to Pleat for the first time, with a store of its own and a server that tells nothing. */
 async function fit(file: string, _options: unknown, command: Command): Promise<void> {
-  const config = configFor(command);
-  const { contextWindow, limits, policy } = config.settings;
-  if (contextWindow === null) throw new Error("give the model's window in tokens, such as --window 8192");
+  const { settings } = configFor(command);
+  const { contextWindow: window, limits } = settings;
+  if (window === null) throw new Error("give the model's window in tokens, such as --window 8192");
   const request = await readConversation(file, limits);
-  const flags = command.optsWithGlobals<{ mode?: string; policy?: string; json?: boolean }>();
-  const profile = chooseProfile(
-    config,
-    {
-      profile: flags.mode ? config.profiles.default : undefined,
-      policy: flags.policy ? policy : undefined,
-      recall: undefined,
-    },
-    [profileOfModel(config, request.fields.model)],
-  );
-  console.log((flags.json ? asJson : asText)(reportOn(request, profile, contextWindow)));
+  const {
+    mode = '',
+    policy = '',
+    json,
+  } = command.optsWithGlobals<{ mode?: string; policy?: string; json?: boolean }>();
+  const headers = { 'x-context-window': `${window}`, 'x-context-mode': mode, 'x-context-policy': policy };
+  const { createPleat, memoryStore } = await import('../index.js');
+  const silent = async (): Promise<Response> => new Response(null, { status: 404 });
+  const pleat = createPleat({ ...settings, keys: [], store: memoryStore(), fetch: silent });
+  const sending = pleat.plan(`http://pleat${request.format.routes[0]}`, {
+    method: 'POST',
+    headers,
+    body: request.bytes,
+  });
+  console.log((json ? asJson : asText)(await sending.finally(pleat.close), window, request));
 }
 
 export function addFitCommand(program: Command): void {

@@ -1,10 +1,11 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { pino } from 'pino';
-import { askerOf } from '../admin/asking.js';
+import { askerOf } from '../admin/writing.js';
 import type { Settings } from '../config/schema.js';
 import { type Ask, STALE_DAYS } from '../memory/lint.js';
 import { memoryDirOf } from '../memory/memories.js';
 import { Wiki } from '../memory/wiki.js';
+import { Cache } from '../support/cache.js';
 import { Upstreams } from '../upstream/upstreams.js';
 import { configFor, withSettingFlags } from './options.js';
 import { oneLine } from './terminal.js';
@@ -47,7 +48,7 @@ async function report<Row extends { path: string }>(
 }
 
 async function withModel<T>(settings: Settings, model: string, work: (ask: Ask) => Promise<T>): Promise<T> {
-  const upstreams = new Upstreams(settings, log);
+  const upstreams = new Upstreams({ settings, log, cache: new Cache() });
   try {
     return await work(askerOf({ upstreams }, model, new AbortController().signal));
   } finally {

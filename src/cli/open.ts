@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import { adminToken, inspectorLink } from '../admin/token.js';
 import { originOf } from '../server/origin.js';
-import { configFor, withSettingFlags } from './options.js';
-import { withStore } from './with-store.js';
+import { configFor, withSettingFlags, withStore } from './options.js';
 
 async function open(_options: unknown, command: Command): Promise<void> {
   const { settings } = configFor(command);

@@ -1,6 +1,10 @@
 import type { Command } from 'commander';
 import { layerOf } from '../config/environment.js';
 import { type Config, loadConfig } from '../config/load.js';
+import type { Settings } from '../config/schema.js';
+import { openStore } from '../store/open.js';
+import type { Store } from '../store/store.js';
+import { silentLog } from '../support/log.js';
 
 /** Each flag stands for a variable, and goes over it. */
 const FLAGS = [
@@ -38,4 +42,14 @@ export function configFor(command: Command): Config {
   const flagOf = (variable: string): string => `--${FLAGS.find((flag) => flag[2] === variable)?.[0]}`;
   const file = typeof options.config === 'string' ? options.config : undefined;
   return loadConfig({ env: process.env, file, flags: layerOf(Object.fromEntries(given), flagOf) });
+}
+
+/** Opens the store for the length of one command. A server may have it open too. The command reports faults itself. */
+export async function withStore<T>(settings: Settings, work: (store: Store) => Promise<T>): Promise<T> {
+  const store = openStore(settings, silentLog());
+  try {
+    return await work(store);
+  } finally {
+    await store.close();
+  }
 }

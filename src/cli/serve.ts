@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { openLog } from '../support/log.js';
 import { counterFor } from '../tokens/counter.js';
 import { banner } from './banner.js';
 import { closeOnSignal, dieOnCrash } from './lifetime.js';
-import { openLog } from './log.js';
 import { configFor, withSettingFlags } from './options.js';
 
 async function serve(_options: unknown, command: Command): Promise<void> {

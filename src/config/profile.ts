@@ -143,3 +143,5 @@ export interface Profile extends ProfileSettings {
   /** Changes with any of its settings. */
   readonly hash: string;
 }
+
+export const pushesRecall = ({ recall }: Profile): boolean => recall.mode === 'auto' || recall.mode === 'push';

@@ -79,6 +79,8 @@ export const serverSchema = z.strictObject({
       bodyBytes: size.default(64 * 1024 * 1024),
       /** Null for half of the heap. */
       heldBytes: size.nullable().default(null),
+      /** Null for a quarter of the heap, up to 192 MB. */
+      cacheBytes: size.nullable().default(null),
       messages: size.default(100_000),
       nesting: size.default(256),
       values: size.default(2_000_000),

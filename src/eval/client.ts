@@ -1,14 +1,11 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import type { Logger } from 'pino';
-import { Agent, request } from 'undici';
+import { setImmediate as nextTask } from 'node:timers/promises';
 import { z } from 'zod';
-import { configOf } from '../config/load.js';
 import type { Tree } from '../config/validate.js';
-import { writeBody } from '../formats/chat-completions/write.js';
-import { openServices } from '../pipeline/services.js';
-import { startProxy } from '../server/app.js';
+import type { ChatRequest, RequestLimits } from '../formats/format.js';
+import { DEFAULT_FORMAT } from '../formats/index.js';
+import { createPleat, type Logger } from '../index.js';
+import type { Cache } from '../support/cache.js';
+import { parseJson } from '../support/json.js';
 import type { Prompt } from './scores.js';
 
 const bodySchema = z.object({
@@ -31,50 +28,50 @@ export interface Outcome {
   readonly window: number;
 }
 
-/** Sends a chat through the proxy. */
+/** Sends a chat through Pleat. */
 export type Send = (session: string, prompt: Prompt) => Promise<Outcome>;
 
 function contentOf(status: number, text: string): string | undefined {
-  const { choices, error } = (text.startsWith('{') && bodySchema.safeParse(JSON.parse(text)).data) || {};
+  const { choices, error } = bodySchema.safeParse(parseJson(text)).data ?? {};
   if (status === 200 && choices) return choices[0]?.message.content ?? '';
   if (error?.code === 'window_too_small') return undefined;
   throw new Error(`a request failed with status ${status}: ${error?.message ?? text.slice(0, 300)}`);
 }
 
-function senderTo(origin: string, dispatcher: Agent, { model, replyTokens, signal }: Client): Send {
-  return async (session, { messages, tools }) => {
-    const fields = { model: JSON.stringify(model), max_tokens: String(replyTokens), ...(tools && { tools }) };
-    const { statusCode, headers, body } = await request(`${origin}/v1/chat/completions`, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json', 'x-session-id': session },
-      body: writeBody(
-        fields,
-        messages.map(({ json }) => json),
-      ),
-      dispatcher,
-      signal,
-    });
+/** Runs `work` with an instance of Pleat that has these options, and keeps its sessions in memory. */
+export async function withPleat<T>(options: Tree, client: Client, work: (send: Send) => Promise<T>): Promise<T> {
+  const { model, replyTokens, log, signal } = client;
+  const pleat = createPleat({ ...options, logger: log, logLevel: 'debug' });
+  const send: Send = async (session, { messages, tools }) => {
+    const fields = { model: JSON.stringify(model), max_tokens: String(replyTokens), tools };
+    const body = DEFAULT_FORMAT.writeBody(
+      fields,
+      messages.map(({ json }) => json),
+    );
+    // Nothing here waits on a socket, and a signal is heard only between tasks.
+    await nextTask(undefined, { signal });
+    const init = { method: 'POST', headers: { 'x-session-id': session }, body, signal: AbortSignal.any([signal]) };
+    const response = await pleat.fetch(`http://pleat${DEFAULT_FORMAT.routes[0]}`, init);
     return {
-      content: contentOf(statusCode, await body.text()),
-      tokens: Number(headers['x-context-tokens-sent']),
-      window: Number(headers['x-context-window']),
+      content: contentOf(response.status, await response.text()),
+      tokens: Number(response.headers.get('x-context-tokens-sent')),
+      window: Number(response.headers.get('x-context-window')),
     };
   };
+  return work(send).finally(pleat.close);
 }
 
-/** Runs `work` with a proxy that has these settings, on loopback, with a store that is deleted afterwards. */
-export async function withProxy<T>(settings: Tree, client: Client, work: (send: Send) => Promise<T>): Promise<T> {
-  const dataDir = await mkdtemp(join(tmpdir(), 'pleat-eval-'));
-  try {
-    const config = configOf({ ...settings, host: '127.0.0.1', port: 0, dataDir });
-    const proxy = await startProxy(openServices(config, client.log));
-    // A slow model is the proxy's to time out.
-    const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-    return await work(senderTo(proxy.origin, dispatcher, client)).finally(async () => {
-      await dispatcher.destroy();
-      await proxy.close();
-    });
-  } finally {
-    await rm(dataDir, { recursive: true, force: true });
+/** Stands where the model server would, and keeps the last request that reached it. */
+export class Recorder {
+  last: ChatRequest | undefined;
+  readonly fetch: typeof fetch;
+
+  constructor(limits: RequestLimits, cache: Cache) {
+    this.fetch = async (url, init) => {
+      if (!String(url).endsWith(DEFAULT_FORMAT.routes[0]))
+        return Response.json({ data: [] }, { status: String(url).endsWith('/v1/models') ? 200 : 404 });
+      this.last = await DEFAULT_FORMAT.readRequest(Buffer.from(init?.body as string), limits, cache);
+      return new Response(DEFAULT_FORMAT.writeText(this.last, 'Noted.'));
+    };
   }
 }

@@ -1,11 +1,11 @@
 import type { Policy, Profile } from '../config/profile.js';
 import type { Settings } from '../config/schema.js';
 import { merge, type Tree } from '../config/validate.js';
-import { messageFrom } from '../formats/chat-completions/message.js';
+import { textMessage } from '../formats/index.js';
+import { Cache } from '../support/cache.js';
 import { sum } from '../support/numbers.js';
-import { type Client, type Send, withProxy } from './client.js';
+import { type Client, Recorder, type Send, withPleat } from './client.js';
 import { type Bench, emptyTally, quiz, replay, stepsIn, type Tally } from './measure.js';
-import { startRecorder } from './recorder.js';
 import type { Sample } from './samples.js';
 
 export interface Variant {
@@ -78,39 +78,35 @@ async function tallyOf(samples: readonly Sample[], bench: Bench): Promise<Tally>
   return tally;
 }
 
-/** The window that the proxy finds for the model. The short chat that it takes also shows that the model answers. */
+/** The window that Pleat finds for the model. The short chat that it takes also shows that the model answers. */
 export async function windowOfModel(settings: Settings, client: Client): Promise<number | undefined> {
-  const hello = { messages: [messageFrom({ role: 'user', content: 'Say OK.' })], tools: '' };
-  const { window } = await withProxy(serversOf(settings), client, (send) => send('hello', hello));
+  const hello = { messages: [textMessage('user', 'Say OK.')], tools: '' };
+  const { window } = await withPleat(serversOf(settings), client, (send) => send('hello', hello));
   return window || undefined;
 }
 
-/** Measures each variant through a proxy of its own. */
+/** Measures each variant through an instance of its own. */
 export async function evaluate(trial: Trial): Promise<Figures[]> {
   const { samples, variants, settings, window, asks } = trial;
   const total = variants.length * sum(samples, stepsIn);
   let done = 0;
-  const recorder = await startRecorder(settings.limits);
+  const recorder = new Recorder(settings.limits, new Cache());
 
   async function measure(variant: Variant): Promise<Tally> {
     const shared = settingsOf(variant, trial);
-    const recorded = merge(shared, { upstream: recorder.url, summary: { model: 'none', upstream: null } });
+    const recorded = merge(shared, { fetch: recorder.fetch, summary: { model: 'none', upstream: null } });
     // A question follows at once, so there is no pause in which chapters would be written.
     const waiting = { waitMs: settings.upstreamTimeoutMs, approval: false };
     const real = merge(shared, { ...serversOf(settings), summary: waiting });
     const onStep = (): void => trial.onProgress(++done, total, variant);
-    return withProxy(recorded, trial, (toRecorder) => {
+    return withPleat(recorded, trial, (toRecorder) => {
       const run = (toModel?: Send): Promise<Tally> =>
         tallyOf(samples, { recorder, window, toRecorder, toModel, onStep });
-      return asks ? withProxy(real, trial, run) : run();
+      return asks ? withPleat(real, trial, run) : run();
     });
   }
 
-  try {
-    const all: Figures[] = [];
-    for (const variant of variants) all.push(figuresOf(variant, await measure(variant), asks));
-    return all;
-  } finally {
-    await recorder.close();
-  }
+  const all: Figures[] = [];
+  for (const variant of variants) all.push(figuresOf(variant, await measure(variant), asks));
+  return all;
 }

@@ -1,6 +1,5 @@
 import { withoutReasoning } from '../summarizer/answer.js';
-import type { Send } from './client.js';
-import type { Recorder } from './recorder.js';
+import type { Recorder, Send } from './client.js';
 import { asking, requestLengths } from './requests.js';
 import type { Sample } from './samples.js';
 import { holdsAll, type Prompt, sharedPrefix, textOf, tokenF1 } from './scores.js';

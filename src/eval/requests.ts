@@ -1,4 +1,4 @@
-import { messageFrom } from '../formats/chat-completions/message.js';
+import { textMessage } from '../formats/index.js';
 import type { Message } from '../messages/message.js';
 import type { Sample } from './samples.js';
 
@@ -13,6 +13,6 @@ export function requestLengths({ messages }: Sample): number[] {
 /** The whole conversation, brought to where a user may speak, and then the question. */
 export function asking({ messages }: Sample, question: string): Message[] {
   const history = messages.at(-1)?.calls.length ? messages.slice(0, -1) : messages;
-  const closing = history.at(-1)?.role === 'assistant' ? [] : [messageFrom({ role: 'assistant', content: 'OK.' })];
-  return [...history, ...closing, messageFrom({ role: 'user', content: question })];
+  const closing = history.at(-1)?.role === 'assistant' ? [] : [textMessage('assistant', 'OK.')];
+  return [...history, ...closing, textMessage('user', question)];
 }

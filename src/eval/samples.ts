@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { causeOf, codeOf, decode } from '../config/files.js';
 import type { Limits } from '../config/schema.js';
-import { readChatRequest } from '../formats/chat-completions/request.js';
+import { DEFAULT_FORMAT } from '../formats/index.js';
 import type { Message } from '../messages/message.js';
 
 const questionSchema = z.object({
@@ -36,7 +36,7 @@ async function sampleOf(file: string, limits: Limits): Promise<Sample> {
     throw new Error(path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : 'it must be an object with "messages"');
   }
   const body = JSON.stringify({ messages: data.messages, tools: data.tools ?? undefined });
-  const { messages, tools } = await readChatRequest(Buffer.from(body), limits);
+  const { messages, tools } = await DEFAULT_FORMAT.readRequest(Buffer.from(body), limits);
   if (!messages.some(({ role }) => role === 'user')) throw new Error('it has no user message');
   const questions = data.questions ?? [];
   for (const [at, { evidence }] of questions.entries()) {

@@ -1,8 +1,7 @@
-import { LRUCache } from 'lru-cache';
 import { bytesOf, type Message } from '../messages/message.js';
+import type { Cache, Slot } from '../support/cache.js';
 import { shortHash } from '../support/hash.js';
 import { type Slice, textAt } from '../support/json.js';
-import { readMessage } from './chat-completions/message.js';
 
 /** Short messages are looked up in runs of about this many, since a hash and a lookup each would cost more than their bytes. */
 const RUN_LENGTH = 32;
@@ -10,14 +9,13 @@ const LONGEST_RUN = 128;
 const SHORT_BYTES = 2048;
 
 /** A client sends its whole history each time, and all but the end of it was parsed a moment ago. */
-const seen = new LRUCache<string, readonly Message[]>({
-  maxSize: 48 * 1024 * 1024,
-  sizeCalculation: bytesOf,
-  ttl: 30 * 60_000,
-  updateAgeOnGet: true,
-});
-// So that an idle process lets go of them too. The cache's own way to do so takes a timer for each entry.
-setInterval(() => seen.purgeStale(), 60_000).unref();
+const PARSED: Slot<readonly Message[]> = { bytes: bytesOf, idleMs: 30 * 60_000 };
+
+export interface MessageReader {
+  readonly format: string;
+  /** `id` is a hash of `json`. */
+  read(json: string, id: string): Message | Message[];
+}
 
 /**
  * Where a run ends depends on its last message alone, so the runs stay the same when a client drops
@@ -40,22 +38,27 @@ function idOf(bytes: Buffer, run: readonly Slice[]): string {
   return shortHash(bytes.subarray(run[0]?.start, run.at(-1)?.end));
 }
 
-/**
- * Adds the messages at `slices` to `messages`, and pauses after each that it had to parse. Throws what
- * `readMessage` throws, for the one after those added.
- */
-export function* readMessages(bytes: Buffer, slices: readonly Slice[], messages: Message[]): Generator<void> {
+/** Gives the messages at `slices` with the number of slices read, and yields after each that it had to parse. */
+export function* readMessages(
+  bytes: Buffer,
+  slices: readonly Slice[],
+  { format, read }: MessageReader,
+  cache: Cache | undefined,
+): Generator<[messages: readonly Message[], slices: number]> {
   for (const run of runsOf(slices)) {
     const runId = idOf(bytes, run);
-    const known = seen.get(runId);
+    const known = cache?.get(PARSED, runId, format);
     if (known) {
-      yield void messages.push(...known);
+      yield [known, run.length];
       continue;
     }
+    const parsed: Message[] = [];
     for (const slice of run) {
       const id = run.length === 1 ? runId : idOf(bytes, [slice]);
-      yield void messages.push(seen.get(id)?.[0] ?? readMessage(textAt(bytes, slice), id));
+      const messages = cache?.get(PARSED, id, format) ?? [read(textAt(bytes, slice), id)].flat();
+      parsed.push(...messages);
+      yield [messages, 1];
     }
-    seen.set(runId, messages.slice(-run.length));
+    cache?.set(PARSED, runId, parsed, format);
   }
 }

@@ -10,6 +10,7 @@ import { phraseOf } from '../search/bm25.js';
 import { type Corpus, VectorSearch } from '../search/vector-search.js';
 import { dataDirOf } from '../store/open.js';
 import type { Store } from '../store/store.js';
+import type { Cache } from '../support/cache.js';
 import { Serial } from '../support/serial.js';
 import { type Catalogue, type Part, textOf } from './catalogue.js';
 import { type Allowance, fenced } from './excerpts.js';
@@ -72,11 +73,16 @@ export class Memories {
   readonly #writes = new Serial();
   #isClosed = false;
 
-  constructor(settings: Pick<Settings, 'memoryDir' | 'dataDir' | 'memoryUserHeader'>, store: Store, log: Logger) {
+  constructor(
+    settings: Pick<Settings, 'memoryDir' | 'dataDir' | 'memoryUserHeader'>,
+    store: Store,
+    cache: Cache,
+    log: Logger,
+  ) {
     this.wiki = new Wiki(memoryDirOf(settings), log);
     this.review = new Review(this.wiki);
     this.#userHeader = settings.memoryUserHeader?.toLowerCase();
-    this.#vectors = new VectorSearch(store, log);
+    this.#vectors = new VectorSearch(store, cache, log);
     this.#log = log;
   }
 

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { Refusal } from '../support/refusal.js';
+import { Refusal } from '../support/api-error.js';
 
 /** Windows keeps these for devices, whatever follows the dot. */
 const DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Refusal } from '../support/refusal.js';
+import { Refusal } from '../support/api-error.js';
 import { FileQueue } from './file-queue.js';
 import { hexHash, keyOf } from './names.js';
 import { type Note, oneLine, type Page } from './page.js';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Wording } from '../config/wording.js';
+import type { ToolSpec } from '../formats/format.js';
 import { type Note, titleFrom } from './page.js';
 
 export const MEMORY_TOOL = 'save_memory';
@@ -22,12 +23,9 @@ export const ANSWERS = {
 
 const argumentsSchema = z.object({ title: z.string().trim().catch(''), content: z.string().trim().min(1) });
 
-export function memoryToolSchema(wording: Wording): object {
+export function memoryToolSchema(wording: Wording): ToolSpec {
   const properties = { title: { type: 'string' }, content: { type: 'string' } };
-  return {
-    type: 'function',
-    function: { name: MEMORY_TOOL, description: wording.memoryTool, parameters: { type: 'object', properties } },
-  };
+  return { name: MEMORY_TOOL, description: wording.memoryTool, parameters: { type: 'object', properties } };
 }
 
 /** What a call asks to save, if it can be understood. Small models often leave out the title. */

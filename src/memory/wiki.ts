@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { createFile, decode, ifMissing, replaceFile } from '../config/files.js';
 import { phraseOf } from '../search/bm25.js';
-import { Refusal } from '../support/refusal.js';
+import { Refusal } from '../support/api-error.js';
 import { Serial } from '../support/serial.js';
 import type { Catalogue } from './catalogue.js';
 import { excerptOf } from './excerpts.js';

@@ -59,3 +59,8 @@ export function locate<T extends Span>(transcript: readonly Message[], spans: re
     return from < 0 ? [] : [{ ...span, from, to: from + length }];
   });
 }
+
+/** Whether the transcript begins with the history that had this length and fingerprint. */
+export function goesOnFrom(transcript: readonly Message[], history: { length: number; fingerprint: string }): boolean {
+  return fingerprint(transcript, { from: 0, to: history.length }) === history.fingerprint;
+}

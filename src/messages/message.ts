@@ -13,7 +13,9 @@ export interface Call {
 
 /** What a wire format has to tell about a message. */
 export interface MessageSource {
-  /** The message exactly as the client wrote it. */
+  /** The id of its wire format. */
+  readonly format: string;
+  /** The message exactly as the client wrote it. In some formats that is a part of a wire object, or several. */
   readonly json: string;
   /** A hash of `json`. */
   readonly id: string;
@@ -61,14 +63,14 @@ function splitReminders(whole: string): Pick<Message, 'text' | 'reminders' | 'le
 }
 
 export function createMessage(source: MessageSource): Message {
-  const { json, id, role, calls, callId, media } = source;
+  const { format, json, id, role, calls, callId, media } = source;
   const { reminders, lead, ...rest } =
     role === 'user' ? splitReminders(source.text) : { text: source.text, reminders: '', lead: '' };
   const text = reminders === '' ? rest.text : rest.text.trim();
   // The space around reminders is sent too, so it must be counted.
   const aside = source.aside + reminders + rest.text.replace(text, '');
   const hash = shortHash(JSON.stringify([role, text.trim(), calls.map((call) => [call.name, call.arguments]), media]));
-  return { json, id, role, text, calls, callId, media, aside, reminders, lead, hash };
+  return { format, json, id, role, text, calls, callId, media, aside, reminders, lead, hash };
 }
 
 /** About the memory that these messages take. */

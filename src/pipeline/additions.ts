@@ -1,13 +1,19 @@
 import type { Plan } from '../compaction/plan.js';
+import { pushesRecall } from '../config/profile.js';
 import type { Wording } from '../config/wording.js';
 import { fingerprint } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
 import { pushRecall } from '../recall/push.js';
 import type { Additions } from '../session/usage.js';
+import type { Slot } from '../support/cache.js';
 import { shortHash } from '../support/hash.js';
 import { type Chat, memoryOwner } from './chat.js';
-import { embedderFor } from './embedder.js';
-import type { HistorySearch } from './history-search.js';
+import { embedderFor, type HistorySearch } from './search.js';
+
+/** For a chat that is no session yet, or whose store is down. */
+export const ADDITIONS: Slot<Additions> = {
+  bytes: ({ recalled, memories }) => 2 * (recalled.length + memories.length),
+};
 
 /** The latest user message, which is where text is added. */
 export interface Turn {
@@ -28,11 +34,7 @@ export function turnOf(chat: Chat, transcript: readonly Message[], latest: numbe
 /** What an earlier round of this turn was given. It must get the same, or the server's cache is lost. */
 export function earlierAdditions({ services, handle }: Chat, { transcript, latest, id }: Turn): Additions | undefined {
   if (latest === transcript.length - 1) return undefined;
-  return handle.usage.additions?.turn === id ? handle.usage.additions : services.additions.get(id);
-}
-
-export function pushesRecall({ profile }: Chat): boolean {
-  return profile.recall.mode === 'auto' || profile.recall.mode === 'push';
+  return handle.usage.additions?.turn === id ? handle.usage.additions : services.cache.get(ADDITIONS, handle.owner, id);
 }
 
 export async function findMemories(chat: Chat, turn: Turn, window: number): Promise<string> {
@@ -51,7 +53,7 @@ export async function findRecalled(
   search: HistorySearch,
   tokens: number,
 ): Promise<string> {
-  if (!pushesRecall(chat) || latest < 0 || tokens <= 0) return '';
+  if (!pushesRecall(chat.profile) || latest < 0 || tokens <= 0) return '';
   const inView = new Set(prompt.flatMap(({ index, shortened }) => (shortened ? [] : [index])));
   const isHidden = (index: number): boolean => !inView.has(index);
   const found = await search.seeking(transcript[latest]?.text);

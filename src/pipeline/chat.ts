@@ -1,21 +1,18 @@
 import type { Profile } from '../config/profile.js';
-import type { ChatRequest } from '../formats/chat-completions/request.js';
+import type { ChatRequest } from '../formats/format.js';
 import { type Conversation, conversationOf, withEarlier } from '../messages/conversation.js';
 import { SessionHandle } from '../session/handle.js';
 import type { Reservation } from '../support/byte-budget.js';
 import { type Counter, counterFor, OVERHEAD } from '../tokens/counter.js';
-import type { ClientHeaders } from '../upstream/headers.js';
 import type { ModelInfo, Upstream } from '../upstream/upstream.js';
+import type { Client } from './client.js';
 import { type Command, takeCommands } from './commands.js';
 import { chooseProfile, type Options, profileOfModel } from './options.js';
 import type { Services } from './services.js';
 
-/** Who asks, as the server has established it. */
-export interface Caller {
-  readonly tenant: string;
-  /** The profile of the caller's key. */
-  readonly profile: string | null;
-  readonly headers: ClientHeaders;
+export interface Caller extends Client {
+  /** Set where the request names its own server, and the model does not decide. */
+  readonly upstream?: Upstream | undefined;
   readonly query: string | undefined;
   /** Aborted when the client hangs up. */
   readonly signal: AbortSignal;
@@ -49,7 +46,7 @@ export type Arrival = Pick<Chat, 'services' | 'caller' | 'request' | 'reservatio
 
 export async function openChat(arrival: Arrival): Promise<Chat> {
   const { services, caller, request, options, upstream } = arrival;
-  const { model } = request.fields;
+  const { model } = request;
   const names = [caller.profile, profileOfModel(services, model), upstream.profile];
   // A session is found by its history without commands, so its own profile has no say in this.
   const { command, messages } = chooseProfile(services, options, names).commands

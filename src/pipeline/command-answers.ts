@@ -2,11 +2,10 @@ import type { Breakdown } from '../compaction/breakdown.js';
 import { outlineOf } from '../messages/outline.js';
 import { label } from '../messages/range.js';
 import { compacted, compactionEnd, withUnreplaced } from '../session/compact.js';
-import { summaryJobFor } from '../summarizer/job.js';
 import { grouped } from '../support/numbers.js';
 import type { Chat } from './chat.js';
 import type { Command } from './commands.js';
-import { prepare } from './fold.js';
+import { prepare, summaryJobFor } from './prepare.js';
 import type { PreparedPrompt } from './prompt.js';
 
 interface Answered {

@@ -1,5 +1,4 @@
-import { readMessage } from '../formats/chat-completions/message.js';
-import { writeMessage } from '../formats/chat-completions/write.js';
+import { formatNamed } from '../formats/index.js';
 import type { Message } from '../messages/message.js';
 import { derived } from '../support/derived.js';
 
@@ -25,6 +24,7 @@ function withLead(messages: readonly Message[], lead: string): readonly Message[
   const first = messages.findIndex(({ role }) => role === 'user');
   const message = messages[first];
   if (!message || message.lead.includes(lead)) return messages;
+  const { readMessage, writeMessage } = formatNamed(message.format);
   return messages.with(first, readMessage(writeMessage({ role: 'user', message, before: [lead], tokens: 0 })));
 }
 

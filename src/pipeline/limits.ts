@@ -1,12 +1,13 @@
-import type { Measurement } from '../tokens/correction.js';
+/** What the server will take, as Pleat learns it from the server's counts and refusals. */
+
+import { goesOnFrom } from '../messages/fingerprint.js';
+import type { Slot } from '../support/cache.js';
+import { corrected, correctionOf, countsNewTextOnly, type Measurement, showsCut } from '../tokens/correction.js';
 import { OVERHEAD } from '../tokens/counter.js';
 import { smallest } from '../upstream/discovery/facts.js';
 import type { Overflow } from '../upstream/overflow.js';
-import { SERVERS } from '../upstream/servers.js';
-import type { Round } from './attempt.js';
+import { mayCut, SERVERS } from '../upstream/servers.js';
 import type { Chat } from './chat.js';
-import { keepCount, LEAST_WINDOW, lastCount, lowerWindow } from './counts.js';
-import { measure } from './estimate.js';
 
 /** What Pleat believes the server will take. A refusal changes it, and the request is planned again. */
 export interface ModelLimits {
@@ -20,13 +21,67 @@ export interface ModelLimits {
   readonly maxBytes?: number;
 }
 
+/** What the server's counts have told of one conversation. */
+interface Count {
+  readonly measured: Measurement;
+  /** The window guessed after a silent cut or a refusal, and until when. No other chat is held to it. */
+  readonly cut?: { readonly window: number; readonly until: number } | undefined;
+}
+
+const COUNT: Slot<Count> = {};
 /** How much less to send when a refusal gives nothing to go by. */
 const STEP_DOWN = 0.75;
+const AFTER_CUT = { share: 0.9, ms: 10 * 60_000 };
+/** No server is run with less. */
+const LEAST_WINDOW = 2048;
+
+function lastCount(chat: Chat): Count | undefined {
+  const { services, handle, request, whole } = chat;
+  const own = services.cache.get(COUNT, handle.owner, request.model);
+  // Chats without an id that open alike share an owner.
+  const known = own && (handle.isNamed || goesOnFrom(whole.transcript, own.measured)) ? own : undefined;
+  const cut = known?.cut && Date.now() < known.cut.until ? known.cut : undefined;
+  // Another replica may have seen more of the chat.
+  const stored = handle.usage.measured;
+  const isNewer = stored?.model === request.model && stored.length > (known?.measured.length ?? -1);
+  const measured = isNewer ? stored : known?.measured;
+  return measured && { measured, cut };
+}
+
+function keepCount(chat: Chat, measured: Measurement, cut = lastCount(chat)?.cut): Measurement {
+  chat.services.cache.set(COUNT, chat.handle.owner, { measured, cut }, chat.request.model);
+  return measured;
+}
+
+function lowerWindow(chat: Chat, measured: Measurement, window: number): Measurement {
+  return keepCount(chat, measured, { window: Math.floor(window), until: Date.now() + AFTER_CUT.ms });
+}
+
+/** Takes in the server's count of a prompt, and gives what to remember: never a count that a cut or a cache has lowered. */
+export function learnCount(chat: Chat, window: number | undefined, now: Measurement): Measurement {
+  const { upstream, request, services, whole, info } = chat;
+  const last = lastCount(chat)?.measured;
+  if (!last || !goesOnFrom(whole.transcript, last)) return keepCount(chat, now);
+  const expected = corrected(now.tokens, correctionOf(last));
+  if (countsNewTextOnly(last, now)) return keepCount(chat, { ...now, reported: expected });
+  if (!showsCut(last, now) || !mayCut(info.kind) || expected < AFTER_CUT.share * LEAST_WINDOW)
+    return keepCount(chat, now);
+
+  const { model } = request;
+  chat.warnings.add('silent_cut');
+  services.log.warn(
+    { model, counted: now.reported, before: last.reported },
+    'The server counted fewer tokens although the prompt grew, so it has cut the prompt silently',
+  );
+  upstream.forgetWindow(model);
+  const smaller = Math.min(Math.max(last.reported, LEAST_WINDOW), AFTER_CUT.share * (window ?? Infinity));
+  return lowerWindow(chat, last, smaller);
+}
 
 function limitsWith(chat: Chat, measured: Measurement | undefined, most?: number): ModelLimits {
   const { options, info, profile, upstream, request } = chat;
   const window = profile.policy === 'off' ? undefined : smallest([options.window ?? info.window, info.limit, most]);
-  const takesTools = !upstream.refusesTools(request.fields.model, request.raw.reasoning_effort);
+  const takesTools = !upstream.refusesTools(request.model, request.effort);
   return { window, isGuess: false, measured, takesTools };
 }
 
@@ -36,7 +91,7 @@ export function knownLimits(chat: Chat): ModelLimits {
 }
 
 /**
- * The terms without what was merely inferred. Nobody is refused on that alone, as nothing would ever
+ * The limits without what was merely inferred. Nobody is refused on that alone, as nothing would ever
  * correct it. A count stays where the server would cut in silence, unless an image may explain it.
  */
 export function certainLimits(chat: Chat): ModelLimits {
@@ -45,14 +100,14 @@ export function certainLimits(chat: Chat): ModelLimits {
   return limitsWith(chat, isSure ? measured : undefined);
 }
 
-/** The terms after an overflow of `sent`, whose `reported` is still Pleat's own estimate. */
+/** The limits after an overflow of `sent`, whose `reported` is still Pleat's own estimate. */
 export function afterOverflow(chat: Chat, limits: ModelLimits, sent: Measurement, overflow: Overflow): ModelLimits {
   const { upstream, request, caller, services } = chat;
   const { limit, promptTokens, excess = 0 } = overflow;
   const isLower = limit !== undefined && limit < (limits.window ?? Number.POSITIVE_INFINITY);
   if (isLower) {
-    upstream.learnLimit(request.fields.model, caller.headers, limit);
-    upstream.forgetWindow(request.fields.model);
+    upstream.learnLimit(request.model, caller.headers, limit);
+    upstream.forgetWindow(request.model);
     chat.warnings.add('window_lowered');
   }
   const known = isLower ? { ...limits, window: limit, isGuess: false } : limits;
@@ -73,10 +128,10 @@ export function afterOverflow(chat: Chat, limits: ModelLimits, sent: Measurement
  * A guess that the server took is kept, or every turn would be refused once. It binds other chats only
  * if nothing else is known of the window. A shared cache that is full is a passing state.
  */
-export function afterSuccess(chat: Chat, round: Round): void {
+export function afterSuccess(chat: Chat, limits: ModelLimits, sent: () => Measurement): void {
   const { upstream, request, caller, info } = chat;
-  const { window = 0, isGuess } = round.prepared.limits;
+  const { window = 0, isGuess } = limits;
   if (!isGuess || window <= LEAST_WINDOW || SERVERS[info.kind].sharesCache) return;
-  if ((info.window ?? info.limit) === undefined) upstream.learnLimit(request.fields.model, caller.headers, window);
-  else lowerWindow(chat, lastCount(chat)?.measured ?? measure(chat, round), window);
+  if ((info.window ?? info.limit) === undefined) upstream.learnLimit(request.model, caller.headers, window);
+  else lowerWindow(chat, lastCount(chat)?.measured ?? sent(), window);
 }

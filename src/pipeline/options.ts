@@ -10,7 +10,7 @@ import {
   type RecallMode,
 } from '../config/profile.js';
 import { windowSchema } from '../config/schema.js';
-import type { ChatRequest } from '../formats/chat-completions/request.js';
+import type { ChatRequest } from '../formats/format.js';
 import { ApiError } from '../support/api-error.js';
 import { matchesPattern } from '../support/pattern.js';
 import type { ClientHeaders } from '../upstream/headers.js';
@@ -18,7 +18,6 @@ import type { ClientHeaders } from '../upstream/headers.js';
 /** What a request says about its own treatment. */
 export interface Options {
   readonly sessionId: string | undefined;
-  /** An application may send one for all its users, so it is no session id. */
   readonly cacheKey: string | undefined;
   readonly profile: Profile | undefined;
   readonly policy: Policy | undefined;
@@ -26,7 +25,7 @@ export interface Options {
   readonly window: number | undefined;
 }
 
-/** `{{CHAT_ID}}` and its kin, which a client sends when it does not know the name. All its chats would share it. */
+/** `{{CHAT_ID}}` and the like, which a client sends when it does not know the name. All its chats would share it. */
 const TEMPLATE = /\{\{.*\}\}|\$\{.*\}|^\{\w+\}$/;
 const recallSchema = choice(RECALL_MODES);
 
@@ -71,7 +70,7 @@ export function readOptions(headers: ClientHeaders, request: ChatRequest, config
   const sessionId = firstId(ids, limits.sessionIdLength);
   return {
     sessionId,
-    cacheKey: sessionId ? undefined : firstId([request.fields.prompt_cache_key?.trim()], limits.sessionIdLength),
+    cacheKey: sessionId ? undefined : firstId([request.cacheKey], limits.sessionIdLength),
     profile: mode.profile,
     policy: parsed(headers, 'X-Context-Policy', policySchema, POLICIES.join(', ')) ?? mode.policy,
     recall: parsed(headers, 'X-Context-Recall', recallSchema, RECALL_MODES.join(', ')),

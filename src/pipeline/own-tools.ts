@@ -1,50 +1,35 @@
 import type { Wording } from '../config/wording.js';
-import { MEMORY_TOOL, memoryToolSchema } from '../memory/tool.js';
-import { answerRecall, queryOf, RECALL_TOOL, recallToolSchema } from '../recall/tool.js';
+import type { ToolSpec } from '../formats/format.js';
+import { memoryToolSchema } from '../memory/tool.js';
+import { answerRecall, queryOf, recallToolSchema } from '../recall/tool.js';
 import { head } from '../tokens/cut.js';
 import { type Chat, memoryOwner } from './chat.js';
-import type { HistorySearch } from './history-search.js';
 import type { ModelLimits } from './limits.js';
+import type { HistorySearch } from './search.js';
 
 /** A tool that Pleat offers and answers itself, unseen by the client. */
 export interface OwnTool {
   readonly name: string;
-  /** As JSON. */
+  /** As JSON, in the request's format. */
   readonly schema: string;
   /** The result for the model, in at most `tokens`. Bad arguments get a helpful text. */
   answer(json: string, tokens: number): Promise<string>;
 }
 
-/** Older calling, and the fields by which llama.cpp and vLLM shape a reply. None goes together with `tools`. */
-const CONSTRAINTS = [
-  'functions',
-  'grammar',
-  'json_schema',
-  'guided_json',
-  'guided_regex',
-  'guided_choice',
-  'guided_grammar',
-  'structured_outputs',
-];
-
-/** Whether one more tool would leave the kind of answer that the client asked for as it is. */
-function mayOffer({ request, sent }: Chat, { takesTools }: ModelLimits, name: string): boolean {
-  const { tools, tool_choice, response_format, n } = request.fields;
-  return (
-    takesTools &&
-    (tool_choice ?? 'auto') === 'auto' &&
-    (response_format?.type ?? 'text') === 'text' &&
-    (n ?? 1) <= 1 &&
-    CONSTRAINTS.every((name) => request.raw[name] === undefined) &&
-    !tools?.some((tool) => tool.function?.name === name) &&
-    // The client has begun the reply itself.
-    sent.transcript.at(-1)?.role !== 'assistant'
-  );
+/** Undefined where one more tool would change the kind of answer that the client asked for. */
+function offered(
+  { request, sent }: Chat,
+  limits: ModelLimits,
+  spec: ToolSpec,
+  answer: OwnTool['answer'],
+): OwnTool | undefined {
+  const hasBegunReply = sent.transcript.at(-1)?.role === 'assistant';
+  if (!limits.takesTools || !request.acceptsTools || request.toolNames.includes(spec.name) || hasBegunReply)
+    return undefined;
+  return { name: spec.name, schema: request.format.writeTool(spec), answer };
 }
 
-function knowsTools({ request, info }: Chat): boolean {
-  return request.tools !== '' || info.supportsTools;
-}
+const knowsTools = ({ request, info }: Chat): boolean => request.tools !== '' || info.supportsTools;
 
 export function recallTool(
   chat: Chat,
@@ -52,31 +37,19 @@ export function recallTool(
   wording: Wording,
   search: HistorySearch,
 ): OwnTool | undefined {
-  const { mode } = chat.profile.recall;
-  if (!(mode === 'tool' || (mode === 'auto' && knowsTools(chat))) || !mayOffer(chat, limits, RECALL_TOOL)) {
-    return undefined;
-  }
-  const { transcript } = search;
-  return {
-    name: RECALL_TOOL,
-    schema: JSON.stringify(recallToolSchema(wording)),
-    async answer(json, tokens) {
-      const found = await search.seeking(queryOf(json));
-      return answerRecall({ ...found, arguments: json, transcript, tokens, counter: chat.counter, wording });
-    },
-  };
+  const [{ profile, counter }, { transcript }] = [chat, search];
+  if (profile.recall.mode !== 'tool' && !(profile.recall.mode === 'auto' && knowsTools(chat))) return undefined;
+  return offered(chat, limits, recallToolSchema(wording), async (json, tokens) => {
+    const found = await search.seeking(queryOf(json));
+    return answerRecall({ ...found, arguments: json, transcript, tokens, counter, wording });
+  });
 }
 
 export function memoryTool(chat: Chat, limits: ModelLimits, wording: Wording): OwnTool | undefined {
   const { services, profile, counter } = chat;
-  const { enabled, tool } = profile.memory;
-  if (!enabled || !tool || !knowsTools(chat) || !mayOffer(chat, limits, MEMORY_TOOL)) return undefined;
-  return {
-    name: MEMORY_TOOL,
-    schema: JSON.stringify(memoryToolSchema(wording)),
-    async answer(json, tokens) {
-      const result = await services.memories.save({ owner: memoryOwner(chat), arguments: json, profile });
-      return head(result, tokens, counter);
-    },
-  };
+  if (!profile.memory.enabled || !profile.memory.tool || !knowsTools(chat)) return undefined;
+  return offered(chat, limits, memoryToolSchema(wording), async (json, tokens) => {
+    const result = await services.memories.save({ owner: memoryOwner(chat), arguments: json, profile });
+    return head(result, tokens, counter);
+  });
 }

@@ -1,116 +1,159 @@
+/** One chat request, from its bytes to the end of its reply. Read it from the top. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WindowTooSmall } from '../compaction/too-small.js';
-import { contentTypeOf, writeAnswer } from '../formats/chat-completions/answer.js';
-import { readChatRequest } from '../formats/chat-completions/request.js';
-import { writeEvent } from '../formats/sse.js';
-import type { Activity } from './activity.js';
-import { type Caller, type Chat, openChat } from './chat.js';
+import type { ChatRequest, WireFormat } from '../formats/format.js';
+import { ApiError } from '../support/api-error.js';
+import { broke } from '../upstream/connection.js';
+import { relayedHeaders } from '../upstream/headers.js';
+import { type Arrival, type Caller, type Chat, openChat } from './chat.js';
 import { answerCommand } from './command-answers.js';
 import type { Command } from './commands.js';
-import { tooSmall } from './errors.js';
-import { Exchange } from './exchange.js';
-import { prepare } from './fold.js';
+import { Exchange, tooSmall } from './exchange.js';
 import { certainLimits, knownLimits } from './limits.js';
 import { readOptions } from './options.js';
+import { prepare } from './prepare.js';
 import { fit, type PreparedPrompt } from './prompt.js';
 import type { Body } from './read-body.js';
 import { record } from './record.js';
-import { type Relayed, relay } from './relay.js';
+import { activityOf, type Head, type ReplyStream, type Responder } from './responder.js';
 import type { Services } from './services.js';
 
-const PATIENCE_MS = 3000;
-
-/** Where a request's outcome goes. */
-export interface Responder {
-  /** What is being done with the request. Called again when that changes. */
-  report(activity: Activity): void;
-  /** Resolves once the client has it all, or has gone. */
-  send(reply: Relayed): Promise<void>;
+export interface Incoming extends Body {
+  readonly format: WireFormat;
+  readonly caller: Caller;
 }
 
-function activityOf(chat: Chat, prepared: PreparedPrompt, addedMs: number, exchange?: Exchange): Activity {
-  const { handle, request, profile, options, info, warnings } = chat;
-  return {
-    at: Date.now(),
-    session: handle.exists ? { key: handle.key, id: handle.session.id } : null,
-    model: request.fields.model,
-    policy: profile.policy,
-    mode: profile.name,
-    window: prepared.limits.window ?? options.window ?? info.window ?? null,
-    tokensIn: prepared.tokensIn,
-    tokensSent: prepared.tokens,
-    folded: exchange?.hasFolded ?? prepared.plan.checkpoint !== undefined,
-    recalled: prepared.additions.recalled !== '',
-    toolRounds: Math.max(0, (exchange?.replies.length ?? 0) - 1),
-    warnings: [...(handle.fault ? [handle.fault] : []), ...warnings],
-    addedMs,
-  };
-}
+/** A client gives up on a silent stream long before a slow model has written a summary. */
+const KEEP_ALIVE_MS = 3000;
 
-async function withinLimits(chat: Chat, attempt: typeof fit): Promise<PreparedPrompt> {
-  return attempt(chat, knownLimits(chat)).catch((error: unknown) => {
-    if (!(error instanceof WindowTooSmall)) throw error;
-    return attempt(chat, certainLimits(chat));
-  });
-}
-
-async function forward(chat: Chat, responder: Responder, began: number): Promise<void> {
-  const exchange = new Exchange(chat, await withinLimits(chat, prepare));
-  const addedMs = performance.now() - began;
-  const report = (): void => responder.report(activityOf(chat, exchange.prepared, addedMs, exchange));
-  try {
-    const reply = await relay(exchange);
-    report();
-    await responder.send(reply);
-  } finally {
-    report();
-    record(chat, exchange.prepared, exchange);
-  }
-}
-
-/** Comments until `body` is there, since a client gives up on a silent stream long before a slow model is done. */
-async function* keepingAlive(body: Promise<string>): AsyncGenerator<string> {
-  for (let text: string | undefined; text === undefined; ) {
-    text = await Promise.race([body, sleep(PATIENCE_MS, undefined, { ref: false })]);
-    yield text ?? writeEvent({ comment: 'compacting' });
-  }
-}
-
-async function carryOut(chat: Chat, command: Command, responder: Responder, began: number): Promise<void> {
-  const before = await withinLimits(chat, fit);
-  const addedMs = performance.now() - began;
-  responder.report(activityOf(chat, before, addedMs));
-  const body = answerCommand(chat, command, before).then(({ text, prepared }) => {
-    responder.report(activityOf(chat, prepared, addedMs));
-    if (prepared.transcript.length > 0) record(chat, prepared);
-    return writeAnswer(chat.request, text);
-  });
-  const isStream = chat.request.fields.stream === true;
-  const ready = await (isStream ? Promise.race([body, sleep(PATIENCE_MS, undefined, { ref: false })]) : body);
-  const headers = { 'content-type': contentTypeOf(chat.request) };
-  await responder.send({ status: 200, headers, body: ready ?? keepingAlive(body) });
-  await body;
-}
-
-/** One chat request, from its bytes to the end of its reply. Throws an ApiError for what the client must be told. */
-export async function serveChat(
-  services: Services,
-  { bytes, reservation }: Body,
-  caller: Caller,
-  responder: Responder,
-): Promise<void> {
+/** Throws an ApiError for what the client must be told, unless its reply has begun. */
+export async function serveChat(services: Services, incoming: Incoming, responder: Responder): Promise<void> {
   const began = performance.now();
-  const request = await readChatRequest(bytes, services.settings.limits);
-  const options = readOptions(caller.headers, request, services);
-  const upstream = await services.upstreams.forModel(request.fields.model);
-  const leave = services.queue.trafficOf(upstream).begin();
+  const arrival = await readRequest(services, incoming);
+  // Background summaries give way to this chat until it is over.
+  const endTraffic = services.queue.trafficOf(arrival.upstream).begin();
   try {
-    const chat = await openChat({ services, caller, request, reservation, options, upstream });
-    const served = chat.command ? carryOut(chat, chat.command, responder, began) : forward(chat, responder, began);
-    await served.catch((error: unknown) => {
-      throw error instanceof WindowTooSmall ? tooSmall(chat, error) : error;
+    const chat = await openChat(arrival);
+    const prepared = await withinLimits(chat, chat.command ? fit : prepare);
+    const addedMs = performance.now() - began;
+    if (chat.command) return await runCommand(chat, chat.command, prepared, responder, addedMs);
+
+    const exchange = new Exchange(chat, prepared);
+    const report = (): void => responder.report(activityOf(chat, exchange.round.prepared, addedMs, exchange));
+    await sendRounds(chat, exchange, responder, report).finally(() => {
+      report();
+      record(chat, exchange.round.prepared, exchange);
     });
   } finally {
-    leave();
+    endTraffic();
+  }
+}
+
+/** What `serveChat` would send. It stores nothing, and asks no model. */
+export async function previewChat(services: Services, incoming: Incoming): Promise<[Chat, Exchange]> {
+  const chat = await openChat(await readRequest(services, incoming));
+  return [chat, new Exchange(chat, await withinLimits(chat, fit))];
+}
+
+async function readRequest(services: Services, { format, bytes, reservation, caller }: Incoming): Promise<Arrival> {
+  const request = await format.readRequest(bytes, services.settings.limits, services.cache);
+  const options = readOptions(caller.headers, request, services);
+  const upstream = caller.upstream ?? (await services.upstreams.forModel(request.model));
+  return { services, caller, request, reservation, options, upstream };
+}
+
+/** Nobody is refused for a limit that Pleat has only inferred. */
+function withinLimits(chat: Chat, attempt: typeof fit): Promise<PreparedPrompt> {
+  return attempt(chat, knownLimits(chat))
+    .catch((error: unknown) =>
+      error instanceof WindowTooSmall ? attempt(chat, certainLimits(chat)) : Promise.reject(error),
+    )
+    .catch((error: unknown) => Promise.reject(error instanceof WindowTooSmall ? tooSmall(chat, error) : error));
+}
+
+/** The one send loop. It goes round again after an overflow, a refused feature, or a call of Pleat's own tools. */
+async function sendRounds(chat: Chat, exchange: Exchange, responder: Responder, report: () => void): Promise<void> {
+  const { upstream, request, caller } = chat;
+  const { format } = request;
+  const relay = format.openReply(exchange.own, request.fields);
+  const lost = (error: unknown): never => {
+    // A server that went away may come back with another window.
+    if (!caller.signal.aborted) upstream.forgetWindow(request.model);
+    throw error;
+  };
+  let stream: ReplyStream | undefined;
+  try {
+    rounds: for (;;) {
+      const {
+        statusCode: status,
+        headers,
+        body,
+      } = await upstream.post(format.routes[0], exchange.round.body, caller).catch(lost);
+      const head = { status, headers: relayedHeaders(headers) };
+      const reply = relay.nextRound(exchange.round.hidesUsage);
+
+      if (status < 300 && (stream || format.framing.matches(headers['content-type']))) {
+        report();
+        stream ??= responder.openStream(head);
+        for await (const events of format.framing.read(body)) {
+          let text = '';
+          for (const event of events) {
+            // Some servers refuse in a stream's first event.
+            if (reply.isEmpty && 'data' in event && (await exchange.recover(status, event.data))) continue rounds;
+            text += relay.pass(event);
+          }
+          if (text !== '') await stream.write(text);
+        }
+        if (!reply.isWhole && !reply.failed) throw broke();
+        if (await exchange.takeReply(reply)) continue;
+        return stream.end(relay.end());
+      }
+
+      const bytes = Buffer.from(await body.arrayBuffer().catch((error: unknown) => lost(broke(error))));
+      const changed = status < 300 ? relay.passWhole(bytes.toString()) : undefined;
+      // Some gateways send their errors with status 200.
+      if ((status >= 300 || reply.failed) && (await exchange.recover(status, bytes.toString()))) continue;
+      if (status < 300 && (await exchange.takeReply(reply))) continue;
+      report();
+      return stream ? stream.end(relay.fail(bytes.toString())) : responder.send(head, changed ?? bytes);
+    }
+  } catch (thrown) {
+    const error = thrown instanceof WindowTooSmall ? tooSmall(chat, thrown) : thrown;
+    if (!stream) throw error;
+    stream.abort(relay.fail(format.writeError(error instanceof ApiError ? error : broke(error))));
+  }
+}
+
+function headOf({ format, stream }: ChatRequest): Head {
+  return { status: 200, headers: { 'content-type': stream ? format.framing.contentType : 'application/json' } };
+}
+
+/** `/compact` and `/context` are answered by Pleat, and reach no model. */
+async function runCommand(
+  chat: Chat,
+  command: Command,
+  before: PreparedPrompt,
+  responder: Responder,
+  addedMs: number,
+): Promise<void> {
+  const { request } = chat;
+  responder.report(activityOf(chat, before, addedMs));
+  const answer = answerCommand(chat, command, before).then(({ text, prepared }) => {
+    responder.report(activityOf(chat, prepared, addedMs));
+    if (prepared.transcript.length > 0) record(chat, prepared);
+    return request.format.writeText(request, text);
+  });
+  let stream: ReplyStream | undefined;
+  try {
+    while (request.stream && !(await Promise.race([answer, sleep(KEEP_ALIVE_MS, '', { ref: false })]))) {
+      stream ??= responder.openStream(headOf(request));
+      await stream.write(request.format.framing.keepAlive);
+    }
+    return stream ? stream.end(await answer) : responder.send(headOf(request), await answer);
+  } catch (error) {
+    if (!stream) throw error instanceof WindowTooSmall ? tooSmall(chat, error) : error;
+    stream.abort('');
+    await answer;
   }
 }

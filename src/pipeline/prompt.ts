@@ -1,27 +1,25 @@
 import { type Breakdown, breakdownOf } from '../compaction/breakdown.js';
 import { UNKNOWN_WINDOW } from '../compaction/budget.js';
-import type { Chapter } from '../compaction/chapter.js';
 import { prepareDigest } from '../compaction/digest/index.js';
-import { type Plan, type PlanInput, plan } from '../compaction/plan.js';
+import { type Plan, plan } from '../compaction/plan.js';
 import { withText } from '../compaction/render.js';
 import { hides } from '../compaction/state.js';
-import { type Wording, wordingFor } from '../config/wording.js';
-import { outputLimit } from '../formats/chat-completions/request.js';
+import { pushesRecall } from '../config/profile.js';
+import { wordingFor } from '../config/wording.js';
 import type { Conversation } from '../messages/conversation.js';
 import type { Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
 import type { PromptMessage } from '../messages/prompt-message.js';
-import { marksIn, usableChapters } from '../session/session.js';
+import { planInputOf } from '../session/session.js';
 import type { Additions } from '../session/usage.js';
 import { sum } from '../support/numbers.js';
 import { type Correction, correctionOf } from '../tokens/correction.js';
 import { OVERHEAD } from '../tokens/counter.js';
-import { earlierAdditions, findMemories, findRecalled, pushesRecall, turnOf } from './additions.js';
+import { earlierAdditions, findMemories, findRecalled, turnOf } from './additions.js';
 import type { Chat } from './chat.js';
-import { goesOnFrom } from './counts.js';
-import { HistorySearch } from './history-search.js';
 import type { ModelLimits } from './limits.js';
 import { memoryTool, type OwnTool, recallTool } from './own-tools.js';
+import { HistorySearch } from './search.js';
 
 /** A plan, with all that Pleat adds to it. */
 export interface PreparedPrompt {
@@ -39,44 +37,11 @@ export interface PreparedPrompt {
   readonly breakdown: Breakdown;
 }
 
-function planInput(
-  chat: Chat,
-  limits: ModelLimits,
-  conversation: Conversation,
-  wording: Wording,
-  rules: string,
-): PlanInput {
-  const { request, profile, counter, handle } = chat;
-  const { transcript } = conversation;
-  const { window, measured } = limits;
-  let chapters: Chapter[] | undefined;
-  const stateful = {
-    checkpoints: handle.session.checkpoints,
-    marks: marksIn(handle.session, transcript),
-    chapters: (): Chapter[] => (chapters ??= usableChapters(handle.session, transcript)),
-  };
-  return {
-    ...(profile.policy === 'off' || profile.policy === 'truncate' ? {} : stateful),
-    conversation,
-    tools: counter.tools(request.tools),
-    window,
-    maxBytes: limits.maxBytes,
-    outputLimit: outputLimit(request),
-    profile,
-    counter,
-    wording,
-    rules,
-    correction: correctionOf(measured),
-    measured: measured && goesOnFrom(transcript, measured) ? measured : undefined,
-  };
-}
-
 async function fitConversation(chat: Chat, limits: ModelLimits, conversation: Conversation): Promise<PreparedPrompt> {
-  const { services, profile, counter, tokensIn } = chat;
+  const { services, request, handle, profile, counter, tokensIn } = chat;
   const { transcript } = conversation;
   const wording = wordingFor(profile.prompts, limits.window);
   const rules = await services.rules.textFor(profile, wording);
-  const input = planInput(chat, limits, conversation, wording, rules);
   if (profile.policy === 'compact' && tokensIn > (limits.window ?? UNKNOWN_WINDOW)) await prepareDigest(transcript);
 
   const search = new HistorySearch(chat, transcript);
@@ -86,12 +51,18 @@ async function fitConversation(chat: Chat, limits: ModelLimits, conversation: Co
   const [saving, recalling] = [memoryTool(chat, limits, wording), recallTool(chat, limits, wording, search)];
   const textCost = (text = ''): number => (text === '' ? 0 : counter.recurring(text) + OVERHEAD.joint);
   const toolCost = (tool: OwnTool | undefined): number => counter.tools(tool?.schema ?? '');
+  const clientTools = counter.tools(request.tools);
   const planned = plan({
-    ...input,
+    ...planInputOf(handle.session, transcript, profile, limits.measured),
+    ...{ conversation, profile, counter, wording, rules },
+    tools: clientTools,
+    window: limits.window,
+    maxBytes: limits.maxBytes,
+    outputLimit: request.outputLimit,
     reserve: {
       always: toolCost(saving) + textCost(memories) + textCost(earlier?.recalled),
       onceHidden: toolCost(recalling),
-      forRecall: !earlier && pushesRecall(chat),
+      forRecall: !earlier && pushesRecall(profile),
     },
   });
 
@@ -113,7 +84,7 @@ async function fitConversation(chat: Chat, limits: ModelLimits, conversation: Co
     [remembered, recalled].reduce((host, text) => withText(host, 'before', text, counter), shown);
   const extras = {
     rules: textCost(rules),
-    clientTools: input.tools,
+    clientTools,
     ownTools: sum(tools, toolCost),
     memories: textCost(remembered),
     recalled: textCost(recalled),
@@ -133,7 +104,7 @@ async function fitConversation(chat: Chat, limits: ModelLimits, conversation: Co
   };
 }
 
-/** What to send under these terms. It reads, but stores nothing. */
+/** What to send within these limits. It reads, but stores nothing. */
 export async function fit(chat: Chat, limits: ModelLimits): Promise<PreparedPrompt> {
   const { sent, whole, handle, profile } = chat;
   if (whole === sent || profile.policy !== 'compact') return fitConversation(chat, limits, sent);

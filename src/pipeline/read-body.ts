@@ -3,7 +3,7 @@ import type { Reservation } from '../support/byte-budget.js';
 import { grouped } from '../support/numbers.js';
 import type { Services } from './services.js';
 
-export const BUSY_WAIT_SECONDS = 5;
+const BUSY_WAIT_SECONDS = 5;
 /** A body is held as bytes, as the JSON and the text of each message, and again for the upstream and the store. */
 const HELD_PER_BYTE = 6;
 /** What is derived from one message, however short it is. Each begins with a brace. */
@@ -23,12 +23,12 @@ function heldFor(bytes: Buffer, mostObjects: number): number {
 
 function busy(): ApiError {
   const message = 'Pleat is serving as much as its memory allows (limits.heldBytes). Try again in a few seconds.';
-  return new ApiError(503, 'busy', message);
+  return new ApiError(503, 'busy', message).withHeader('retry-after', `${BUSY_WAIT_SECONDS}`);
 }
 
 /** Reads a request's body once there is memory to serve it. `length` is 0 where the client did not say. */
 export async function readBody(
-  source: AsyncIterable<Uint8Array>,
+  source: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
   length: number,
   { settings: { limits }, heldBytes }: Pick<Services, 'settings' | 'heldBytes'>,
 ): Promise<Body> {

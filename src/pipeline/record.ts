@@ -1,39 +1,38 @@
 import { clip } from '../compaction/digest/text.js';
 import { hides } from '../compaction/state.js';
-import { messageFrom } from '../formats/chat-completions/message.js';
-import { nameOf } from '../formats/chat-completions/reply.js';
-import { outputLimit } from '../formats/chat-completions/request.js';
-import { writeMessage } from '../formats/chat-completions/write.js';
 import type { Message } from '../messages/message.js';
 import { isUnchanged } from '../messages/prompt-message.js';
 import { encode } from '../session/encoding.js';
 import type { UsageChange } from '../session/sessions.js';
-import { added, type Latest, type Point, type StoredPrompt, type Totals, type Usage } from '../session/usage.js';
+import {
+  added,
+  KEPT_POINTS,
+  type Latest,
+  type Point,
+  pointName,
+  type StoredPrompt,
+  type Totals,
+  type Usage,
+} from '../session/usage.js';
 import { joinObject } from '../support/json.js';
 import { sum } from '../support/numbers.js';
 import { type Chat, memoryOwner } from './chat.js';
-import { embedderFor } from './embedder.js';
 import type { Exchange } from './exchange.js';
 import type { PreparedPrompt } from './prompt.js';
+import { embedderFor } from './search.js';
 import { inBackground } from './services.js';
 
-/** The chart of a session shows its newest requests. */
-export const KEPT_POINTS = 500;
 const TITLE_CHARACTERS = 80;
 
-export const pointName = (request: number): string => `request:${request}`;
-
 /** The model's reply as the client saw it. */
-function replyOf({ replies, ownNames }: Exchange): Message | undefined {
+function replyOf({ replies, own }: Exchange): Message | undefined {
   const last = replies.at(-1);
-  const content = replies.map(({ text }) => text).join('');
-  const theirs = last?.calls.filter((call) => !ownNames.includes(nameOf(call))) ?? [];
-  const calls = theirs.map(({ index, ...call }) => ({ type: 'function', ...call }));
-  if (!last || last.failed || (content === '' && calls.length === 0)) return undefined;
-  return messageFrom({ role: 'assistant', content, ...(calls.length > 0 && { tool_calls: calls }) });
+  const earlier = replies.slice(0, -1).reduce((all, { text }) => all + text, '');
+  const saysNothing = !last || last.failed || (earlier + last.text === '' && last.calls.every(own.owns));
+  return saysNothing ? undefined : last.message((call) => !own.owns(call), earlier);
 }
 
-function totalsOf({ prepared, replies }: Exchange): Partial<Totals> {
+function totalsOf({ round: { prepared }, replies }: Exchange): Partial<Totals> {
   return {
     requests: 1,
     tokensIn: prepared.tokensIn,
@@ -54,11 +53,11 @@ function latestOf(
   const { request, profile, counter } = chat;
   const reported = exchange?.replies.at(-1)?.usage;
   return {
-    model: request.fields.model,
+    model: request.model,
     policy: profile.policy,
     profile: profile.name,
     window: prepared.limits.window ?? null,
-    outputLimit: outputLimit(request) ?? null,
+    outputLimit: request.outputLimit ?? null,
     checkpoint: prepared.plan.layoutId || null,
     breakdown: prepared.breakdown,
     promptTokens: reported?.prompt ?? prepared.tokens,
@@ -67,12 +66,13 @@ function latestOf(
 }
 
 /** Messages that went unchanged are named by their place, since the transcript holds them already. */
-function promptOf({ whole }: Chat, { prepared, outgoing }: Exchange): StoredPrompt {
+function promptOf({ whole, request: { format } }: Chat, { round: { prepared, fields } }: Exchange): StoredPrompt {
   const offset = whole.transcript.length - prepared.transcript.length;
   return {
-    fields: joinObject(outgoing.fields),
+    format: format.id,
+    fields: joinObject(fields),
     messages: prepared.prompt.map((shown) =>
-      shown.index !== undefined && isUnchanged(shown) ? offset + shown.index : writeMessage(shown),
+      shown.index !== undefined && isUnchanged(shown) ? offset + shown.index : format.writeMessage(shown),
     ),
   };
 }
@@ -99,7 +99,7 @@ async function changeOf(
   if (changes === undefined) return { usage };
 
   const latest = { latest: latestOf(chat, prepared, exchange, reply), measured: exchange?.measured ?? before.measured };
-  const text = changes && { title: titleOf(whole.transcript), shelf: changes.shelf, additions: prepared.additions };
+  const text = changes && { title: titleOf(whole.transcript), shelf: changes.head, additions: prepared.additions };
   const records = { ...(changes ? changes.records : {}) };
   if (exchange) {
     const point: Point = { at, tokensIn: prepared.tokensIn, tokensSent: prepared.tokens, folded: exchange.hasFolded };

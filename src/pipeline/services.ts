@@ -1,36 +1,26 @@
 import { EventEmitter } from 'node:events';
 import { getHeapStatistics } from 'node:v8';
-import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Config } from '../config/load.js';
 import { Memories } from '../memory/memories.js';
 import { Embeddings } from '../recall/embeddings.js';
 import { RecallIndexes } from '../recall/indexes.js';
 import { Rules } from '../rules/rules.js';
-import { type Fallbacks, newFallbacks } from '../session/fallback.js';
-import { HistoryIndex } from '../session/history-index.js';
-import { Sessions } from '../session/sessions.js';
-import { TailIndex } from '../session/tail-index.js';
-import { Transcripts } from '../session/transcripts.js';
-import type { Additions } from '../session/usage.js';
+import { type SessionStorage, sessionStorage } from '../session/storage.js';
 import { openStore } from '../store/open.js';
 import { type Store, StoreError } from '../store/store.js';
 import { SummaryQueue } from '../summarizer/queue.js';
 import { SummaryWorker } from '../summarizer/worker.js';
 import { ByteBudget } from '../support/byte-budget.js';
+import { Cache } from '../support/cache.js';
+import type { Events } from '../support/events.js';
 import { Upstreams, type UpstreamsOptions } from '../upstream/upstreams.js';
-import type { Events } from './activity.js';
-import { type Counts, newCounts } from './counts.js';
 
 /** All that lives longer than a request. */
-export interface Services extends Config {
+export interface Services extends Config, SessionStorage {
   readonly log: Logger;
-  readonly events: EventEmitter<Events>;
-  readonly store: Store;
+  readonly events: Events;
   readonly upstreams: Upstreams;
-  readonly sessions: Sessions;
-  readonly historyIndex: HistoryIndex;
-  readonly transcripts: Transcripts;
   /** The memory of requests under way and of summaries that wait. */
   readonly heldBytes: ByteBudget;
   readonly queue: SummaryQueue;
@@ -39,53 +29,47 @@ export interface Services extends Config {
   readonly embeddings: Embeddings;
   readonly rules: Rules;
   readonly memories: Memories;
-  /** What a session would remember, for chats that are none yet, or whose store is down. */
-  readonly counts: Counts;
-  readonly additions: LRUCache<string, Additions>;
-  readonly fallbacks: Fallbacks;
-  readonly tailIndex: TailIndex;
+  /** Closes the store too, unless it was given. */
+  close(): Promise<void>;
 }
 
-export function openServices(config: Config, log: Logger, options: UpstreamsOptions = {}): Services {
+export interface ServiceOptions extends Pick<UpstreamsOptions, 'candidates' | 'fetch'> {
+  readonly store?: Store | undefined;
+}
+
+const USUAL_CACHE_BYTES = 192 * 2 ** 20;
+
+export function openServices(config: Config, log: Logger, options: ServiceOptions = {}): Services {
   const { settings } = config;
-  const store = openStore(settings, log);
-  const sessions = new Sessions(store, log);
-  const heldBytes = new ByteBudget(settings.limits.heldBytes ?? getHeapStatistics().heap_size_limit / 2);
+  const heap = getHeapStatistics().heap_size_limit;
+  const store = options.store ?? openStore(settings, log);
+  const cache = new Cache(settings.limits.cacheBytes ?? Math.min(Math.floor(heap / 4), USUAL_CACHE_BYTES));
+  const heldBytes = new ByteBudget(settings.limits.heldBytes ?? heap / 2);
   const shared = {
-    heldBytes,
+    ...sessionStorage(store, cache, log),
     log,
-    store,
-    sessions,
-    events: new EventEmitter<Events>(),
-    upstreams: new Upstreams(settings, log, options),
+    events: new EventEmitter() as Events,
+    upstreams: new Upstreams({ ...options, settings, log, cache }),
     queue: new SummaryQueue(settings.limits.queuedSummaries, heldBytes),
-    memories: new Memories(settings, store, log),
+    memories: new Memories(settings, store, cache, log),
   };
   return {
     ...config,
     ...shared,
+    heldBytes,
     summaryWorker: new SummaryWorker(shared),
-    historyIndex: new HistoryIndex(store, sessions),
-    transcripts: new Transcripts(store),
-    fallbacks: newFallbacks(),
-    indexes: new RecallIndexes(),
-    embeddings: new Embeddings(store, log),
+    indexes: new RecallIndexes(cache),
+    embeddings: new Embeddings(store, cache, log),
     rules: new Rules(settings, log),
-    counts: newCounts(),
-    tailIndex: new TailIndex(),
-    additions: new LRUCache({
-      maxSize: 4 * 2 ** 20,
-      sizeCalculation: ({ recalled, memories }) => 300 + 2 * (recalled.length + memories.length),
-    }),
+    async close() {
+      await shared.queue.close();
+      await shared.sessions.drained();
+      await shared.memories.close();
+      await shared.upstreams.close();
+      if (!options.store) await store.close();
+      cache.close();
+    },
   };
-}
-
-export async function closeServices({ queue, sessions, memories, upstreams, store }: Services): Promise<void> {
-  await queue.close();
-  await sessions.drained();
-  await memories.close();
-  await upstreams.close();
-  await store.close();
 }
 
 /** For work that nobody waits for. The store reports its own outages, so only other faults are logged. */

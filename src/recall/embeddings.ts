@@ -3,6 +3,7 @@ import type { Similarity } from '../search/fusion.js';
 import { type Corpus, VectorSearch } from '../search/vector-search.js';
 import type { Embed } from '../search/vectors.js';
 import type { Store } from '../store/store.js';
+import type { Cache } from '../support/cache.js';
 import { textOf } from './excerpts.js';
 import type { ConversationIndex, Passage } from './indexes.js';
 
@@ -27,9 +28,9 @@ export class Embeddings {
   readonly #store: Store;
   readonly #search: VectorSearch;
 
-  constructor(store: Store, log: Logger) {
+  constructor(store: Store, cache: Cache, log: Logger) {
     this.#store = store;
-    this.#search = new VectorSearch(store, log);
+    this.#search = new VectorSearch(store, cache, log);
   }
 
   /** How near each passage is to `query`. Undefined if that cannot be told at once; search then goes by words. */
@@ -43,9 +44,5 @@ export class Embeddings {
       const [session] = await this.#store.read(input.folder, [SESSION_RECORD]);
       return session !== undefined;
     });
-  }
-
-  forget(folder: string): void {
-    this.#search.forget(folder);
   }
 }

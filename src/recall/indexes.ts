@@ -1,16 +1,13 @@
-import { LRUCache } from 'lru-cache';
 import { type Message, spokenText } from '../messages/message.js';
 import { passagesOf } from '../search/passages.js';
 import { type Term, termsOf } from '../search/terms.js';
 import { WordIndex } from '../search/word-index.js';
+import type { Cache, Slot } from '../support/cache.js';
 import { derived } from '../support/derived.js';
 import { HASH_LENGTH } from '../support/hash.js';
 import { speakerOf } from './dialogue.js';
 import type { Excerpt } from './excerpts.js';
 
-const CACHE_BYTES = 48 * 2 ** 20;
-const IDLE_MS = 30 * 60_000;
-const ENTRY_BYTES = 500;
 const PASSAGE_BYTES = 88;
 const LENGTH_DIGITS = 6;
 const STAMP_LENGTH = HASH_LENGTH + LENGTH_DIGITS;
@@ -88,37 +85,35 @@ async function updated(old: Indexed, transcript: readonly Message[]): Promise<In
 }
 
 function bytesOf({ stamps, passages, words }: Indexed): number {
-  return ENTRY_BYTES + stamps.length + passages.length * PASSAGE_BYTES + words.bytes;
+  return stamps.length + passages.length * PASSAGE_BYTES + words.bytes;
 }
+
+/** Too costly to make on every turn, so one that is too large for the cache is charged the most, and kept. */
+const INDEX: Slot<Indexed> = { bytes: (indexed, most) => Math.min(bytesOf(indexed), most), idleMs: 30 * 60_000 };
 
 /** The indexes of recent conversations, so that a request pays only for its new messages. */
 export class RecallIndexes {
-  readonly #cache: LRUCache<string, Indexed>;
+  readonly #cache: Cache;
   readonly #underWay = new Map<string, Promise<Indexed>>();
 
-  constructor(bytes = CACHE_BYTES) {
-    // One conversation may be larger than the cache. It is charged over half, so that two such cannot stay.
-    const sizeCalculation = (indexed: Indexed): number => Math.min(bytesOf(indexed), Math.ceil(bytes * 0.75));
-    this.#cache = new LRUCache({ maxSize: bytes, sizeCalculation, ttl: IDLE_MS, ttlAutopurge: true });
+  constructor(cache: Cache) {
+    this.#cache = cache;
   }
 
-  /** `key` names the tenant and the session. */
-  async of(key: string, transcript: readonly Message[]): Promise<ConversationIndex> {
+  /** `owner` names the conversation in the cache. */
+  async of(owner: string, transcript: readonly Message[]): Promise<ConversationIndex> {
     // A client's side request under the same session, as for a title, must not displace the chat's index.
-    const slot = `${transcript[0]?.hash} ${key}`;
+    const opening = transcript[0]?.hash;
+    const slot = `${opening} ${owner}`;
     const update = (old = NOTHING): Promise<Indexed> => updated(old, transcript);
-    const work = this.#underWay.get(slot)?.then(update) ?? update(this.#cache.get(slot));
+    const work = this.#underWay.get(slot)?.then(update) ?? update(this.#cache.get(INDEX, owner, opening));
     this.#underWay.set(slot, work);
     try {
       const indexed = await work;
-      this.#cache.set(slot, indexed);
+      this.#cache.set(INDEX, owner, indexed, opening);
       return { transcript, passages: indexed.passages, words: indexed.words };
     } finally {
       if (this.#underWay.get(slot) === work) this.#underWay.delete(slot);
     }
-  }
-
-  forget(key: string): void {
-    for (const slot of [...this.#cache.keys()]) if (slot.endsWith(` ${key}`)) this.#cache.delete(slot);
   }
 }

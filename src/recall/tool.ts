@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { fence, type Wording } from '../config/wording.js';
+import type { ToolSpec } from '../formats/format.js';
 import type { Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
 import type { Range } from '../messages/range.js';
@@ -88,12 +89,9 @@ type Bookmarks = (readonly Excerpt[])[];
 /** The room shrinks with every round, so a page's number alone does not tell where it starts. */
 const bookmarks = new WeakMap<ConversationIndex, Map<string, Bookmarks>>();
 
-export function recallToolSchema(wording: Wording): object {
+export function recallToolSchema(wording: Wording): ToolSpec {
   const properties = { query: { type: 'string' }, messages: { type: 'string' }, page: { type: 'integer' } };
-  return {
-    type: 'function',
-    function: { name: RECALL_TOOL, description: wording.recallTool, parameters: { type: 'object', properties } },
-  };
+  return { name: RECALL_TOOL, description: wording.recallTool, parameters: { type: 'object', properties } };
 }
 
 /** The words that a call searches for, if it is a search. */

@@ -1,6 +1,6 @@
 import { type Document, isMap, isNode, isScalar, isSeq, YAMLMap, YAMLSeq } from 'yaml';
 import { keyIn } from '../config/yaml.js';
-import { Refusal } from '../support/refusal.js';
+import { Refusal } from '../support/api-error.js';
 import { placeOf, type RuleGroup } from './groups.js';
 
 /** A rule is named by its group and its place there, from 0. */

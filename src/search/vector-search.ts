@@ -1,13 +1,13 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
-import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Store } from '../store/store.js';
-import { eachPaced } from '../support/pace.js';
-import { Backoff, within } from './backoff.js';
+import type { Cache, Slot } from '../support/cache.js';
+import { backoffMs } from '../support/numbers.js';
+import { eachPaced, within } from '../support/pace.js';
 import type { Similarity } from './fusion.js';
 import { cosine, decodeVector, type Embed, encodeVector, type Vector, vectorName, vectorsOf } from './vectors.js';
 
-const CACHE_BYTES = 32 * 2 ** 20;
+const PAUSE_MS = { first: 15_000, longest: 600_000 } as const;
 const ENTRY_BYTES = 400;
 const QUERY_MS = 800;
 const BATCH_MS = 60_000;
@@ -43,6 +43,10 @@ interface FolderVectors {
   bytes: number;
 }
 
+const VECTORS: Slot<FolderVectors> = { bytes: ({ bytes }) => bytes };
+/** By folder, since a failure may be that of one client's key. */
+const PAUSE: Slot<{ failures: number; until: number }> = {};
+
 const BLANK: Entry = { name: undefined, vector: undefined };
 
 const isMissing = (entry: Entry): entry is Entry & { name: string } => !entry.vector && entry.name !== undefined;
@@ -74,27 +78,20 @@ async function entriesOf<T extends object>(
 /** Search by meaning: vectors are made in the background, once for each text, and stored. No call ever fails. */
 export class VectorSearch {
   readonly #store: Store;
-  /** Keyed by folder, since a failure may be that of one client's key. */
-  readonly #backoff: Backoff;
+  readonly #cache: Cache;
+  readonly #log: Logger;
   readonly #catchingUp = new Set<string>();
-  readonly #folders = new LRUCache<string, { known: FolderVectors }>({
-    maxSize: CACHE_BYTES,
-    sizeCalculation: ({ known }) => known.bytes,
-  });
 
-  constructor(store: Store, log: Logger) {
+  constructor(store: Store, cache: Cache, log: Logger) {
     this.#store = store;
-    this.#backoff = new Backoff((error, pauseMs) => {
-      // The kind of error alone: a server's message may quote the text that it was sent.
-      const cause = error instanceof Error ? error.name : 'unknown';
-      log.warn({ cause, pauseMs }, 'Embeddings failed, so search goes by words for now');
-    });
+    this.#cache = cache;
+    this.#log = log;
   }
 
   /** How near each text is to `query`. Undefined if that cannot be told at once. */
   async similarity<T extends object>(corpus: Corpus<T>, query: string): Promise<Similarity | undefined> {
     if (query.trim() === '') return undefined;
-    return this.#backoff.attempt(`query ${corpus.folder}`, () =>
+    return this.#attempt(corpus.folder, 'query', () =>
       within(QUERY_MS, (signal) => this.#compare(corpus, query, signal)),
     );
   }
@@ -104,13 +101,26 @@ export class VectorSearch {
     const { folder } = corpus;
     if (this.#catchingUp.has(folder)) return;
     this.#catchingUp.add(folder);
-    await this.#backoff.attempt(`texts ${folder}`, () => this.#embedMissing(corpus, isWanted));
+    await this.#attempt(folder, 'texts', () => this.#embedMissing(corpus, isWanted));
     this.#catchingUp.delete(folder);
   }
 
-  /** Drops a folder's vectors from memory. */
-  forget(folder: string): void {
-    this.#folders.delete(folder);
+  /** Undefined if `work` fails, or is not tried because the same kind has just failed. */
+  async #attempt<T>(folder: string, kind: 'query' | 'texts', work: () => Promise<T>): Promise<T | undefined> {
+    const { failures = 0, until = 0 } = this.#cache.get(PAUSE, folder, kind) ?? {};
+    if (Date.now() < until) return undefined;
+    try {
+      const result = await work();
+      this.#cache.set(PAUSE, folder, undefined, kind);
+      return result;
+    } catch (error) {
+      const pauseMs = backoffMs(failures + 1, PAUSE_MS.first, PAUSE_MS.longest);
+      this.#cache.set(PAUSE, folder, { failures: failures + 1, until: Date.now() + pauseMs }, kind);
+      // The kind of error alone: a server's message may quote the text that it was sent.
+      const cause = error instanceof Error ? error.name : 'unknown';
+      this.#log.warn({ cause, pauseMs }, 'Embeddings failed, so search goes by words for now');
+      return undefined;
+    }
   }
 
   async #compare<T extends object>(
@@ -150,17 +160,17 @@ export class VectorSearch {
   /** An entry for each document, with its vector if there is one in memory or in the store. */
   async #load<T extends object>(corpus: Corpus<T>): Promise<readonly Entry[]> {
     const { folder, documents, model } = corpus;
-    const kept = this.#folders.get(folder)?.known;
+    const kept = this.#cache.get(VECTORS, folder);
     const known: FolderVectors =
       kept?.model === model ? kept : { model, entries: new WeakMap(), lists: new WeakMap(), bytes: ENTRY_BYTES };
-    this.#folders.set(folder, { known });
+    this.#cache.set(VECTORS, folder, known);
     try {
       const entries = known.lists.get(documents) ?? (await entriesOf(corpus, known));
       await this.#read(folder, known, entries);
       return entries;
     } finally {
-      // A new value, since the cache takes a new size only with one. A folder that was forgotten stays so.
-      if (this.#folders.peek(folder)?.known === known) this.#folders.set(folder, { known });
+      // Set again, for its new size. A folder that was forgotten stays so.
+      if (this.#cache.get(VECTORS, folder) === known) this.#cache.set(VECTORS, folder, known);
     }
   }
 

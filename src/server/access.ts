@@ -1,21 +1,13 @@
-import { timingSafeEqual } from 'node:crypto';
 import { BlockList, isIP } from 'node:net';
 import { hostname } from 'node:os';
 import cors from '@fastify/cors';
 import type { FastifyInstance } from 'fastify';
-import type { ClientKey, Settings } from '../config/schema.js';
+import type { Settings } from '../config/schema.js';
+import { type Client, checkKey, clientOf } from '../pipeline/client.js';
 import { ApiError } from '../support/api-error.js';
-import { shortHash } from '../support/hash.js';
 import { matchesPattern } from '../support/pattern.js';
 import { readAddress } from '../upstream/address.js';
-import { type ClientHeaders, KEY_HEADERS, keyIn, keysOf } from '../upstream/headers.js';
-
-export interface Client {
-  readonly tenant: string;
-  readonly profile: string | null;
-  /** The request's headers, less any that carries one of Pleat's own keys. */
-  readonly headers: ClientHeaders;
-}
+import type { ClientHeaders } from '../upstream/headers.js';
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -71,27 +63,6 @@ function siteCheck(settings: Settings): (headers: ClientHeaders) => void {
   };
 }
 
-/** Hashes have one length, so the time taken tells nothing about either key. */
-function sameKey(one: string, other: string): boolean {
-  return timingSafeEqual(Buffer.from(shortHash(one)), Buffer.from(shortHash(other)));
-}
-
-function keyHolder(headers: ClientHeaders, { keys }: Settings): ClientKey | undefined {
-  return keysOf(headers).flatMap((given) => keys.filter(({ key }) => sameKey(key, given)))[0];
-}
-
-function clientOf(given: ClientHeaders, settings: Settings): Client {
-  const own = [...settings.keys.map(({ key }) => key), ...(settings.adminToken ? [settings.adminToken] : [])];
-  const headers = { ...given };
-  for (const name of KEY_HEADERS) {
-    if (own.some((key) => sameKey(key, keyIn(given[name])))) delete headers[name];
-  }
-  const holder = keyHolder(given, settings);
-  if (holder) return { tenant: holder.name, profile: holder.profile, headers };
-  const [key] = keysOf(given);
-  return { tenant: key ? shortHash(key) : 'anonymous', profile: null, headers };
-}
-
 /** Decides who may ask, and sets `request.client`. Call it before adding routes. */
 export function registerAccess(app: FastifyInstance, settings: Settings): void {
   const checkSite = siteCheck(settings);
@@ -109,11 +80,8 @@ export function registerAccess(app: FastifyInstance, settings: Settings): void {
     maxAge: 600,
   });
   if (settings.keys.length === 0) return;
-  app.addHook('onRequest', async (request, reply) => {
-    if (request.routeOptions.config.open || keyHolder(request.headers, settings)) return;
-    reply.header('www-authenticate', 'Bearer');
-    const fault = keysOf(request.headers).length > 0 ? 'That API key is not known' : 'The request has no API key';
-    throw new ApiError(401, 'invalid_api_key', `${fault}. Send one of Pleat's keys as "Authorization: Bearer KEY".`);
+  app.addHook('onRequest', async ({ routeOptions, headers }) => {
+    if (!routeOptions.config.open) checkKey(headers, settings);
   });
 }
 

@@ -1,6 +1,6 @@
 import type { AddressInfo } from 'node:net';
 import Fastify, { type FastifyBaseLogger, type FastifyInstance, LogController } from 'fastify';
-import { closeServices, type Services } from '../pipeline/services.js';
+import type { Services } from '../pipeline/services.js';
 import { assertSafeToListen, registerAccess } from './access.js';
 import { registerAdmin } from './admin/index.js';
 import { registerChat } from './chat.js';
@@ -46,7 +46,7 @@ export async function startProxy(services: Services): Promise<RunningProxy> {
     assertSafeToListen(services.settings);
     await app.listen({ host, port, listenTextResolver: (address) => `Listening on ${address}` });
   } catch (error) {
-    await closeServices(services);
+    await services.close();
     if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') throw error;
     throw new Error(`Port ${port} on ${host} is in use. Stop what listens there, or choose another with --port.`);
   }
@@ -56,7 +56,7 @@ export async function startProxy(services: Services): Promise<RunningProxy> {
       // A connection whose reply ends from now on would else be kept alive for over a minute.
       const sweep = setInterval(() => app.server.closeIdleConnections(), IDLE_SWEEP_MS);
       await app.close().finally(() => clearInterval(sweep));
-      await closeServices(services);
+      await services.close();
     },
   };
 }

@@ -1,5 +1,5 @@
 import type { FastifyError, FastifyInstance } from 'fastify';
-import { BUSY_WAIT_SECONDS } from '../pipeline/read-body.js';
+import { DEFAULT_FORMAT } from '../formats/index.js';
 import type { Services } from '../pipeline/services.js';
 import { NewerFormat } from '../session/encoding.js';
 import { StoreError } from '../store/store.js';
@@ -23,17 +23,16 @@ function apiErrorOf(error: FastifyError, { settings, log }: Services): ApiError 
   return new ApiError(500, 'internal_error', 'Pleat failed on this request. Its log says where.');
 }
 
-/** Every error of Pleat's own has OpenAI's shape. */
+/** Every error of Pleat's own has the shape of its route's format. */
 export function registerErrors(app: FastifyInstance, services: Services): void {
   app.setErrorHandler<FastifyError>((error, request, reply) => {
-    const { status, body } = apiErrorOf(error, services);
-    const isBusy = body.error.code === 'busy';
-    if (isBusy) reply.header('retry-after', BUSY_WAIT_SECONDS);
-    if (status === 413 || isBusy) {
+    const known = apiErrorOf(error, services);
+    if (known.status === 413 || known.code === 'busy') {
       // A client whose connection is closed while it sends sees only a broken pipe, so the rest is read and dropped.
       reply.removeHeader('connection');
       request.raw.resume();
     }
-    return reply.status(status).send(body);
+    const { format = DEFAULT_FORMAT } = request.routeOptions.config;
+    return reply.status(known.status).headers(known.headers).type('application/json').send(format.writeError(known));
   });
 }

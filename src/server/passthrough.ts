@@ -7,7 +7,7 @@ import { timeoutIn } from '../upstream/connection.js';
 import { relayedHeaders } from '../upstream/headers.js';
 import { modelInPath, otherChatFormat, pathOn, takesKey } from '../upstream/routes.js';
 import type { Upstream } from '../upstream/upstream.js';
-import { bodyOf } from './body.js';
+import { bodyOf, hangUpOf, keepBodiesRaw, takeOver } from './raw.js';
 
 /** A body this small is read whole, so that it can go over a kept-alive socket. */
 const SMALL_BODY_BYTES = 256 * 1024;
@@ -46,9 +46,7 @@ async function modelIn(body: Body, type = ''): Promise<string | undefined> {
 /** Sends a request on as it is, and relays the answer as it comes. */
 export async function relay(upstream: Upstream, reply: FastifyReply, path: string, body?: Body): Promise<void> {
   const { request, raw } = reply;
-  const hangUp = new AbortController();
-  if (raw.destroyed) hangUp.abort();
-  raw.once('close', () => hangUp.abort());
+  const signal = hangUpOf(reply);
   const response = await upstream
     .send({
       method: request.method,
@@ -56,18 +54,14 @@ export async function relay(upstream: Upstream, reply: FastifyReply, path: strin
       query: targetOf(request).query,
       headers: request.client.headers,
       body,
-      signal: hangUp.signal,
+      signal,
       withKey: takesKey(request.method, path),
     })
     .catch((error: unknown) => {
-      if (!hangUp.signal.aborted) throw error;
+      if (!signal.aborted) throw error;
     });
-  reply.hijack();
-  if (!response) return;
-  for (const [name, value] of Object.entries({ ...relayedHeaders(response.headers), ...reply.getHeaders() })) {
-    if (value !== undefined) raw.setHeader(name, value);
-  }
-  raw.writeHead(response.statusCode).flushHeaders();
+  if (!response) return void reply.hijack();
+  takeOver(reply, { status: response.statusCode, headers: relayedHeaders(response.headers) }).flushHeaders();
   // A failure destroys the client's socket too, so a reply that broke never looks complete.
   await pipeline(response.body, raw).catch((error: NodeJS.ErrnoException) => {
     const timeout = timeoutIn(error);
@@ -96,8 +90,7 @@ export function registerPassthrough(app: FastifyInstance, services: Needs): void
   }
 
   app.register(async (scope) => {
-    scope.removeAllContentTypeParsers();
-    scope.addContentTypeParser('*', (_request, _payload, done) => done(null));
+    keepBodiesRaw(scope);
     // An answer may come before the upload ends, and some clients read nothing until they have sent it all.
     scope.addHook('onResponse', async ({ raw }) => void raw.unpipe().resume());
     scope.route({

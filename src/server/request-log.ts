@@ -3,7 +3,6 @@ import type { Services } from '../pipeline/services.js';
 
 declare module 'fastify' {
   interface FastifyContextConfig {
-    isChat?: boolean;
     /** Asked so often, by a probe or the inspector, that it is logged at the debug level alone. */
     quiet?: boolean;
   }
@@ -29,7 +28,7 @@ export function registerRequestLog(app: FastifyInstance, { log, events }: Servic
         ...(!raw.writableFinished && { unfinished: true }),
       };
       log[routeOptions.config.quiet ? 'debug' : 'info'](line, `${method} ${url.split('?')[0]}`);
-      if (routeOptions.config.isChat) events.emit('request', status, activity);
+      if (routeOptions.config.format) events.emit('request', status, activity);
     });
     done();
   });

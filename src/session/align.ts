@@ -1,6 +1,6 @@
+import { textMessage } from '../formats/index.js';
 import { type Message, spokenText } from '../messages/message.js';
 import { sum } from '../support/numbers.js';
-import { isLost } from './lost.js';
 
 /** The newest stored messages may have been regenerated or edited since. */
 const UNSETTLED = 2;
@@ -8,6 +8,16 @@ const UNSETTLED = 2;
 const LONG_OVERLAP = 6;
 /** The text that two chats must share to be one. A message counts up to a limit, since a long one may be canned. */
 const PROOF_BYTES = { all: 200, each: 100 };
+
+const LOST = '[This message was damaged in the store.]';
+const [QUESTION, ANSWER] = [textMessage('user', LOST), textMessage('assistant', LOST)];
+
+/** What stands for a damaged message, in a role that may follow the one before it. Every format takes it. */
+export function lostAfter(before: Message | undefined): Message {
+  return before === undefined || before.role === 'assistant' ? QUESTION : ANSWER;
+}
+
+export const isLost = (message: Message | undefined): boolean => message === QUESTION || message === ANSWER;
 
 export function overlapAt(stored: readonly Message[], sent: readonly Message[], offset: number): number {
   let length = 0;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { StoreError } from '../store/store.js';
+import { parseJson } from '../support/json.js';
 
 /** Raise it only together with a migration in `decode`: what a release stored must open in every later one. */
 export const FORMAT = 1;
@@ -22,12 +23,8 @@ export function encode(data: unknown): string {
 /** Undefined for a record that is missing or damaged. */
 export function decode<T>(schema: z.ZodType<T>, text: string | undefined): T | undefined {
   if (text === undefined) return undefined;
-  let record: z.output<typeof envelope>;
-  try {
-    record = envelope.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
+  const record = envelope.safeParse(parseJson(text)).data;
+  if (!record) return undefined;
   if (record.format > FORMAT) {
     throw new NewerFormat(`a record has format ${record.format}, and this version of Pleat reads up to ${FORMAT}`);
   }

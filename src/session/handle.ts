@@ -1,29 +1,39 @@
 import { applies, type Checkpoint } from '../compaction/checkpoint.js';
 import { locate, spanOf } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
-import type { Options } from '../pipeline/options.js';
-import type { Services } from '../pipeline/services.js';
 import { StoreError } from '../store/store.js';
-import { droppedCount, overlapAt } from './align.js';
+import type { Slot } from '../support/cache.js';
+import type { Events } from '../support/events.js';
+import { sum } from '../support/numbers.js';
+import { droppedCount, isLost, overlapAt } from './align.js';
 import { NewerFormat } from './encoding.js';
-import { fallbackName } from './fallback.js';
 import { beginsWith } from './history-index.js';
 import { isSalvaged } from './salvage.js';
-import { keyOf, newSession, type Session, withCheckpoint } from './session.js';
+import { folderOf, keyOf, newSession, openingOwner, type Session, withCheckpoint } from './session.js';
 import type { Opened } from './sessions.js';
+import type { SessionStorage } from './storage.js';
 import { extendsHead } from './transcripts.js';
 import { UNUSED, type Usage } from './usage.js';
 
+type Services = SessionStorage & { readonly events: Events };
+
+/** What a chat goes on from while the store fails: its session's key, and a fold that the store would not take. */
+const FALLBACK: Slot<{ key: string; checkpoint: Checkpoint | undefined }> = {
+  bytes: ({ checkpoint }) => sum(checkpoint?.folds ?? [], ({ text }) => 500 + 2 * text.length),
+};
+
 /**
- * A request's hold on its session, which may not be stored yet. If the store fails, the request
+ * One request's access to its session, which may not be stored yet. If the store fails, the request
  * goes on with what this process last saw, and asks the store no more.
  */
 export class SessionHandle {
   readonly #services: Services;
   readonly #transcript: readonly Message[];
-  readonly #fallback: string;
+  readonly #fallbackPart: string | undefined;
   readonly #cacheKey: string | undefined;
   readonly isNamed: boolean;
+  /** Names the chat in the cache. Chats without an id may share it, so what is kept there proves its own history. */
+  readonly owner: string;
   key: string;
   session: Session;
   usage: Usage = UNUSED;
@@ -45,17 +55,18 @@ export class SessionHandle {
   constructor(
     services: Services,
     tenant: string,
-    { sessionId: id, cacheKey }: Options,
+    { sessionId: id, cacheKey }: Record<'sessionId' | 'cacheKey', string | undefined>,
     transcript: readonly Message[],
   ) {
     const origin = id ? null : spanOf(transcript, { from: 0, to: Math.max(1, transcript.length - 1) });
     this.#services = services;
     this.#transcript = transcript;
-    this.#fallback = fallbackName(tenant, id, transcript);
+    this.#fallbackPart = id ? undefined : transcript[1]?.hash;
     this.#cacheKey = cacheKey;
     this.isNamed = id !== undefined;
     this.session = newSession(tenant, id ?? `chat-${origin?.fingerprint}`, origin);
     this.key = keyOf(this.session);
+    this.owner = id ? folderOf(this.key) : openingOwner(tenant, transcript[0]?.hash);
   }
 
   /** Whether there is a session to speak of. */
@@ -65,19 +76,18 @@ export class SessionHandle {
 
   async find(): Promise<void> {
     await this.#guarded(() => (this.isNamed ? this.#findNamed() : this.#findByHistory()));
-    const { fallbacks } = this.#services;
-    const { key, checkpoint } = fallbacks.get(this.#fallback) ?? {};
+    const { key, checkpoint } = this.#services.cache.get(FALLBACK, this.owner, this.#fallbackPart) ?? {};
     if (this.fault) this.#takeLastSeen(key);
     if (checkpoint && this.#isLatest(checkpoint)) {
       this.#unsaved = checkpoint;
       this.session = withCheckpoint(this.session, checkpoint);
     }
-    if (this.isStored) fallbacks.set(this.#fallback, { key: this.key, checkpoint });
+    if (this.isStored) this.#keepFallback(checkpoint);
   }
 
   /** Stores the session with a change, which may be called more than once. */
   async update(change: (session: Session) => Session = (session) => session): Promise<void> {
-    const { sessions, historyIndex, fallbacks } = this.#services;
+    const { sessions, historyIndex } = this.#services;
     const [own, unsaved] = [this.session, this.#unsaved];
     const caughtUp = (session: Session): Session => (unsaved ? withCheckpoint(session, unsaved) : session);
     this.session = change(own);
@@ -89,7 +99,7 @@ export class SessionHandle {
       if (this.#needsLink) await historyIndex.link(this.key, own.tenant, this.#transcript);
       this.#isLinked = true;
     });
-    if (unsaved) fallbacks.set(this.#fallback, { key: this.key, checkpoint: this.#unsaved });
+    if (unsaved) this.#keepFallback(this.#unsaved);
   }
 
   /** Stores a new fold. If the store fails, this process keeps it, so that the prompt's start stays still. */
@@ -110,30 +120,37 @@ export class SessionHandle {
 
   /** Lets the chat's next request find the session, even if it has dropped its beginning by then. */
   indexTail(): void {
-    if (this.isStored && !this.isNamed) this.#services.tailIndex.leave(this.session.tenant, this.#transcript, this.key);
+    if (this.isStored && !this.isNamed)
+      this.#services.historyIndex.rememberTail(this.key, this.session.tenant, this.#transcript);
   }
 
   async refresh(): Promise<void> {
     await this.#guarded(async () => this.#take(await this.#services.sessions.open(this.key)));
   }
 
+  #keepFallback(checkpoint: Checkpoint | undefined): void {
+    this.#services.cache.set(FALLBACK, this.owner, { key: this.key, checkpoint }, this.#fallbackPart);
+  }
+
   async #findNamed(): Promise<void> {
     this.#take(await this.#services.sessions.open(this.key));
-    const { shelf } = this.usage;
-    if (!shelf || extendsHead(this.#transcript, shelf)) return;
-    const stored = await this.#services.transcripts.load(this.key, shelf);
-    this.dropped = stored.slice(0, droppedCount(stored, this.#transcript));
+    const { shelf: head } = this.usage;
+    if (!head || extendsHead(this.#transcript, head)) return;
+    const stored = await this.#services.transcripts.load(this.key, head);
+    const dropped = stored.slice(0, droppedCount(stored, this.#transcript));
+    // Pleat does not translate between formats.
+    if (dropped.every((old) => isLost(old) || old.format === this.#transcript[0]?.format)) this.dropped = dropped;
   }
 
   async #findByHistory(): Promise<void> {
-    const { historyIndex, tailIndex, sessions } = this.#services;
+    const { historyIndex, sessions } = this.#services;
     const { tenant } = this.session;
     const named = this.#cacheKey === undefined ? undefined : newSession(tenant, this.#cacheKey);
     const keyed = named && (await sessions.open(keyOf(named)));
     if (named && keyed && (await this.#continues(keyed))) return this.#takeKeyed(named, keyed);
 
     const { found, isLinked, relative = keyed?.session } = await historyIndex.find(tenant, this.#transcript);
-    const tailKey = found ? undefined : tailIndex.follow(tenant, this.#transcript);
+    const tailKey = found ? undefined : historyIndex.findByTail(tenant, this.#transcript);
     const followed = tailKey === undefined ? undefined : await sessions.open(tailKey);
     this.isSliding = followed !== undefined;
     // A beginning that changes on every turn is not worth linking.
@@ -144,11 +161,11 @@ export class SessionHandle {
   }
 
   /** Whether the request is the chat that this session was made for. Its latest message may have been edited. */
-  async #continues({ key, session: { checkpoints }, usage: { shelf } }: Opened): Promise<boolean> {
+  async #continues({ key, session: { checkpoints }, usage: { shelf: head } }: Opened): Promise<boolean> {
     if (checkpoints.length > 0) return checkpoints.some((checkpoint) => applies(checkpoint, this.#transcript));
-    if (!shelf || extendsHead(this.#transcript, shelf)) return true;
-    const stored = await this.#services.transcripts.load(key, shelf);
-    return overlapAt(stored, this.#transcript, 0) >= Math.max(1, shelf.received - 1);
+    if (!head || extendsHead(this.#transcript, head)) return true;
+    const stored = await this.#services.transcripts.load(key, head);
+    return overlapAt(stored, this.#transcript, 0) >= Math.max(1, head.received - 1);
   }
 
   /** A cache key names the session of the first chat that sends it. All others are found by their history. */

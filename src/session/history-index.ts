@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { fingerprint, locate, type Span } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
 import type { Store } from '../store/store.js';
+import type { Cache, Slot } from '../support/cache.js';
 import { shortHash } from '../support/hash.js';
 import { decode, encode, unlessNewer } from './encoding.js';
 import { folderOf, type Session } from './session.js';
@@ -19,6 +20,17 @@ const CANDIDATES = 4;
 const KEPT_LINKS = 32;
 /** Links are written again this often, so that they expire no sooner than their session. */
 const RENEW_MS = 3_600_000;
+
+/** So many messages in a row are the same chat, and no accident. */
+const TAIL_LENGTH = 8;
+/** The most that a client adds between two requests. */
+const LONGEST_STEP = 12;
+/** A session's key, by how its last request ended. */
+const BY_TAIL: Slot<string> = {};
+
+function tailOf(tenant: string, transcript: readonly Message[], to: number): string {
+  return `${fingerprint(transcript, { from: to - TAIL_LENGTH, to })} ${tenant}`;
+}
 
 interface Entry {
   readonly folder: string;
@@ -60,8 +72,10 @@ function linkOf(text: string): Link | undefined {
 export class HistoryIndex {
   readonly #store: Store;
   readonly #sessions: Sessions;
+  readonly #cache: Cache;
 
-  constructor(store: Store, sessions: Sessions) {
+  constructor(store: Store, sessions: Sessions, cache: Cache) {
+    this.#cache = cache;
     this.#store = store;
     this.#sessions = sessions;
   }
@@ -82,6 +96,19 @@ export class HistoryIndex {
       }
     }
     return { isLinked: false, ...(relative && { relative }) };
+  }
+
+  /** A client that drops its oldest messages has a new beginning on every turn, and is known by its end alone. */
+  findByTail(tenant: string, transcript: readonly Message[]): string | undefined {
+    for (let to = transcript.length; to >= Math.max(TAIL_LENGTH, transcript.length - LONGEST_STEP); to--) {
+      const key = this.#cache.get(BY_TAIL, tailOf(tenant, transcript, to));
+      if (key) return key;
+    }
+    return undefined;
+  }
+
+  rememberTail(key: string, tenant: string, transcript: readonly Message[]): void {
+    if (transcript.length >= TAIL_LENGTH) this.#cache.set(BY_TAIL, tailOf(tenant, transcript, transcript.length), key);
   }
 
   /** A link that exists keeps its history, which is how an edit is told later. */

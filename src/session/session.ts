@@ -1,10 +1,13 @@
 import { z } from 'zod';
 import { type Chapter, chapterSchema, spanSchema } from '../compaction/chapter.js';
 import { type Checkpoint, checkpointSchema } from '../compaction/checkpoint.js';
+import type { PlanInput } from '../compaction/plan.js';
 import type { Marks } from '../compaction/state.js';
-import { locate, type Span } from '../messages/fingerprint.js';
+import type { Profile } from '../config/profile.js';
+import { goesOnFrom, locate, type Span } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
 import { shortHash } from '../support/hash.js';
+import { correctionOf, type Measurement } from '../tokens/correction.js';
 
 const markSchema = spanSchema.extend({ kind: z.enum(['pin', 'hold', 'file']) });
 
@@ -68,7 +71,24 @@ export function marksIn(session: Session, transcript: readonly Message[]): Marks
   return { edition: session.edition, pins: of('pin').map(({ from }) => from), holds: of('hold'), filed: of('file') };
 }
 
-/** The summaries that may stand for messages of this transcript. */
-export function usableChapters(session: Session, transcript: readonly Message[]): Chapter[] {
-  return locate(transcript, session.chapters).filter(({ draft }) => !draft);
+/** Names, in the cache, what is remembered of a chat that sends no id. Chats that open alike share it. */
+export function openingOwner(tenant: string, opening: string | undefined): string {
+  return `opening:${opening} ${tenant}`;
+}
+
+/** What a session, and the server's last count of it, add to a plan. Only `compact` and `slide` keep state. */
+export function planInputOf(
+  session: Session,
+  transcript: readonly Message[],
+  { policy }: Profile,
+  measured: Measurement | undefined,
+): Pick<PlanInput, 'correction' | 'measured' | 'checkpoints' | 'marks' | 'chapters'> {
+  const counts = {
+    correction: correctionOf(measured),
+    measured: measured && goesOnFrom(transcript, measured) ? measured : undefined,
+  };
+  if (policy === 'off' || policy === 'truncate') return counts;
+  let usable: Chapter[] | undefined;
+  const chapters = (): Chapter[] => (usable ??= locate(transcript, session.chapters).filter(({ draft }) => !draft));
+  return { ...counts, checkpoints: session.checkpoints, marks: marksIn(session, transcript), chapters };
 }

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { chapterSchema } from '../compaction/chapter.js';
 import { checkpointSchema } from '../compaction/checkpoint.js';
 import { type Changes, type Store, StoreError } from '../store/store.js';
+import type { Cache, Slot } from '../support/cache.js';
 import { sum } from '../support/numbers.js';
 import { Serial } from '../support/serial.js';
 import { decode, encode } from './encoding.js';
@@ -47,6 +47,8 @@ function bytesOf({ session, head, usageText = '' }: Snapshot): number {
   );
 }
 
+const SNAPSHOT: Slot<Snapshot> = { bytes: bytesOf };
+
 /** The records that differ between two states of a session, whose parts are never changed in place. */
 function changesBetween(
   before: Session | undefined,
@@ -70,9 +72,10 @@ export class Sessions {
   readonly #store: Store;
   readonly #log: Logger;
   readonly #writes = new Serial();
-  readonly #known = new LRUCache<string, Snapshot>({ maxSize: 16 * 1024 * 1024, sizeCalculation: bytesOf });
+  readonly #cache: Cache;
 
-  constructor(store: Store, log: Logger) {
+  constructor(store: Store, cache: Cache, log: Logger) {
+    this.#cache = cache;
     this.#store = store;
     this.#log = log;
   }
@@ -85,7 +88,7 @@ export class Sessions {
 
   /** The session as this process last saw it, for when the store is down. */
   lastSeen(key: string): Opened | undefined {
-    return this.#known.get(key);
+    return this.#cache.get(SNAPSHOT, folderOf(key));
   }
 
   /**
@@ -105,7 +108,14 @@ export class Sessions {
       const guard = { name: 'session', expected: before?.head };
       const listed = !before || records !== undefined;
       if (!(await this.#store.write(folderOf(key), changes, { guard, listed }))) return undefined;
-      this.#known.set(key, { usage: UNUSED, usageText: undefined, ...before, key, session, head: changes.session });
+      this.#cache.set(SNAPSHOT, folderOf(key), {
+        usage: UNUSED,
+        usageText: undefined,
+        ...before,
+        key,
+        session,
+        head: changes.session,
+      });
       return { result: session };
     });
   }
@@ -113,7 +123,7 @@ export class Sessions {
   /** Does nothing for a session that is not there. `change` may be called more than once. */
   updateUsage(key: string, change: (usage: Usage) => UsageChange | Promise<UsageChange>): Promise<void> {
     return this.#attempt(key, async (isFirst) => {
-      const guess = isFirst ? this.#known.get(key) : undefined;
+      const guess = isFirst ? this.#cache.get(SNAPSHOT, folderOf(key)) : undefined;
       // Without a usage record, the guard could not tell that the session was deleted.
       const before = guess?.usageText ? guess : await this.#read(key);
       if (!before) return { result: undefined };
@@ -124,15 +134,15 @@ export class Sessions {
         listed: usage.lastUsedAt > before.usage.lastUsedAt,
       };
       if (!(await this.#store.write(folderOf(key), { ...records, usage: usageText }, options))) return undefined;
-      this.#known.set(key, { ...before, usage, usageText });
+      this.#cache.set(SNAPSHOT, folderOf(key), { ...before, usage, usageText });
       return { result: undefined };
     });
   }
 
-  /** Deletes the session's folder, with all that is in it. */
+  /** Deletes the session's folder, with all that is in it and all that this process remembers of it. */
   remove(key: string): Promise<void> {
     return this.#writes.run(key, async () => {
-      this.#known.delete(key);
+      this.#cache.forget(folderOf(key));
       await this.#store.remove(folderOf(key));
     });
   }
@@ -154,9 +164,9 @@ export class Sessions {
 
   async #read(key: string): Promise<Snapshot | undefined> {
     const [head, usageText] = await this.#store.read(folderOf(key), ['session', 'usage']);
-    const known = this.#known.get(key);
+    const known = this.#cache.get(SNAPSHOT, folderOf(key));
     if (head === undefined) {
-      this.#known.delete(key);
+      this.#cache.set(SNAPSHOT, folderOf(key), undefined);
       return undefined;
     }
     if (known?.head === head && known.usageText === usageText) return known;
@@ -167,7 +177,7 @@ export class Sessions {
       this.#log.warn({ session: key }, 'A session is damaged, and goes on with what is whole');
     }
     const snapshot = { key, session, head, usageText, usage: await this.#usageOf(key, usageText) };
-    this.#known.set(key, snapshot);
+    this.#cache.set(SNAPSHOT, folderOf(key), snapshot);
     return snapshot;
   }
 

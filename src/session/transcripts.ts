@@ -1,20 +1,23 @@
-import { LRUCache } from 'lru-cache';
-import { z } from 'zod';
-import { readMessage } from '../formats/chat-completions/message.js';
+import { readStored, storedForm, storedMessageSchema } from '../formats/index.js';
 import { exactPrint } from '../messages/fingerprint.js';
 import { bytesOf, type Message } from '../messages/message.js';
 import type { Range } from '../messages/range.js';
 import type { Changes, Store } from '../store/store.js';
+import type { Cache, Slot } from '../support/cache.js';
 import { eachPaced } from '../support/pace.js';
-import { isMainLine } from './align.js';
+import { isLost, isMainLine, lostAfter } from './align.js';
 import { decode, encode } from './encoding.js';
-import { isLost, lostAfter } from './lost.js';
 import { folderOf } from './session.js';
 import type { TranscriptHead } from './usage.js';
 
 const READ_AT_ONCE = 1000;
 const WRITE_AT_ONCE = 1000;
-const jsonSchema = z.string();
+/** Set only for clients that drop or rewrite messages, whose every request must be compared. */
+const LOADED: Slot<{ head: TranscriptHead; messages: readonly Message[] }> = {
+  bytes: ({ messages }) => bytesOf(messages),
+};
+/** A damaged message was seen. The session's next request is compared in full, which repairs it. */
+const DAMAGED: Slot<true> = {};
 
 export const messageName = (index: number): string => `message:${index}`;
 
@@ -24,9 +27,9 @@ export function extendsHead(sent: readonly Message[], { received, exact }: Trans
 }
 
 function restore(text: string | undefined, before: Message | undefined): Message {
-  const json = decode(jsonSchema, text);
+  const stored = decode(storedMessageSchema, text);
   try {
-    return json === undefined ? lostAfter(before) : readMessage(json);
+    return stored === undefined ? lostAfter(before) : readStored(stored);
   } catch {
     return lostAfter(before);
   }
@@ -52,35 +55,30 @@ export function transcriptHeadOf(sent: readonly Message[], reply: Message | unde
 }
 
 export interface TranscriptChanges {
-  readonly shelf: TranscriptHead;
+  readonly head: TranscriptHead;
   readonly records: Changes;
 }
 
 /** The stored messages of sessions, a record each, so that a turn writes only what is new in it. */
 export class Transcripts {
   readonly #store: Store;
-  /** Filled only for clients that drop or rewrite messages, whose every request must be compared. */
-  readonly #known = new LRUCache<string, { shelf: TranscriptHead; messages: readonly Message[] }>({
-    maxSize: 32 * 1024 * 1024,
-    sizeCalculation: ({ messages }) => 1 + bytesOf(messages),
-  });
-  /** Sessions in which a damaged message was seen. Their next request is compared in full, which mends it. */
-  readonly #damaged = new LRUCache<string, true>({ max: 1024 });
+  readonly #cache: Cache;
 
-  constructor(store: Store) {
+  constructor(store: Store, cache: Cache) {
+    this.#cache = cache;
     this.#store = store;
   }
 
-  async load(key: string, shelf: TranscriptHead | null): Promise<readonly Message[]> {
-    if (!shelf) return [];
-    const known = this.#known.get(key);
-    if (known?.shelf.exact === shelf.exact && known.shelf.reply === shelf.reply) return known.messages;
-    const messages = await this.read(key, { from: 0, to: shelf.length });
-    this.#known.set(key, { shelf, messages });
+  async load(key: string, head: TranscriptHead | null): Promise<readonly Message[]> {
+    if (!head) return [];
+    const known = this.#cache.get(LOADED, folderOf(key));
+    if (known?.head.exact === head.exact && known.head.reply === head.reply) return known.messages;
+    const messages = await this.read(key, { from: 0, to: head.length });
+    this.#cache.set(LOADED, folderOf(key), { head, messages });
     return messages;
   }
 
-  /** A part of the shelf, straight from the store. */
+  /** A part of the transcript, straight from the store. */
   async read(key: string, range: Range): Promise<Message[]> {
     const messages: Message[] = [];
     for (let from = range.from; from < range.to; from += READ_AT_ONCE) {
@@ -89,8 +87,8 @@ export class Transcripts {
       await eachPaced(texts, (text) => messages.push(restore(text, messages.at(-1))));
     }
     if (messages.some(isLost)) {
-      this.#damaged.set(key, true);
-      this.#known.delete(key);
+      this.#cache.set(DAMAGED, folderOf(key), true);
+      this.#cache.set(LOADED, folderOf(key), undefined);
     }
     return messages;
   }
@@ -104,29 +102,25 @@ export class Transcripts {
   ): Promise<TranscriptChanges | undefined> {
     const messages = reply ? [...sent, reply] : sent;
     const prefix = sent.slice(0, before?.received ?? 0);
-    const goesOn = !before || (extendsHead(sent, before) && !this.#damaged.has(key));
+    const goesOn = !before || (extendsHead(sent, before) && !this.#cache.get(DAMAGED, folderOf(key)));
     const stored = goesOn ? prefix : await this.load(key, before);
     if (!isMainLine(stored, sent)) return undefined;
-    this.#damaged.delete(key);
+    if (!goesOn) this.#cache.set(DAMAGED, folderOf(key), undefined);
 
     const fresh: number[] = [];
     for (let index = goesOn ? prefix.length : 0; index < messages.length; index++) {
       if (stored[index]?.id !== messages[index]?.id) fresh.push(index);
     }
     const recordsOf = (indexes: readonly number[]): Changes =>
-      Object.fromEntries(indexes.map((index) => [messageName(index), encode(messages[index]?.json)]));
-    // One huge write would hold up every stream. Nobody reads past the shelf's end, so that part can go ahead in steps.
+      Object.fromEntries(indexes.map((index) => [messageName(index), encode(storedForm(messages[index] as Message))]));
+    // One huge write would hold up every stream. Nobody reads past the stored end, so that part can go ahead in steps.
     while (fresh.length > WRITE_AT_ONCE && (fresh.at(-WRITE_AT_ONCE) ?? 0) >= (before?.length ?? 0)) {
       await this.#store.write(folderOf(key), recordsOf(fresh.splice(-WRITE_AT_ONCE)));
     }
     const records = { ...recordsOf(fresh) };
     for (let index = messages.length; index < (before?.length ?? 0); index++) records[messageName(index)] = null;
-    const shelf = transcriptHeadOf(sent, reply);
-    if (this.#known.has(key)) this.#known.set(key, { shelf, messages });
-    return { shelf, records };
-  }
-
-  forget(key: string): void {
-    this.#known.delete(key);
+    const head = transcriptHeadOf(sent, reply);
+    if (this.#cache.get(LOADED, folderOf(key))) this.#cache.set(LOADED, folderOf(key), { head, messages });
+    return { head, records };
   }
 }

@@ -50,6 +50,7 @@ export const usageSchema = z.object({
   lastUsedAt: z.number(),
   totals: totalsSchema,
   latest: latestSchema.nullable(),
+  /** The name is part of the stored format. */
   shelf: transcriptHeadSchema.nullable(),
   measured: measurementSchema.nullable(),
   additions: additionsSchema.nullable(),
@@ -64,7 +65,11 @@ export const pointSchema = z.object({
 });
 
 /** The last forwarded body: its other fields, and each message as JSON or as its place in the transcript. */
-export const promptSchema = z.object({ fields: z.string(), messages: z.array(z.union([z.string(), z.int()])) });
+export const promptSchema = z.object({
+  format: z.string().optional(),
+  fields: z.string(),
+  messages: z.array(z.union([z.string(), z.int()])),
+});
 
 export type Totals = z.output<typeof totalsSchema>;
 export type Latest = z.output<typeof latestSchema>;
@@ -101,3 +106,7 @@ export function added(totals: Totals, more: Partial<Totals>): Totals {
   for (const name of TOTALS) sums[name] += more[name] ?? 0;
   return sums;
 }
+
+/** The chart of a session shows its newest requests. */
+export const KEPT_POINTS = 500;
+export const pointName = (request: number): string => `request:${request}`;

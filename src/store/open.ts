@@ -7,7 +7,7 @@ import { RedisStore } from './redis.js';
 import { parseRedisUrl } from './redis-url.js';
 import type { Store } from './store.js';
 
-const DAY_MS = 86_400_000;
+export const idleMsOf = ({ store }: Pick<Settings, 'store'>): number => Math.ceil(store.idleDays * 86_400_000);
 
 export function dataDirOf(settings: Pick<Settings, 'dataDir'>): string {
   return resolve(settings.dataDir ?? envPaths('pleat', { suffix: '' }).data);
@@ -16,7 +16,7 @@ export function dataDirOf(settings: Pick<Settings, 'dataDir'>): string {
 /** Throws only for a malformed Redis URL. A store that is down fails its calls, until it is back. */
 export function openStore(settings: Pick<Settings, 'redis' | 'dataDir' | 'store'>, log: Logger): Store {
   const { url, prefix } = settings.redis;
-  const idleMs = Math.ceil(settings.store.idleDays * DAY_MS);
+  const idleMs = idleMsOf(settings);
   if (url === null) return new LmdbStore(dataDirOf(settings), idleMs, log);
   return new RedisStore(parseRedisUrl(url), prefix, idleMs, log);
 }

@@ -1,19 +1,13 @@
 import type { Profile } from '../config/profile.js';
 import type { Message } from '../messages/message.js';
 import type { Range } from '../messages/range.js';
-import { type Chat, memoryOwner } from '../pipeline/chat.js';
-import type { PreparedPrompt } from '../pipeline/prompt.js';
 import { smallest } from '../upstream/discovery/facts.js';
-import { standingHeaders } from '../upstream/headers.js';
 import { SERVERS } from '../upstream/servers.js';
 import type { Upstream } from '../upstream/upstream.js';
 import type { Upstreams } from '../upstream/upstreams.js';
-import type { SummaryModel } from './model.js';
+import { ASSUMED_WINDOW, type SummaryModel } from './model.js';
 
-/** For a model whose window nobody knows. */
-export const ASSUMED_WINDOW = 8192;
-
-/** What the scribe needs to write a session's summaries, long after the request is over. */
+/** What is needed to write a session's summaries, long after the request is over. */
 export interface SummaryJob {
   readonly key: string;
   readonly transcript: readonly Message[];
@@ -34,33 +28,6 @@ export function writesSummaries({ policy, summary }: Profile): boolean {
   return policy === 'compact' && summary.model?.toLowerCase() !== 'none';
 }
 
-/** Undefined if no model is to write, or there is nothing to write about. */
-export function summaryJobFor(
-  chat: Chat,
-  { transcript, limits, plan }: PreparedPrompt,
-  wanted: readonly Range[],
-): SummaryJob | undefined {
-  const { profile, upstream, info, request, caller, handle } = chat;
-  if (!writesSummaries(profile) || wanted.length === 0 || limits.isGuess) return undefined;
-  return {
-    key: handle.key,
-    transcript,
-    wanted,
-    profile,
-    chat: {
-      upstream,
-      kind: info.kind,
-      model: request.fields.model,
-      window: limits.window === undefined ? ASSUMED_WINDOW : plan.budget.window,
-      headers: standingHeaders(caller.headers),
-      query: caller.query,
-      ...(request.raw.provider && { routing: { provider: JSON.parse(request.raw.provider) } }),
-    },
-    allowance: plan.budget.summary,
-    ...(profile.memory.enabled && profile.memory.propose && { owner: memoryOwner(chat) }),
-  };
-}
-
 export async function summaryUpstream({ profile, chat }: SummaryJob, upstreams: Upstreams): Promise<Upstream> {
   const { upstream, model } = profile.summary;
   return (upstream && upstreams.named(upstream)) || (model ? upstreams.forModel(model) : chat.upstream);
@@ -78,7 +45,7 @@ export async function summaryModelOf(job: SummaryJob, upstreams: Upstreams): Pro
   const upstream = await summaryUpstream(job, upstreams);
   const model = job.profile.summary.model ?? chat.model;
   // The client's key is for the client's upstream alone.
-  const client = upstream === chat.upstream ? chat : { headers: {}, query: undefined };
+  const client = upstream === chat.upstream ? chat : { headers: {} };
   const { kind, window, limit } = await upstream.describe(model, client.headers);
   const isChatModel = upstream === chat.upstream && model === chat.model;
   const known = smallest([isChatModel ? chat.window : window, limit]);

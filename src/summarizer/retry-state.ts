@@ -1,10 +1,9 @@
-import { LRUCache } from 'lru-cache';
 import type { ChapterContent } from '../compaction/chapter.js';
 import type { Range } from '../messages/range.js';
+import { backoffMs } from '../support/numbers.js';
 
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 60_000;
-const BACK_OFF_MS = 5 * 60_000;
 
 /** How one session's summaries are going for one fold. */
 export class RetryState {
@@ -32,8 +31,8 @@ export class RetryState {
 
   /** How long to wait before the next try. Undefined once the retries are spent. */
   fail(retries: number, askedMs: number): number | undefined {
-    if (this.#failures < retries)
-      return Math.min(Math.max(FIRST_RETRY_MS * 2 ** this.#failures++, askedMs), LONGEST_RETRY_MS);
+    const pause = Math.max(backoffMs(++this.#failures, FIRST_RETRY_MS, LONGEST_RETRY_MS), askedMs);
+    if (this.#failures <= retries) return Math.min(pause, LONGEST_RETRY_MS);
     this.#failures = 0;
     this.progress.clear();
     return undefined;
@@ -46,19 +45,5 @@ export class RetryState {
     this.#hasWritten = false;
     this.hasGivenUp = !goesOn;
     return goesOn;
-  }
-}
-
-/** Kept in this process alone. Their count bounds their bytes, since progress is that of one summary. */
-export class RetryStates {
-  readonly #bySession = new LRUCache<string, RetryState>({ max: 1024, ttl: BACK_OFF_MS });
-
-  of(key: string, wanted: readonly Range[]): RetryState {
-    const foldEnd = wanted.at(-1)?.to;
-    const last = this.#bySession.get(key);
-    if (last && last.foldEnd === foldEnd) return last;
-    const retry = new RetryState(foldEnd, last?.progress);
-    this.#bySession.set(key, retry);
-    return retry;
   }
 }

@@ -1,24 +1,39 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
 import type { Chapter } from '../compaction/chapter.js';
+import type { Memories } from '../memory/memories.js';
 import { locate } from '../messages/fingerprint.js';
 import { bytesOf, textOnly } from '../messages/message.js';
 import { label, overlaps } from '../messages/range.js';
-import type { Services } from '../pipeline/services.js';
 import { folderOf, type Session, withChapter } from '../session/session.js';
+import type { SessionStorage } from '../session/storage.js';
 import { added } from '../session/usage.js';
 import { StoreError } from '../store/store.js';
 import { ApiError } from '../support/api-error.js';
+import type { Slot } from '../support/cache.js';
+import type { Events } from '../support/events.js';
 import { counterFor } from '../tokens/counter.js';
+import type { Upstreams } from '../upstream/upstreams.js';
 import { SummaryError } from './answer.js';
 import { type SummaryJob, summaryModelOf, summaryUpstream, takesTurns } from './job.js';
-import { type RetryState, RetryStates } from './retry-state.js';
+import type { SummaryQueue } from './queue.js';
+import { RetryState } from './retry-state.js';
 import { lastChapterOf, nextArc, nextGap, type ScheduleInput, type Task } from './schedule.js';
 import { pieceTokens } from './summarise.js';
 import { writeSummary } from './write.js';
 
-type Dependencies = Pick<Services, 'log' | 'events' | 'store' | 'sessions' | 'upstreams' | 'queue' | 'memories'>;
+interface Dependencies extends SessionStorage {
+  readonly log: Logger;
+  readonly events: Events;
+  readonly upstreams: Upstreams;
+  readonly queue: SummaryQueue;
+  readonly memories: Memories;
+}
+
 type Step = 'wrote' | 'done' | 'busy';
 
+/** Once it has expired, a session that was given up on is tried again. */
+const RETRIES: Slot<RetryState> = { lifeMs: 5 * 60_000 };
 /** Its holder renews it, so this is how long a dead replica keeps the others from a session. */
 const LEASE_MS = 10_000;
 const LEASE_POLL_MS = 200;
@@ -59,7 +74,6 @@ export function causeOf(error: unknown): string {
 /** Gets sessions' chapters and arcs written: one at a time, and each once across all replicas. */
 export class SummaryWorker {
   readonly #services: Dependencies;
-  readonly #retries = new RetryStates();
 
   constructor(services: Dependencies) {
     this.#services = services;
@@ -158,9 +172,14 @@ export class SummaryWorker {
     return 'wrote';
   }
 
-  /** What a person asks for has an effort of its own: the inspector lacks the client's key, and may fail where a chat would not. */
+  /** What a person asks for has retries of its own: the inspector lacks the client's key, and may fail where a chat would not. */
   #retryStateOf({ key, wanted, note }: SummaryJob): RetryState {
-    return this.#retries.of(note === undefined ? key : `${key} asked`, wanted);
+    const [{ cache }, part, foldEnd] = [this.#services, note === undefined ? '' : 'asked', wanted.at(-1)?.to];
+    const last = cache.get(RETRIES, folderOf(key), part);
+    if (last && last.foldEnd === foldEnd) return last;
+    const retry = new RetryState(foldEnd, last?.progress);
+    cache.set(RETRIES, folderOf(key), retry, part);
+    return retry;
   }
 
   /** Counts a failure, and waits a little if there is a retry left. */

@@ -1,17 +1,9 @@
-export interface ErrorBody {
-  readonly error: {
-    readonly message: string;
-    readonly type: string;
-    readonly param: string | null;
-    readonly code: string;
-  };
-}
-
 /** One of Pleat's own errors. Its message is for the client, so it may name a field but holds no key. */
 export class ApiError extends Error {
   readonly status: number;
   readonly code: string;
   readonly param: string | null;
+  readonly headers: Record<string, string> = {};
 
   constructor(status: number, code: string, message: string, param: string | null = null) {
     super(message);
@@ -20,8 +12,18 @@ export class ApiError extends Error {
     this.param = param;
   }
 
-  get body(): ErrorBody {
-    const type = this.status >= 500 ? 'api_error' : 'invalid_request_error';
-    return { error: { message: this.message, type, param: this.param, code: this.code } };
+  withHeader(name: string, value: string): this {
+    this.headers[name] = value;
+    return this;
+  }
+}
+
+/** An operation on rules or memory that was not carried out. Its message is for the person who asked. */
+export class Refusal extends Error {
+  readonly kind: 'invalid' | 'missing' | 'conflict';
+
+  constructor(kind: Refusal['kind'], message: string) {
+    super(message);
+    this.kind = kind;
   }
 }

@@ -173,5 +173,22 @@ export function joinArray(items: readonly string[]): string {
 
 /** The object with some members replaced, or removed where a change is undefined. All others stay as written. */
 export function withMembers(json: string | undefined, changes: RawObject): string {
-  return joinObject({ ...splitObject(json?.startsWith('{') ? json : '{}'), ...changes });
+  return joinObject({ ...objectIn(json), ...changes });
+}
+
+/** The items or members of a value, and none if it is of another type or absent. */
+export const listIn = (json: string | undefined): string[] => (json?.startsWith('[') ? splitArray(json) : []);
+export const objectIn = (json: string | undefined): RawObject => (json?.startsWith('{') ? splitObject(json) : {});
+
+export function rawObject(values: object): RawObject {
+  return Object.fromEntries(Object.entries(values).map(([key, value]) => [key, JSON.stringify(value)]));
+}
+
+/** Undefined for what is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }

@@ -19,3 +19,8 @@ const GROUPED = new Intl.NumberFormat('en-US');
 export function grouped(value: number): string {
   return GROUPED.format(value);
 }
+
+/** The pause after so many failures in a row: it doubles with each, up to `longestMs`. */
+export function backoffMs(failures: number, firstMs: number, longestMs: number): number {
+  return Math.min(firstMs * 2 ** (failures - 1), longestMs);
+}

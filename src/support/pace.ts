@@ -15,3 +15,17 @@ export async function eachPaced<T>(items: Iterable<T>, work?: (item: T) => void)
     sliceEnd = performance.now() + SLICE_MS;
   }
 }
+
+/** Fails once `ms` have passed, whether or not `work` heeds its signal. */
+export function within<T>(ms: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const controller = new AbortController();
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => {
+      reject(new DOMException(`No answer in ${ms} ms.`, 'TimeoutError'));
+      controller.abort();
+    }, ms).unref();
+    work(controller.signal)
+      .then(resolve, reject)
+      .finally(() => clearTimeout(timer));
+  });
+}

@@ -1,7 +1,6 @@
 import { createRequire } from 'node:module';
 import type { TiktokenBPE } from 'js-tiktoken/lite';
 import { LRUCache } from 'lru-cache';
-import type { Message } from '../messages/message.js';
 import { derived } from '../support/derived.js';
 import { sum } from '../support/numbers.js';
 import { eachPaced } from '../support/pace.js';
@@ -17,6 +16,15 @@ const SCHEMA_FACTOR = 1.2;
 const CHUNK_CHARACTERS = 8192;
 /** No window holds more of one text. The rest is charged a token for each byte, which is the most that it can cost. */
 const COUNTED = { characters: 8_000_000, tokens: 2_000_000 } as const;
+
+/** What is counted of a message. Counts are remembered by its identity. */
+interface Message {
+  readonly role: string;
+  readonly text: string;
+  readonly aside: string;
+  readonly calls: readonly { readonly name: string; readonly arguments: string }[];
+  readonly media: readonly string[];
+}
 
 export class Counter {
   readonly #encoding: Encoding;

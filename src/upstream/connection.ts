@@ -1,9 +1,18 @@
 import { Readable } from 'node:stream';
-import type { Dispatcher } from 'undici';
 import { ApiError } from '../support/api-error.js';
 import type { Address } from './address.js';
 import { type ClientHeaders, forwardedHeaders, withoutKeys } from './headers.js';
-import { dispatcherFor, keepsKeys, mayFollow, proxiesFor, redirectIn } from './transport.js';
+import {
+  keepsKeys,
+  mayFollow,
+  proxiesFor,
+  redirectIn,
+  type Transport,
+  transportOver,
+  transportTo,
+  type UpstreamRequest,
+  type UpstreamResponse,
+} from './transport.js';
 
 export interface Outgoing {
   readonly method: string;
@@ -17,14 +26,16 @@ export interface Outgoing {
   readonly withKey: boolean;
 }
 
-type Request = Dispatcher.RequestOptions & { readonly origin: string; readonly headers: ClientHeaders };
-
 const MOST_REDIRECTS = 5;
 const RESETS = new Set(['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE']);
 /** A socket that was already closed fails at once. A later reset means that the server took the request. */
 const STALE_SOCKET_MS = 2000;
 
-const codeOf = (error: unknown): string => (error instanceof Error && 'code' in error ? String(error.code) : 'no code');
+/** `fetch` gives the code with its error's cause. */
+function codeOf(error: unknown): string {
+  if (!(error instanceof Error)) return 'no code';
+  return 'code' in error ? String(error.code) : codeOf(error.cause);
+}
 
 /** The error to show if it was Pleat that gave up, before a reply or in the middle of one. */
 export function timeoutIn(error: unknown): ApiError | undefined {
@@ -33,6 +44,11 @@ export function timeoutIn(error: unknown): ApiError | undefined {
     'Pleat stopped waiting for the upstream, since nothing came within its own upstreamTimeoutMs. ' +
     'If the model needs longer, raise that setting.';
   return new ApiError(504, 'upstream_timeout', message);
+}
+
+export function broke(cause?: unknown): ApiError {
+  const message = "The upstream's reply broke off before its end. Look in the server's log.";
+  return timeoutIn(cause) ?? new ApiError(502, 'upstream_broke', message);
 }
 
 function adviceFor(code: string): string {
@@ -49,16 +65,16 @@ export class Connection {
   /** The base URL as shown to people. */
   readonly url: string;
   readonly #key: string | null;
-  readonly #keptAlive: Dispatcher;
-  readonly #singleUse: Dispatcher;
+  readonly #keptAlive: Transport;
+  readonly #singleUse: Transport;
 
-  constructor(address: Address, key: string | null, timeoutMs: number) {
+  constructor(address: Address, key: string | null, timeoutMs: number, send?: typeof fetch) {
     this.address = address;
     this.url = address.origin + address.api;
     this.#key = key;
     const timeouts = { headersTimeout: timeoutMs, bodyTimeout: timeoutMs };
-    this.#keptAlive = dispatcherFor(address.origin, timeouts);
-    this.#singleUse = dispatcherFor(address.origin, { ...timeouts, pipelining: 0 });
+    this.#keptAlive = send ? transportOver(send) : transportTo(address.origin, timeouts);
+    this.#singleUse = send ? transportOver(send) : transportTo(address.origin, { ...timeouts, pipelining: 0 });
   }
 
   get holdsKey(): boolean {
@@ -66,7 +82,7 @@ export class Connection {
   }
 
   /** Any status but a redirect is an answer. Getting none is an ApiError, unless the request was aborted. */
-  async send(request: Outgoing): Promise<Dispatcher.ResponseData> {
+  async send(request: Outgoing): Promise<UpstreamResponse> {
     const { method, body = null, signal } = request;
     const query = [this.address.query, request.query?.replace(/^\?/, '')].filter(Boolean).join('&');
     const path = query ? `${request.path}?${query}` : request.path;
@@ -83,14 +99,14 @@ export class Connection {
   }
 
   /** A redirect is never relayed: the client would follow it, and go round Pleat. */
-  async #follow(request: Request, hopsLeft: number): Promise<Dispatcher.ResponseData> {
+  async #follow(request: UpstreamRequest, hopsLeft: number): Promise<UpstreamResponse> {
     // A stream cannot be sent twice, so it never risks a socket that has been idle.
     const isStream = request.body instanceof Readable;
     const response = await (isStream ? this.#singleUse.request(request) : this.#sendKeptAlive(request));
     const from = new URL(request.origin + request.path);
     const to = redirectIn(response, from);
     if (!to) return response;
-    await response.body.dump();
+    await response.body.arrayBuffer();
     if (isStream || hopsLeft === 0 || !mayFollow(from, to)) {
       const message = `The upstream at ${this.url} redirects to ${to.origin}${to.pathname}, and Pleat does not follow.`;
       throw new ApiError(502, 'upstream_redirected', `${message} If that address is right, name it as the upstream.`);
@@ -105,7 +121,7 @@ export class Connection {
     return this.#follow(next, hopsLeft - 1);
   }
 
-  async #sendKeptAlive(options: Dispatcher.RequestOptions): Promise<Dispatcher.ResponseData> {
+  async #sendKeptAlive(options: UpstreamRequest): Promise<UpstreamResponse> {
     const began = performance.now();
     try {
       return await this.#keptAlive.request(options);

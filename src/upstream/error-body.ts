@@ -1,13 +1,9 @@
+import { parseJson } from '../support/json.js';
+
 /** Errors are short. What is longer echoes the request, and is not worth searching. */
 const LONGEST = 8192;
 
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
+const parsed = (text: string): unknown => parseJson(text) ?? text;
 
 /** The fields that explain an error. Others, such as `input` and `failed_generation`, quote the chat. */
 const EXPLAINING = ['error', 'message', 'detail', 'msg', 'loc', 'param', 'code', 'type', 'metadata', 'raw'];

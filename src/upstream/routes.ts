@@ -43,3 +43,11 @@ export function otherChatFormat(method: string, path: string): string | undefine
 export function pathOn({ api, root }: Address, path: string): string {
   return path.startsWith('/v1/') ? api + path.slice('/v1'.length) : root + path;
 }
+
+/** The base URL of the server at `url`, if that is the address of one of Pleat's routes on it. */
+export function baseOf({ origin, pathname }: URL, route: string): string | undefined {
+  const ending = route.replace(/^\/v1/, '');
+  if (!pathname.endsWith(ending)) return undefined;
+  // With that ending, the path is taken as it is, and gets no `/v1`.
+  return origin + pathname.slice(0, -ending.length) + (ending === route ? '' : '/chat/completions');
+}

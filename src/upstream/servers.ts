@@ -1,5 +1,3 @@
-import { joinArray, type RawObject, splitArray } from '../support/json.js';
-
 export type ServerKind =
   | 'ollama'
   | 'llama.cpp'
@@ -111,11 +109,4 @@ export const SERVERS: Record<ServerKind, Server> = {
 /** Also true of what may stand in front of such a server. The others refuse a prompt that is too long. */
 export function mayCut(kind: ServerKind): boolean {
   return SERVERS[kind].cutsSilently || kind === 'unknown' || kind === 'openrouter';
-}
-
-/** The change to a request that turns the server's own cut off, unless the request has made its own choice. */
-export function noCutFields(kind: ServerKind, { plugins = '[]', transforms }: Readonly<RawObject>): RawObject {
-  const plugin = SERVERS[kind].noCutPlugin;
-  if (!plugin || transforms || !plugins.startsWith('[') || plugins.includes(plugin.id)) return {};
-  return { plugins: joinArray([...splitArray(plugins), JSON.stringify(plugin)]) };
 }

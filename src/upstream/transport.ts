@@ -1,4 +1,42 @@
+import { Readable } from 'node:stream';
 import { Agent, type Dispatcher, EnvHttpProxyAgent, Pool } from 'undici';
+
+export interface UpstreamRequest {
+  readonly origin: string;
+  readonly path: string;
+  readonly method: string;
+  readonly headers: Record<string, string | string[] | undefined>;
+  readonly body: string | Buffer | Readable | null;
+  readonly signal: AbortSignal;
+}
+
+export interface UpstreamResponse {
+  readonly statusCode: number;
+  readonly headers: UpstreamRequest['headers'];
+  readonly body: AsyncIterable<Uint8Array> & Pick<Response, 'text' | 'json' | 'arrayBuffer'>;
+}
+
+export interface Transport {
+  request(request: UpstreamRequest): Promise<UpstreamResponse>;
+  destroy(): Promise<void>;
+}
+
+/** Sends through the `fetch` of a program that uses Pleat as a library. Timeouts and proxies are then that one's. */
+export function transportOver(send: typeof fetch): Transport {
+  return {
+    async request({ origin, path, method, headers: given, body, signal }) {
+      const headers = Object.entries(given).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
+      const init = { method, headers, body, signal, redirect: 'manual', duplex: 'half' };
+      const response = await send(origin + path, init as RequestInit);
+      // `fetch` has decoded the body.
+      const { 'content-encoding': encoding, ...received } = Object.fromEntries(response.headers);
+      const chunks = (): AsyncIterator<Uint8Array> => Readable.from(response.body ?? [])[Symbol.asyncIterator]();
+      const content = Object.assign(new Response(response.body), { [Symbol.asyncIterator]: chunks });
+      return { statusCode: response.status, headers: received, body: content };
+    },
+    destroy: async () => undefined,
+  };
+}
 
 /** A proxy would take these names for its own machine. */
 const THIS_MACHINE = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\]|host\.docker\.internal)$/;
@@ -18,7 +56,7 @@ export function proxiesFor(origin: string): { httpProxy: string; httpsProxy: str
   return proxies.httpProxy || proxies.httpsProxy ? proxies : undefined;
 }
 
-export function dispatcherFor(origin: string, options: Pool.Options): Dispatcher {
+export function transportTo(origin: string, options: Pool.Options): Transport {
   const proxies = proxiesFor(origin);
   if (!proxies) return new Agent(options);
   // Many proxies tunnel to port 443 only. For plain http, undici passes options on through a factory alone.
@@ -28,7 +66,7 @@ export function dispatcherFor(origin: string, options: Pool.Options): Dispatcher
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
-export function redirectIn({ statusCode, headers }: Dispatcher.ResponseData, from: URL): URL | undefined {
+export function redirectIn({ statusCode, headers }: UpstreamResponse, from: URL): URL | undefined {
   const { location } = headers;
   const isRedirect = REDIRECTS.has(statusCode) && typeof location === 'string' && URL.canParse(location, from.href);
   return isRedirect ? new URL(location, from) : undefined;

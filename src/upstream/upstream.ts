@@ -1,8 +1,7 @@
-import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
-import type { Dispatcher } from 'undici';
 import type { Settings, UpstreamSettings } from '../config/schema.js';
 import { ApiError } from '../support/api-error.js';
+import type { Cache, Slot } from '../support/cache.js';
 import { shortHash } from '../support/hash.js';
 import { grouped } from '../support/numbers.js';
 import { type Address, readAddress } from './address.js';
@@ -12,7 +11,9 @@ import { Findings } from './discovery/findings.js';
 import { type ClientHeaders, keysOf } from './headers.js';
 import { hostedWindow } from './hosted.js';
 import { type ListedModel, Probe } from './probe.js';
+import { pathOn } from './routes.js';
 import { SERVERS, type ServerKind } from './servers.js';
+import type { UpstreamResponse } from './transport.js';
 
 export interface ModelInfo {
   readonly kind: ServerKind;
@@ -31,11 +32,18 @@ export interface PostOptions {
   readonly query?: string | undefined;
 }
 
+export interface UpstreamOptions {
+  readonly settings: Settings;
+  readonly log: Logger;
+  readonly cache: Cache;
+  /** To send with, in place of Pleat's own connections. */
+  readonly fetch?: typeof fetch | undefined;
+}
+
 const SMALL_WINDOW = 4096;
-const LIMIT_MS = 10 * 60_000;
-const REFUSAL_MS = 60 * 60_000;
-/** Keys are hashes, so the count bounds the bytes. */
-const REMEMBERED = 4096;
+const LEARNED_LIMIT: Slot<number> = { lifeMs: 10 * 60_000 };
+const REFUSES_TOOLS: Slot<true> = { lifeMs: 60 * 60_000 };
+const WARNED: Slot<true> = {};
 
 /** One model server: requests to it, and what Pleat has found out about its models. */
 export class Upstream {
@@ -46,18 +54,17 @@ export class Upstream {
   readonly profile: string | null;
   /** The patterns of model names that the config sends here. */
   readonly models: readonly string[];
+  readonly cache: Cache;
   readonly #window: number | undefined;
   readonly #log: Logger;
   readonly #connection: Connection;
   readonly #findings: Findings;
-  readonly #limits = new LRUCache<string, { tokens: number; until: number }>({ max: REMEMBERED });
-  readonly #toolRefusals = new LRUCache<string, true>({ max: REMEMBERED, ttl: REFUSAL_MS });
-  readonly #warned = new LRUCache<string, true>({ max: REMEMBERED });
 
-  constructor(own: UpstreamSettings, settings: Settings, log: Logger) {
+  constructor(own: UpstreamSettings, { settings, log, cache, fetch }: UpstreamOptions) {
     this.address = readAddress(own.url);
-    this.#connection = new Connection(this.address, own.key, settings.upstreamTimeoutMs);
-    this.#findings = new Findings(this.address.kind ?? 'unknown');
+    this.#connection = new Connection(this.address, own.key, settings.upstreamTimeoutMs, fetch);
+    this.#findings = new Findings(this.address.kind ?? 'unknown', cache, (model) => this.cacheOwner(model));
+    this.cache = cache;
     this.name = own.name;
     this.url = this.#connection.url;
     this.profile = own.profile;
@@ -66,16 +73,18 @@ export class Upstream {
     this.#log = log;
   }
 
-  post(
-    path: '/chat/completions' | '/embeddings',
-    body: string | Buffer,
-    options: PostOptions,
-  ): Promise<Dispatcher.ResponseData> {
-    const headers = { ...options.headers, 'content-type': 'application/json' };
-    return this.send({ ...options, method: 'POST', path: this.address.api + path, headers, body, withKey: true });
+  /** Names, in the cache, what is known of a model on this server. */
+  cacheOwner(...names: readonly string[]): string {
+    return shortHash(JSON.stringify([this.name, this.url, names]));
   }
 
-  send(request: Outgoing): Promise<Dispatcher.ResponseData> {
+  /** `route` is as Pleat itself would serve it, such as `/v1/embeddings`. */
+  post(route: string, body: string | Buffer, options: PostOptions): Promise<UpstreamResponse> {
+    const headers = { ...options.headers, 'content-type': 'application/json' };
+    return this.send({ ...options, method: 'POST', path: pathOn(this.address, route), headers, body, withKey: true });
+  }
+
+  send(request: Outgoing): Promise<UpstreamResponse> {
     return this.#connection.send(request);
   }
 
@@ -105,16 +114,16 @@ export class Upstream {
       kind,
       window: this.#window ?? served ?? (this.#isHosted(finding) ? hostedWindow(model) : undefined),
       served,
-      limit: this.#limitAt(shortHash(account + model)),
+      limit: this.cache.get(LEARNED_LIMIT, this.cacheOwner(model, account)),
       supportsTools,
     };
   }
 
   /** A refusal may name the account's limit and not the model's, so it holds for this key alone. */
   learnLimit(model: string, headers: ClientHeaders, tokens: number): void {
-    const key = shortHash(this.#accountOf(headers) + model);
-    const known = this.#limitAt(key) ?? Number.POSITIVE_INFINITY;
-    if (tokens <= known) this.#limits.set(key, { tokens, until: Date.now() + LIMIT_MS });
+    const owner = this.cacheOwner(model, this.#accountOf(headers));
+    const known = this.cache.get(LEARNED_LIMIT, owner) ?? Number.POSITIVE_INFINITY;
+    if (tokens <= known) this.cache.set(LEARNED_LIMIT, owner, tokens);
     if (tokens < known) {
       const warning = `The upstream refused a prompt, so the window is at most ${grouped(tokens)} tokens for 10 minutes`;
       this.#log.warn({ upstream: this.name, model }, warning);
@@ -125,13 +134,12 @@ export class Upstream {
     this.#findings.expire(model);
   }
 
-  /** Some models take tools at one `reasoning_effort` and not at another. */
   learnRefusesTools(model: string, effort = ''): void {
-    this.#toolRefusals.set(shortHash(`${effort} ${model}`), true);
+    this.cache.set(REFUSES_TOOLS, this.cacheOwner(model, effort), true);
   }
 
   refusesTools(model: string, effort = ''): boolean {
-    return this.#toolRefusals.has(shortHash(`${effort} ${model}`));
+    return this.cache.get(REFUSES_TOOLS, this.cacheOwner(model, effort)) === true;
   }
 
   close(): Promise<void> {
@@ -140,11 +148,6 @@ export class Upstream {
 
   #accountOf(headers: ClientHeaders): string {
     return shortHash(this.#connection.holdsKey ? '' : keysOf(headers).join('\n'));
-  }
-
-  #limitAt(key: string): number | undefined {
-    const limit = this.#limits.get(key);
-    return limit && Date.now() < limit.until ? limit.tokens : undefined;
   }
 
   /** A server that has not answered may yet turn out to be a local one. */
@@ -160,9 +163,9 @@ export class Upstream {
   }
 
   #warnOnce(model: string, warning: string): void {
-    const key = shortHash(warning + model);
-    if (!this.#warned.has(key)) this.#log.warn({ upstream: this.name, model }, warning);
-    this.#warned.set(key, true);
+    const owner = this.cacheOwner(model);
+    if (!this.cache.get(WARNED, owner, warning)) this.#log.warn({ upstream: this.name, model }, warning);
+    this.cache.set(WARNED, owner, true, warning);
   }
 }
 

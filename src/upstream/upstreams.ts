@@ -1,41 +1,43 @@
-import type { Logger } from 'pino';
-import type { Settings } from '../config/schema.js';
 import { ApiError } from '../support/api-error.js';
 import { matchesPattern } from '../support/pattern.js';
+import { readAddress } from './address.js';
 import { Catalogue } from './catalogue.js';
-import { Upstream } from './upstream.js';
+import { Upstream, type UpstreamOptions } from './upstream.js';
 
 /** Ollama, LM Studio and llama.cpp, whose default is moving from 8080 to 9931. */
 const USUAL_PORTS = [11434, 1234, 9931, 8080];
 
-export interface UpstreamsOptions {
+export interface UpstreamsOptions extends UpstreamOptions {
   /** Where to look for a server when the settings name none, in order of preference. */
-  readonly candidates?: readonly string[];
+  readonly candidates?: readonly string[] | undefined;
 }
 
 /** The model servers behind Pleat, and which of them gets a model. */
 export class Upstreams {
-  readonly #log: Logger;
+  readonly #options: UpstreamsOptions;
   readonly #candidates: readonly Upstream[];
   /** The default one comes first. */
   #catalogues: readonly Catalogue[];
   #search: Promise<void> | undefined;
 
-  constructor(settings: Settings, log: Logger, options: UpstreamsOptions = {}) {
-    const defaultAt = (url: string): Upstream =>
-      new Upstream(
-        { name: 'default', url, key: settings.upstreamKey, models: [], window: null, profile: null },
-        settings,
-        log,
-      );
+  constructor(options: UpstreamsOptions) {
+    const { settings, candidates } = options;
+    this.#options = options;
     const configured = [
-      ...(settings.upstream === null ? [] : [defaultAt(settings.upstream)]),
-      ...settings.upstreams.map((own) => new Upstream(own, settings, log)),
+      ...(settings.upstream === null ? [] : [this.#defaultAt(settings.upstream)]),
+      ...settings.upstreams.map((own) => new Upstream(own, options)),
     ];
     const usual = USUAL_PORTS.filter((port) => port !== settings.port).map((port) => `http://127.0.0.1:${port}`);
-    this.#log = log;
     this.#catalogues = configured.map((upstream) => new Catalogue(upstream));
-    this.#candidates = configured.length > 0 ? [] : (options.candidates ?? usual).map(defaultAt);
+    this.#candidates = configured.length > 0 ? [] : (candidates ?? usual).map((url) => this.#defaultAt(url));
+  }
+
+  /** The server at a base URL, which counts as named from now on. */
+  at(url: string): Upstream {
+    const { origin, api } = readAddress(url);
+    const upstream = this.#known.find((known) => known.url === origin + api) ?? this.#defaultAt(url);
+    if (!this.#known.includes(upstream)) this.#catalogues = [...this.#catalogues, new Catalogue(upstream)];
+    return upstream;
   }
 
   /** The default one comes first. Empty while none is named or found. */
@@ -76,6 +78,11 @@ export class Upstreams {
     await Promise.all([...new Set([...this.#known, ...this.#candidates])].map((upstream) => upstream.close()));
   }
 
+  #defaultAt(url: string): Upstream {
+    const key = this.#options.settings.upstreamKey;
+    return new Upstream({ name: 'default', url, key, models: [], window: null, profile: null }, this.#options);
+  }
+
   get #known(): Upstream[] {
     return this.#catalogues.map(({ upstream }) => upstream);
   }
@@ -94,7 +101,7 @@ export class Upstreams {
     for (const upstream of this.#candidates) {
       if (!(await upstream.listModels({}).catch(() => undefined))) continue;
       this.#catalogues = [new Catalogue(upstream)];
-      this.#log.info({ url: upstream.url }, 'Found a model server');
+      this.#options.log.info({ url: upstream.url }, 'Found a model server');
       return;
     }
   }

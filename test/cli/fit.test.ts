@@ -79,7 +79,7 @@ test.each([
   ['Hello there', /chat\.json: it is not a request body, a JSON array of messages or JSON Lines/],
   ['[{"role":"user"', /chat\.json: .*JSON/],
   ['{"role":"user","content":"Hi."}\n\n{"role":', /chat\.json: line 3 is not a message/],
-  ['[{"role":"robot"}]', /chat\.json: Bad field messages\[0\]\.role/],
+  ['[{"role":7}]', /chat\.json: Bad field messages\[0\]\.role/],
   ['{"model":"tiny"}', /chat\.json: Bad field messages/],
 ])('a file of %j is refused with its cause', async (text, cause) => {
   await expect(fitJson(saved(text))).rejects.toThrow(cause);

@@ -2,12 +2,13 @@ import { checkpointSchema } from '../../src/compaction/checkpoint.js';
 import { plan } from '../../src/compaction/plan.js';
 import { configOf } from '../../src/config/load.js';
 import { wordingFor } from '../../src/config/wording.js';
-import { outputLimit, readChatRequest } from '../../src/formats/chat-completions/request.js';
-import { writeBody, writeMessage } from '../../src/formats/chat-completions/write.js';
+import { DEFAULT_FORMAT } from '../../src/formats/index.js';
 import { conversationOf } from '../../src/messages/conversation.js';
 import { spanOf } from '../../src/messages/fingerprint.js';
 import { counterFor } from '../../src/tokens/counter.js';
 import { filler } from '../support/chats.js';
+
+const { readRequest, writeBody, writeMessage } = DEFAULT_FORMAT;
 
 export const counter = counterFor('tiny');
 export const profileOf = (settings = {}) => configOf(settings).profiles.default;
@@ -25,13 +26,13 @@ export function planner(window, settings = {}) {
   const checkpoints = [];
   return async (body, extra = {}) => {
     const text = typeof body === 'string' ? body : JSON.stringify(Array.isArray(body) ? { messages: body } : body);
-    const request = await readChatRequest(Buffer.from(text), { messages: 100_000, nesting: 256, values: 2_000_000 });
+    const request = await readRequest(Buffer.from(text), { messages: 100_000, nesting: 256, values: 2_000_000 });
     const conversation = conversationOf(request.messages);
     const planned = plan({
       conversation,
       tools: counter.tools(request.tools),
       window,
-      outputLimit: outputLimit(request),
+      outputLimit: request.outputLimit,
       profile,
       counter,
       wording,
@@ -41,6 +42,6 @@ export function planner(window, settings = {}) {
     if (planned.checkpoint) checkpoints.push(checkpointSchema.parse(JSON.parse(JSON.stringify(planned.checkpoint))));
     const written = planned.prompt.map(writeMessage);
     const sent = written.map((json) => JSON.parse(json));
-    return { ...planned, transcript: conversation.transcript, written, sent, body: writeBody(request.raw, written) };
+    return { ...planned, transcript: conversation.transcript, written, sent, body: writeBody(request.fields, written) };
   };
 }

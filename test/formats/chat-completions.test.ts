@@ -1,16 +1,16 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { outputLimit, readChatRequest } from '../../src/formats/chat-completions/request.js';
-import { writeBody, writeMessage } from '../../src/formats/chat-completions/write.js';
+import { chatCompletions } from '../../src/formats/chat-completions/index.js';
 import { ApiError } from '../../src/support/api-error.js';
 import { user } from '../support/chats.js';
 
+const { readRequest, writeBody, writeMessage } = chatCompletions;
 const LIMITS = { messages: 1000, nesting: 32, values: 2_000_000 };
-const parse = (text) => readChatRequest(Buffer.from(text), LIMITS);
+const parse = (text) => readRequest(Buffer.from(text), LIMITS);
 const refusal = (text) => parse(text).catch((error) => error);
-const rewritten = ({ raw, messages }) =>
+const rewritten = ({ fields, messages }) =>
   writeBody(
-    raw,
+    fields,
     messages.map(({ json }) => json),
   );
 const HELLO = JSON.stringify([user('Hello.')]);
@@ -119,10 +119,12 @@ test('messages are taken up to their limit, and refused unread beyond it', async
 });
 
 test('large integers and unknown fields outlive a change to their message', async () => {
-  const { raw, messages } = await parse(
+  const { fields, messages } = await parse(
     '{"seed":9007199254740993,"messages":[{"role":"user","trace":18446744073709551615,"content":"Hi."}]}',
   );
-  expect(writeBody(raw, [writeMessage({ role: 'user', message: messages[0], before: ['Earlier.'], tokens: 0 })])).toBe(
+  expect(
+    writeBody(fields, [writeMessage({ role: 'user', message: messages[0], before: ['Earlier.'], tokens: 0 })]),
+  ).toBe(
     '{"seed":9007199254740993,"messages":[{"role":"user","trace":18446744073709551615,"content":"Earlier.\\n\\nHi."}]}',
   );
 });
@@ -141,5 +143,5 @@ test.each([
   [{ max_tokens: -1 }, undefined],
   [{ max_tokens: null, max_completion_tokens: 700 }, 700],
 ])('the output limit of %j is %s', async (fields, limit) => {
-  expect(outputLimit(await parse(JSON.stringify({ ...fields, messages: [user('Hi.')] })))).toBe(limit);
+  expect((await parse(JSON.stringify({ ...fields, messages: [user('Hi.')] }))).outputLimit).toBe(limit);
 });

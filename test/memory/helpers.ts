@@ -7,6 +7,7 @@ import { configOf } from '../../src/config/load.js';
 import { WORDINGS } from '../../src/config/wording.js';
 import { Memories } from '../../src/memory/memories.js';
 import { openStore } from '../../src/store/open.js';
+import { Cache } from '../../src/support/cache.js';
 import { counterFor } from '../../src/tokens/counter.js';
 import { read, user } from '../support/chats.js';
 
@@ -38,7 +39,7 @@ export function opened(pages = {}, values = {}) {
   });
   const { lines, log } = recorder();
   const store = openStore(settings, log);
-  const memories = new Memories(settings, store, log);
+  const memories = new Memories(settings, store, new Cache(), log);
   onTestFinished(async () => {
     await memories.close();
     await store.close();

@@ -179,6 +179,8 @@ test('the lite wording adds under 150 tokens, with all three fences, the rules h
   const fences = ['summary', 'recalled', 'memories'].map((name) =>
     fence(lite[`${name}Open`], '', lite[`${name}Close`]),
   );
-  const tools = JSON.stringify([recallToolSchema(lite), memoryToolSchema(lite)]);
+  const tools = JSON.stringify(
+    [recallToolSchema(lite), memoryToolSchema(lite)].map((spec) => ({ type: 'function', function: spec })),
+  );
   expect(counter.text([lite.rules, ...fences, tools].join('\n'))).toBeLessThan(150);
 });

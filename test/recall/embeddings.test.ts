@@ -7,6 +7,7 @@ import { Embeddings } from '../../src/recall/embeddings.js';
 import { answerRecall } from '../../src/recall/tool.js';
 import { cosine, decodeVector, encodeVector, vectorsOf } from '../../src/search/vectors.js';
 import { LmdbStore } from '../../src/store/lmdb.js';
+import { Cache } from '../../src/support/cache.js';
 import { assistant, user } from '../support/chats.js';
 import { buried, opened, pushed } from './helpers.js';
 
@@ -29,7 +30,7 @@ async function setUp() {
     await rm(directory, { recursive: true });
   });
   await store.write(folder, { session: '{}' });
-  const embeddings = new Embeddings(store, log);
+  const embeddings = new Embeddings(store, new Cache(), log);
   const { index } = await opened([...history, user(QUESTION)]);
   const embed = vi.fn(async (texts) => texts.map(meaningOf));
   const input = { folder, index, model: 'small', query: QUESTION, embed };
@@ -76,7 +77,7 @@ test('each passage is embedded once, in batches, also across a restart', async (
   const { store, log, embeddings, input, embedded } = await setUp();
   await Promise.all([embeddings.catchUp(input), embeddings.catchUp(input)]);
   const { index } = await opened([...history, user(QUESTION), assistant('Biscuit.'), user(DETAIL)]);
-  await new Embeddings(store, log).catchUp({ ...input, index });
+  await new Embeddings(store, new Cache(), log).catchUp({ ...input, index });
   expect(input.embed.mock.calls.map(([texts]) => texts.length)).toEqual([32, 32, 19, 1]);
   expect(new Set(embedded()).size).toBe(84);
   expect([...(await store.readAll(folder)).keys()].filter((name) => name.startsWith('vector:'))).toHaveLength(84);

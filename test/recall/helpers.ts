@@ -1,6 +1,7 @@
 import { WORDINGS } from '../../src/config/wording.js';
 import { RecallIndexes } from '../../src/recall/indexes.js';
 import { pushRecall } from '../../src/recall/push.js';
+import { Cache } from '../../src/support/cache.js';
 import { counterFor } from '../../src/tokens/counter.js';
 import { assistant, filler, read, user } from '../support/chats.js';
 
@@ -19,7 +20,12 @@ export const buried = (...messages) => [...idle(10), ...messages, ...idle(30, 10
 /** What pushing and the tool both take. */
 export async function opened(messages) {
   const transcript = read(messages);
-  return { transcript, index: await new RecallIndexes().of('key', transcript), counter, wording: WORDINGS.lite };
+  return {
+    transcript,
+    index: await new RecallIndexes(new Cache()).of('key', transcript),
+    counter,
+    wording: WORDINGS.lite,
+  };
 }
 
 /** What is pushed for `text` when all but the last six messages of `history` are folded. */

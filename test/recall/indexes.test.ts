@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { RecallIndexes } from '../../src/recall/indexes.js';
 import { bm25, phraseOf, weighTerms } from '../../src/search/bm25.js';
 import { passagesOf } from '../../src/search/passages.js';
+import { Cache } from '../../src/support/cache.js';
 import { filler, read, user } from '../support/chats.js';
 import { idle } from './helpers.js';
 
@@ -16,7 +17,7 @@ test('after any edits, an index is as if built afresh, and earlier ones are unto
   const edits = fc.array(fc.record({ keep: fc.nat(200), add: fc.nat(60), seed: fc.nat(1000) }), { maxLength: 5 });
   await fc.assert(
     fc.asyncProperty(edits, async (steps) => {
-      const indexes = new RecallIndexes();
+      const indexes = new RecallIndexes(new Cache());
       const made = [];
       let transcript = read(idle(32));
       for (const { keep, add, seed } of steps) {
@@ -24,7 +25,7 @@ test('after any edits, an index is as if built afresh, and earlier ones are unto
         made.push(await indexes.of('key', transcript));
       }
       for (const index of made) {
-        const fresh = await new RecallIndexes().of('key', index.transcript);
+        const fresh = await new RecallIndexes(new Cache()).of('key', index.transcript);
         expect(index.passages).toEqual(fresh.passages);
         expect(scoresOf(index, 'velvet anchor')).toEqual(scoresOf(fresh, 'velvet anchor'));
       }
@@ -34,7 +35,7 @@ test('after any edits, an index is as if built afresh, and earlier ones are unto
 });
 
 test("requests at the same time under one key share the work, and never see each other's text", async () => {
-  const indexes = new RecallIndexes();
+  const indexes = new RecallIndexes(new Cache());
   const start = idle(500);
   const [a, b] = await Promise.all(['walrus', 'zebra'].map((word) => indexes.of('key', read([...start, user(word)]))));
   expect([holds(a, 'walrus'), holds(a, 'zebra'), holds(b, 'walrus'), holds(b, 'zebra')]).toEqual([
@@ -47,14 +48,14 @@ test("requests at the same time under one key share the work, and never see each
 });
 
 test('a message that comes back with other space around it is cut anew', async () => {
-  const indexes = new RecallIndexes();
+  const indexes = new RecallIndexes(new Cache());
   await indexes.of('key', read([user('walrus')]));
   const { passages } = await indexes.of('key', read([user('\n\nwalrus')]));
   expect(passages).toMatchObject([{ from: 0, to: 8 }]);
 });
 
 test('a request for a title does not displace the chat, and another key shares nothing', async () => {
-  const indexes = new RecallIndexes();
+  const indexes = new RecallIndexes(new Cache());
   const chat = read(idle(5));
   const first = await indexes.of('key', chat);
   await indexes.of('key', read([user('Write a title.')]));
@@ -63,7 +64,7 @@ test('a request for a title does not displace the chat, and another key shares n
 });
 
 test('a conversation larger than the cache stays, until another such comes', async () => {
-  const indexes = new RecallIndexes(20_000);
+  const indexes = new RecallIndexes(new Cache(20_000));
   const chat = read(idle(200));
   const first = await indexes.of('large', chat);
   await indexes.of('small', read(idle(1)));
@@ -77,7 +78,7 @@ test.each([
   ['unspaced Chinese', '春眠不觉晓处处闻啼鸟'.repeat(20_000)],
   ['one endless path', 'a_b/'.repeat(50_000)],
 ])('the end of a huge message of %s is found', async (_, text) => {
-  const index = await new RecallIndexes().of('key', read([user(`${text} walrus`)]));
+  const index = await new RecallIndexes(new Cache()).of('key', read([user(`${text} walrus`)]));
   expect(scoresOf(index, 'walrus').at(-1)).toBeGreaterThan(0);
 });
 
@@ -100,7 +101,7 @@ test.each(['\n\n', '\r\n\r\n'])('a passage ends with its paragraph, at %j', (gap
 
 test('words are found around a long run of encoded data, which adds few terms', async () => {
   const data = (bytes) => createHash('shake256', { outputLength: bytes }).digest('base64');
-  const indexOf = (bytes) => new RecallIndexes().of('key', read([user(`larch ${data(bytes)} keel`)]));
+  const indexOf = (bytes) => new RecallIndexes(new Cache()).of('key', read([user(`larch ${data(bytes)} keel`)]));
   const [short, long] = [await indexOf(90_000), await indexOf(900_000)];
   expect([holds(long, 'larch'), holds(long, 'keel')]).toEqual([true, true]);
   expect(long.words.bytes).toBeLessThan(2 * short.words.bytes);

@@ -27,9 +27,9 @@ const bodyOf = (page) =>
 
 test('the definition is short', () => {
   const schema = recallToolSchema(WORDINGS.lite);
-  expect(schema.function.name).toBe(RECALL_TOOL);
-  expect(Object.keys(schema.function.parameters.properties)).toEqual(['query', 'messages', 'page']);
-  expect(counter.text(JSON.stringify(schema))).toBeLessThan(65);
+  expect(schema.name).toBe(RECALL_TOOL);
+  expect(Object.keys(schema.parameters.properties)).toEqual(['query', 'messages', 'page']);
+  expect(counter.text(JSON.stringify({ type: 'function', function: schema }))).toBeLessThan(65);
 });
 
 test('a search gives the best hit first, and never the question itself', async () => {

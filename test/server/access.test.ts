@@ -8,7 +8,12 @@ import { bearer } from '../upstream/setup.js';
 /** A server whose routes answer with `request.client`. */
 async function start(settings = {}) {
   const app = Fastify({ forceCloseConnections: true });
-  app.setErrorHandler((error, _, reply) => reply.code(error.status).send(error.body));
+  app.setErrorHandler((error, _, reply) =>
+    reply
+      .code(error.status)
+      .headers(error.headers)
+      .send({ error: { message: error.message, code: error.code } }),
+  );
   registerAccess(app, settingsSchema.parse(settings));
   app.get('/who', async ({ client }) => client);
   app.get('/open', { config: { open: true } }, async ({ client }) => client);

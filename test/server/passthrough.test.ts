@@ -13,7 +13,9 @@ import { bearer, serverOf, until, upstreamsOf } from '../upstream/setup.js';
 async function start(given) {
   const { upstreams, settings, log, warnings } = upstreamsOf(given);
   const app = Fastify({ loggerInstance: log, forceCloseConnections: true });
-  app.setErrorHandler((error, _, reply) => reply.code(error.status ?? 500).send(error.body));
+  app.setErrorHandler((error, _, reply) =>
+    reply.code(error.status ?? 500).send({ error: { message: error.message, code: error.code } }),
+  );
   registerAccess(app, settings);
   registerModels(app, upstreams);
   registerPassthrough(app, { upstreams, settings, heldBytes: new ByteBudget(2 ** 30) });

@@ -3,9 +3,12 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe } from 'vitest';
+import { MemoryData } from '../../src/store/memory.js';
 import { findProgram } from '../support/programs.js';
 import { startRedis, type TestRedis } from '../support/redis.js';
 import { onRedis, storeContract } from './contract.js';
+
+describe('memory', () => storeContract(() => ({ memory: new MemoryData() })));
 
 describe('lmdb', () => {
   const root = mkdtempSync(join(tmpdir(), 'pleat-lmdb-'));

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Logger, pino } from 'pino';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { type MemoryData, MemoryStore } from '../../src/store/memory.js';
 import { openStore } from '../../src/store/open.js';
 import { type Store, StoreError } from '../../src/store/store.js';
 
@@ -9,6 +10,7 @@ export interface Place {
   url?: string;
   prefix?: string;
   dataDir?: string;
+  memory?: MemoryData;
 }
 
 export function settingsFor({ url, prefix = 'pleat', dataDir }: Place, idleMs = 3_600_000) {
@@ -21,7 +23,9 @@ export function settingsFor({ url, prefix = 'pleat', dataDir }: Place, idleMs = 
 
 /** A store that is closed when the test ends. */
 export function openAt(place: Place, idleMs?: number, log: Logger = pino({ level: 'silent' })): Store {
-  const store = openStore(settingsFor(place, idleMs), log);
+  const store = place.memory
+    ? new MemoryStore(idleMs ?? 3_600_000, place.memory)
+    : openStore(settingsFor(place, idleMs), log);
   onTestFinished(() => store.close());
   return store;
 }

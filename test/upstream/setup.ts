@@ -1,6 +1,7 @@
 import { pino } from 'pino';
 import { onTestFinished, vi } from 'vitest';
 import { settingsSchema } from '../../src/config/schema.js';
+import { Cache } from '../../src/support/cache.js';
 import { Upstreams } from '../../src/upstream/upstreams.js';
 import { startModelServer } from '../support/model-server.js';
 
@@ -15,7 +16,7 @@ export function upstreamsOf(given, candidates = []) {
   const warnings = [];
   const log = pino({ level: 'warn' }, { write: (line) => warnings.push(JSON.parse(line).msg) });
   const settings = settingsSchema.parse(given);
-  const upstreams = new Upstreams(settings, log, { candidates });
+  const upstreams = new Upstreams({ settings, log, cache: new Cache(), candidates });
   onTestFinished(() => upstreams.close());
   return { upstreams, settings, log, warnings };
 }

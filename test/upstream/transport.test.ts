@@ -86,7 +86,7 @@ describe('HTTP_PROXY', () => {
 
   test('upstreamTimeoutMs holds through it', async () => {
     const upstream = await behindProxy({});
-    const sent = upstream.post('/chat/completions', '{}', { headers: {}, signal: new AbortController().signal });
+    const sent = upstream.post('/v1/chat/completions', '{}', { headers: {}, signal: new AbortController().signal });
     await expect(sent).rejects.toMatchObject({ code: 'upstream_timeout' });
   });
 });

@@ -7,7 +7,7 @@ const CHAT = JSON.stringify({ model: 'tiny', messages: [{ role: 'user', content:
 
 async function chat(upstream, options = {}) {
   const signal = new AbortController().signal;
-  const response = await upstream.post('/chat/completions', CHAT, { headers: {}, signal, ...options });
+  const response = await upstream.post('/v1/chat/completions', CHAT, { headers: {}, signal, ...options });
   return response.body.json();
 }
 

@@ -7,11 +7,11 @@ import { adminToken, inspectorLink } from '../../admin/token.js';
 import { DEFAULT_FILE, loadConfig } from '../../config/load.js';
 import { openServices, type Services } from '../../pipeline/services.js';
 import { startProxy } from '../../server/app.js';
+import { openLog } from '../../support/log.js';
 import { grouped } from '../../support/numbers.js';
 import { row } from '../banner.js';
 import { readExample } from '../example.js';
 import { closeOnSignal } from '../lifetime.js';
-import { openLog } from '../log.js';
 import { STAND_IN, type StandIn, startStandIn } from './stand-in.js';
 
 /** Sends the example as a client would, a request for each reply. Gives the size of the last request. */

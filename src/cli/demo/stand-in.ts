@@ -1,9 +1,8 @@
 import type { AddressInfo } from 'node:net';
 import Fastify from 'fastify';
 import { serverSchema } from '../../config/schema.js';
-import { contentTypeOf, writeAnswer } from '../../formats/chat-completions/answer.js';
-import { messageFrom } from '../../formats/chat-completions/message.js';
-import { type ChatRequest, readChatRequest } from '../../formats/chat-completions/request.js';
+import type { ChatRequest } from '../../formats/format.js';
+import { DEFAULT_FORMAT, readStored } from '../../formats/index.js';
 import { sum } from '../../support/numbers.js';
 import { counterFor, OVERHEAD } from '../../tokens/counter.js';
 import type { ExampleMessage } from '../example.js';
@@ -27,7 +26,7 @@ export interface StandIn {
 function completionOf({ messages, tools }: ChatRequest, message: ExampleMessage): object {
   const counter = counterFor(STAND_IN.model);
   const prompt = OVERHEAD.prompt + counter.tools(tools) + sum(messages, (one) => counter.message(one));
-  const completion = counter.message(messageFrom({ ...message }));
+  const completion = counter.message(readStored(JSON.stringify(message)));
   return {
     object: 'chat.completion',
     model: STAND_IN.model,
@@ -45,15 +44,15 @@ export async function startStandIn(): Promise<StandIn> {
     data: [{ id: STAND_IN.model, object: 'model', context_length: STAND_IN.window }],
   }));
   app.post<{ Body: Buffer }>('/v1/chat/completions', async ({ body, headers }, reply) => {
-    const request = await readChatRequest(body, limits);
+    const request = await DEFAULT_FORMAT.readRequest(body, limits);
     const isSummary = headers['x-pleat-task'] === 'summary';
     const content = isSummary ? JSON.stringify(extractFrom(request.messages.at(-1)?.text ?? '')) : NO_ANSWER;
-    if (!isSummary && !request.fields.stream) {
+    if (!isSummary && !request.stream) {
       const message = standIn.nextReply ?? { role: 'assistant', content };
       standIn.nextReply = undefined;
       return completionOf(request, message);
     }
-    return reply.type(contentTypeOf(request)).send(writeAnswer(request, content));
+    return reply.type(DEFAULT_FORMAT.framing.contentType).send(DEFAULT_FORMAT.writeText(request, content));
   });
   await app.listen({ host: '127.0.0.1', port: 0 });
   const url = `http://127.0.0.1:${(app.server.address() as AddressInfo).port}/v1`;

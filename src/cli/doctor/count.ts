@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { messageFrom } from '../../formats/chat-completions/message.js';
-import { Reply, readChunk } from '../../formats/chat-completions/reply.js';
+import { DEFAULT_FORMAT, NO_OWN_CALLS, readStored } from '../../formats/index.js';
 import type { SummaryModel } from '../../summarizer/model.js';
 import { sum } from '../../support/numbers.js';
 import { counterFor, OVERHEAD } from '../../tokens/counter.js';
@@ -34,18 +33,18 @@ export async function measureCount(
   }));
   const request = JSON.stringify({ model, messages, [limitField]: REPLY_TOKENS });
   const options = { headers: {}, signal: AbortSignal.timeout(PATIENCE_MS) };
-  const { statusCode, body } = await upstream.post('/chat/completions', request, options);
+  const { statusCode, body } = await upstream.post(DEFAULT_FORMAT.routes[0], request, options);
   const text = await body.text();
   if (limitField === 'max_tokens' && refusedField(statusCode, text, [limitField])) {
     return measureCount(summaryModel, 'max_completion_tokens');
   }
-  const chunk = statusCode === 200 ? readChunk(text) : undefined;
-  if (!chunk?.choices?.length) {
+  const relay = DEFAULT_FORMAT.openReply(NO_OWN_CALLS, {});
+  const reply = relay.nextRound();
+  if (statusCode === 200) relay.passWhole(text);
+  if (!reply.isWhole) {
     const errorBody = oneLine(errorTextIn(statusCode, text)).slice(0, ERROR_CHARACTERS);
     throw new Error(`status ${statusCode}, ${errorBody || 'with no completion'}`);
   }
-  const reply = new Reply();
-  reply.add(chunk);
-  const counted = OVERHEAD.prompt + sum(messages, (message) => counter.message(messageFrom(message)));
+  const counted = OVERHEAD.prompt + sum(messages, (message) => counter.message(readStored(JSON.stringify(message))));
   return { counted, reported: reply.usage?.prompt };
 }

@@ -3,10 +3,11 @@ import type { Config } from '../../config/load.js';
 import { assertSafeToListen } from '../../server/access.js';
 import { openStore } from '../../store/open.js';
 import type { Store } from '../../store/store.js';
+import { Cache } from '../../support/cache.js';
+import { silentLog } from '../../support/log.js';
 import { Upstreams } from '../../upstream/upstreams.js';
 import { configFor } from '../options.js';
 import { harmless } from '../terminal.js';
-import { silentLog } from '../with-store.js';
 import { type Finding, fault, messageOf, note, ok } from './finding.js';
 import { examineUpstreams } from './upstreams.js';
 
@@ -36,7 +37,7 @@ async function* examine(command: Command, model: string | undefined): AsyncGener
       'Pleat does not start until this is corrected. Nothing else was checked.',
     );
   }
-  const upstreams = new Upstreams(config.settings, silentLog());
+  const upstreams = new Upstreams({ settings: config.settings, log: silentLog(), cache: new Cache() });
   try {
     yield ok('Config', config.file ? `${config.file} is valid` : 'the settings are valid; there is no config file');
     for (const warning of config.warnings) yield note('Config', warning, 'In quotes, all of a text is used.');

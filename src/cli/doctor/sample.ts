@@ -1,4 +1,4 @@
-import { messageFrom } from '../../formats/chat-completions/message.js';
+import { readStored } from '../../formats/index.js';
 import type { Message } from '../../messages/message.js';
 import type { Counter } from '../../tokens/counter.js';
 import { readExample } from '../example.js';
@@ -13,7 +13,7 @@ export async function sampleFor(window: number, counter: Counter): Promise<Messa
   const sample: Message[] = [];
   let left = Math.min(MOST_TOKENS, window / 3);
   for (const wire of messages.filter(({ role }) => role !== 'system')) {
-    const message = messageFrom({ ...wire });
+    const message = readStored(JSON.stringify(wire));
     left -= counter.message(message);
     if (left < 0 && sample.length > 0) break;
     sample.push(message);

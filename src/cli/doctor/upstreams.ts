@@ -1,7 +1,6 @@
 import type { Config } from '../../config/load.js';
 import type { Settings } from '../../config/schema.js';
-import { ASSUMED_WINDOW } from '../../summarizer/job.js';
-import type { SummaryModel } from '../../summarizer/model.js';
+import { modelOn, type SummaryModel } from '../../summarizer/model.js';
 import { ApiError } from '../../support/api-error.js';
 import { SERVERS } from '../../upstream/servers.js';
 import type { Upstream } from '../../upstream/upstream.js';
@@ -61,14 +60,7 @@ async function visit(upstream: Upstream, settings: Settings): Promise<Visit> {
 /** Gives the model if it answers. */
 async function* examineModel(upstream: Upstream, model: string): AsyncGenerator<Finding, SummaryModel | undefined> {
   const info = await upstream.describe(model, {});
-  const summaryModel = {
-    upstream,
-    model,
-    kind: info.kind,
-    window: info.window ?? ASSUMED_WINDOW,
-    headers: {},
-    query: undefined,
-  };
+  const summaryModel = await modelOn(upstream, model);
   try {
     const count = await measureCount(summaryModel);
     yield ok('Model', `${model} answers`);

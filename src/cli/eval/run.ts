@@ -4,7 +4,7 @@ import type { Settings } from '../../config/schema.js';
 import type { Client } from '../../eval/client.js';
 import { evaluate, windowOfModel } from '../../eval/evaluate.js';
 import { readSamples, thinned } from '../../eval/samples.js';
-import { openLog } from '../log.js';
+import { openLog } from '../../support/log.js';
 import { configFor } from '../options.js';
 import { ProgressBar } from './progress.js';
 import { asText, type Report } from './report.js';
@@ -69,7 +69,6 @@ async function reportOn(folder: string, command: Command, bar: ProgressBar, sign
 }
 
 export async function runEval(folder: string, command: Command): Promise<void> {
-  // A signal ends the run by its usual path, which deletes the temporary store.
   const stop = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop.abort());
   const bar = new ProgressBar(process.stderr);

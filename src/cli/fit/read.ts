@@ -1,14 +1,9 @@
 import { causeOf, readInput } from '../../config/files.js';
-import { type ChatRequest, type RequestLimits, readChatRequest } from '../../formats/chat-completions/request.js';
-import { writeBody } from '../../formats/chat-completions/write.js';
+import type { ChatRequest, RequestLimits } from '../../formats/format.js';
+import { DEFAULT_FORMAT } from '../../formats/index.js';
+import { parseJson } from '../../support/json.js';
 
-function isMessage(line: string): boolean {
-  try {
-    return Object.hasOwn(JSON.parse(line), 'role');
-  } catch {
-    return false;
-  }
-}
+const isMessage = (line: string): boolean => Object.hasOwn(Object(parseJson(line)), 'role');
 
 /** A request body, from one of those, a list of messages, or a message on each line. */
 function bodyOf(text: string): string {
@@ -18,7 +13,7 @@ function bodyOf(text: string): string {
   if (isMessage(first)) {
     const bad = lines.findIndex((line) => line !== '' && !isMessage(line));
     if (bad >= 0) throw new Error(`line ${bad + 1} is not a message: a JSON object with a "role"`);
-    return writeBody({}, lines.filter(Boolean));
+    return DEFAULT_FORMAT.writeBody({}, lines.filter(Boolean));
   }
   if (!/^[[{]/.test(first)) throw new Error('it is not a request body, a JSON array of messages or JSON Lines');
   // Only to check it: the text itself goes on, so that large integers stay exact.
@@ -28,7 +23,7 @@ function bodyOf(text: string): string {
 /** Reads a conversation from a file, or from standard input if that is `-`. */
 export async function readConversation(file: string, limits: RequestLimits): Promise<ChatRequest> {
   try {
-    return await readChatRequest(Buffer.from(bodyOf(await readInput(file))), limits);
+    return await DEFAULT_FORMAT.readRequest(Buffer.from(bodyOf(await readInput(file))), limits);
   } catch (error) {
     throw new Error(`${file === '-' ? 'standard input' : file}: ${causeOf(error)}`, { cause: error });
   }

@@ -1,34 +1,14 @@
-import type { Plan } from '../../compaction/plan.js';
-import type { Profile } from '../../config/profile.js';
-import { writeMessage } from '../../formats/chat-completions/write.js';
-import { spokenText } from '../../messages/message.js';
-import type { PromptMessage } from '../../messages/prompt-message.js';
+import type { ChatRequest } from '../../formats/format.js';
+import type { Plan, PlannedMessage } from '../../index.js';
 import { label } from '../../messages/range.js';
-import { joinArray, joinObject } from '../../support/json.js';
+import { joinObject, rawObject, splitObject } from '../../support/json.js';
 import { grouped } from '../../support/numbers.js';
-
-export interface Report {
-  readonly profile: Profile;
-  readonly window: number;
-  readonly before: { readonly messages: number; readonly tokens: number };
-  readonly plan: Plan;
-}
 
 const PREVIEW = /^.{0,70}/u;
 
-export function asJson({ profile, window, before, plan }: Report): string {
-  const figures = {
-    policy: profile.policy,
-    mode: profile.name,
-    window,
-    tokensBefore: before.tokens,
-    tokensAfter: plan.tokens,
-    replyTokens: plan.budget.reply,
-    folded: plan.layout.folds.map(({ from, to }) => ({ first: from + 1, last: to })),
-    shortened: plan.prompt.flatMap(({ shortened, index = 0 }) => (shortened ? [index + 1] : [])),
-  };
-  const written = Object.entries(figures).map(([name, value]) => [name, JSON.stringify(value)]);
-  return joinObject({ ...Object.fromEntries(written), messages: joinArray(plan.prompt.map(writeMessage)) });
+export function asJson({ body, messages, ...figures }: Plan, window: number): string {
+  const shortened = messages.flatMap(({ isShortened, number }) => (isShortened ? [number] : []));
+  return joinObject({ ...rawObject({ ...figures, window, shortened }), messages: splitObject(body).messages });
 }
 
 /** A conversation may hold escape codes, which a terminal would obey. */
@@ -39,31 +19,27 @@ function row(number: string, role: string, tokens: string, text: string): string
 }
 
 /** A line for the message, and in full the text that Pleat adds to it. */
-function rowsOf({ role, message, index, shortened, before = [], after = [], tokens }: PromptMessage): string[] {
-  const said = printable(shortened?.text || (message ? spokenText(message) : '')).replace(/\s+/g, ' ');
+function rowsOf({ role, text: whole, number, isShortened, before, after, tokens }: PlannedMessage): string[] {
+  const said = printable(whole).replace(/\s+/g, ' ');
   const start = PREVIEW.exec(said)?.[0] ?? '';
-  const text = `${shortened ? '(shortened) ' : ''}${start}${start === said ? '' : '…'}`;
+  const text = `${isShortened ? '(shortened) ' : ''}${start}${start === said ? '' : '…'}`;
   const added = (texts: readonly string[]): string[] =>
     texts.flatMap((text) => printable(text).split('\n')).map((line) => row('+', '', '', line));
-  return [
-    ...added(before),
-    row(index === undefined ? '' : `#${index + 1}`, role, grouped(tokens), text),
-    ...added(after),
-  ];
+  return [...added(before), row(number ? `#${number}` : '', role, grouped(tokens), text), ...added(after)];
 }
 
-export function asText({ profile, window, before, plan }: Report): string {
-  const { folds } = plan.layout;
+export function asText(plan: Plan, window: number, request: ChatRequest): string {
+  const folds = plan.folded.map(({ first, last }) => ({ from: first - 1, to: last }));
   const size = (tokens: number, messages: number): string =>
     `${grouped(tokens)} tokens in ${grouped(messages)} message${messages === 1 ? '' : 's'}`;
-  const gone = `${profile.policy === 'compact' ? 'Folded: ' : 'Dropped:'} ${folds.map(label).join(', ')}`;
+  const gone = `${plan.policy === 'compact' ? 'Folded: ' : 'Dropped:'} ${folds.map(label).join(', ')}`;
   return [
     row('', 'role', 'tokens', 'text'),
-    ...plan.prompt.flatMap(rowsOf),
+    ...plan.messages.flatMap(rowsOf),
     '',
-    `Window:  ${grouped(window)} tokens (policy ${profile.policy}, mode ${profile.name})`,
-    `Before:  ${size(before.tokens, before.messages)}`,
-    `After:   ${size(plan.tokens, plan.prompt.length)}${plan.tokens >= window ? ', which does not fit' : ''}`,
+    `Window:  ${grouped(window)} tokens (policy ${plan.policy}, mode ${plan.mode})`,
+    `Before:  ${size(plan.tokensBefore, request.messages.length)}`,
+    `After:   ${size(plan.tokensAfter, plan.messages.length)}${plan.tokensAfter >= window ? ', which does not fit' : ''}`,
     ...(folds.length > 0 ? [gone] : []),
   ].join('\n');
 }

@@ -2,30 +2,22 @@ import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import { exportJson, exportMarkdown, importJson, SessionExists } from '../../admin/archive.js';
 import { ArchiveError } from '../../admin/archive-file.js';
-import { deleteSession, findSessions, listSessions, type SessionStorage } from '../../admin/catalogue.js';
+import { deleteSession, findSessions, listSessions } from '../../admin/catalogue.js';
 import { causeOf, readInput } from '../../config/files.js';
-import { HistoryIndex } from '../../session/history-index.js';
-import { type Opened, Sessions } from '../../session/sessions.js';
-import { Transcripts } from '../../session/transcripts.js';
-import { configFor } from '../options.js';
+import type { Opened } from '../../session/sessions.js';
+import { type SessionStorage, sessionStorage } from '../../session/storage.js';
+import { Cache } from '../../support/cache.js';
+import { silentLog } from '../../support/log.js';
+import { configFor, withStore } from '../options.js';
 import { harmless, oneLine, table } from '../terminal.js';
-import { silentLog, withStore } from '../with-store.js';
 import { detailsOf, entryOf, listOf, nameOf } from './views.js';
 
 interface Choice {
   readonly tenant?: string;
 }
 
-function withHoldings(command: Command, work: (storage: SessionStorage) => Promise<void>): Promise<void> {
-  return withStore(configFor(command).settings, (store) => {
-    const sessions = new Sessions(store, silentLog());
-    return work({
-      store,
-      sessions,
-      historyIndex: new HistoryIndex(store, sessions),
-      transcripts: new Transcripts(store),
-    });
-  });
+function withSessions(command: Command, work: (storage: SessionStorage) => Promise<void>): Promise<void> {
+  return withStore(configFor(command).settings, (store) => work(sessionStorage(store, new Cache(), silentLog())));
 }
 
 function noSuch({ store }: SessionStorage, name: string, { tenant }: Choice): Error {
@@ -45,7 +37,7 @@ async function theOne(storage: SessionStorage, name: string, { tenant }: Choice)
 }
 
 export function list(options: { readonly limit: number; readonly json?: boolean }, command: Command): Promise<void> {
-  return withHoldings(command, async (storage) => {
+  return withSessions(command, async (storage) => {
     const { limit, json } = options;
     const found = await listSessions(storage, 0, limit);
     // What is left to replace in JSON are the controls that it does not escape.
@@ -56,7 +48,7 @@ export function list(options: { readonly limit: number; readonly json?: boolean 
 }
 
 export function show(name: string, choice: Choice, command: Command): Promise<void> {
-  return withHoldings(command, async (storage) => console.log(detailsOf(await theOne(storage, name, choice))));
+  return withSessions(command, async (storage) => console.log(detailsOf(await theOne(storage, name, choice))));
 }
 
 export function exportOne(
@@ -64,7 +56,7 @@ export function exportOne(
   { format, output, ...choice }: Choice & { readonly format?: string; readonly output?: string },
   command: Command,
 ): Promise<void> {
-  return withHoldings(command, async (storage) => {
+  return withSessions(command, async (storage) => {
     const opened = await theOne(storage, name, choice);
     const isMarkdown = format ? format === 'markdown' : /\.(md|markdown)$/i.test(output ?? '');
     const exported = await (isMarkdown ? exportMarkdown : exportJson)(storage, opened.key);
@@ -86,7 +78,7 @@ export async function importOne(
   const text = await readInput(file).catch((error: unknown) => {
     throw refusal(`${causeOf(error).replace(/^./, (first) => first.toUpperCase())}.`);
   });
-  await withHoldings(command, async (storage) => {
+  await withSessions(command, async (storage) => {
     const opened = await importJson(storage, text, options).catch((error: unknown) => {
       if (!(error instanceof ArchiveError)) throw error;
       throw refusal(error instanceof SessionExists ? `${error.message} Add --replace to overwrite it.` : error.message);
@@ -96,7 +88,7 @@ export async function importOne(
 }
 
 export function deleteOne(name: string, choice: Choice, command: Command): Promise<void> {
-  return withHoldings(command, async (storage) => {
+  return withSessions(command, async (storage) => {
     const opened = await theOne(storage, name, choice);
     await deleteSession(storage, opened.key);
     console.log(`Deleted ${nameOf(opened)}.`);

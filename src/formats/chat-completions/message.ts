@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { type Call, createMessage, type Message, type Role } from '../../messages/message.js';
 import { shortHash } from '../../support/hash.js';
 
+export const ID = 'chat-completions';
+
 const ROLES = new Map<string, Role>([
   ['system', 'system'],
   ['developer', 'system'],
@@ -80,6 +82,7 @@ export function readMessage(json: string, id: string = shortHash(json)): Message
   // Some clients echo the same reasoning under both names, and a template prints one.
   const reasoning = [...new Set([wire.reasoning_content, wire.reasoning])];
   return createMessage({
+    format: ID,
     json,
     id,
     role: ROLES.get(wire.role.toLowerCase()) ?? (wire.tool_call_id ? 'tool' : 'other'),
@@ -92,9 +95,4 @@ export function readMessage(json: string, id: string = shortHash(json)): Message
     media: parts.filter(isMediaPart).map((part) => shortHash(JSON.stringify({ ...part, cache_control: undefined }))),
     aside: stringsIn([wire.name, reasoning, parts.filter(isAsidePart)]).join('\n'),
   });
-}
-
-/** A message of Pleat's own making. */
-export function messageFrom(wire: { readonly role: string; readonly [field: string]: unknown }): Message {
-  return readMessage(JSON.stringify(wire));
 }

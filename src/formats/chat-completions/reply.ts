@@ -1,4 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
+import type { Call, Message } from '../../messages/message.js';
+import { parseJson } from '../../support/json.js';
+import type { Reply, TokenUsage } from '../format.js';
+import { readMessage } from './message.js';
 
 /** A field of an unexpected type counts as absent, so that it cannot hide the rest of the reply from Pleat. */
 const maybe = <T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<z.ZodNullable<T>>> =>
@@ -37,19 +42,9 @@ const compiledChunk = z.compile(chunkSchema);
 export type Chunk = z.output<typeof chunkSchema>;
 export type WireCall = z.output<typeof callSchema>;
 
-export interface TokenUsage {
-  readonly prompt: number;
-  readonly completion: number;
-  readonly cached: number;
-}
-
 /** Undefined for what is no completion, which is then relayed unread. */
 export function readChunk(json: string): Chunk | undefined {
-  try {
-    return compiledChunk.parse(JSON.parse(json));
-  } catch {
-    return undefined;
-  }
+  return compiledChunk.safeParse(parseJson(json)).data;
 }
 
 function usageIn({ usage, timings }: Chunk): TokenUsage | undefined {
@@ -94,41 +89,53 @@ function withPieces(before: Record<string, unknown>, more: Record<string, unknow
   return { ...before, ...Object.fromEntries(pieces.map(([field, value]) => [field, joined(before[field], value)])) };
 }
 
-export const nameOf = (call: WireCall): string => call.function?.name ?? '';
-
 /** Some servers send the arguments as an object, and not as its JSON. */
-export function argumentsOf({ function: made }: WireCall): string {
-  return typeof made?.arguments === 'string' ? made.arguments : JSON.stringify(made?.arguments ?? {});
+export function callOf({ id, function: made }: WireCall): Call {
+  const json = typeof made?.arguments === 'string' ? made.arguments : JSON.stringify(made?.arguments ?? {});
+  return { id: String(id ?? ''), name: made?.name ?? '', arguments: json };
+}
+
+/** A call as a strict server takes it back. Mistral insists on an id of nine letters and digits. */
+function echoOf({ index, ...call }: WireCall): WireCall {
+  if (!call.function) return call;
+  const json = callOf(call).arguments;
+  const id = call.id || randomUUID().replaceAll('-', '').slice(0, 9);
+  return {
+    type: 'function',
+    ...call,
+    id,
+    function: { ...call.function, arguments: parseJson(json) === undefined ? '{}' : json },
+  };
 }
 
 /** The first choice of a completion, put together from its chunks, with every field that the server added. */
-export class Reply {
+export class Completion implements Reply {
   readonly #fields = new Map<string, unknown>();
-  readonly calls: WireCall[] = [];
+  readonly wireCalls: WireCall[] = [];
   text = '';
   finish: string | undefined;
   usage: TokenUsage | undefined;
   failed = false;
+  isWhole = false;
 
-  /** Nothing has been said yet, though a role may have come. */
+  get calls(): Call[] {
+    return this.wireCalls.map(callOf);
+  }
+
   get isEmpty(): boolean {
-    return this.calls.length === 0 && ![...this.#fields.values()].some(Boolean);
+    return this.text === '' && this.wireCalls.length === 0 && ![...this.#fields.values()].some(Boolean);
   }
 
-  /** As a client would send it back. */
-  get message(): { role: 'assistant'; [field: string]: unknown } {
-    const tool_calls = this.calls.map(({ index, ...call }) => ({ type: 'function', ...call }));
-    const content = this.text || (tool_calls.length > 0 ? null : '');
-    return {
-      ...Object.fromEntries(this.#fields),
-      role: 'assistant',
-      // A list of parts may hold signed reasoning, which must go back as it came.
-      content: Array.isArray(this.#fields.get('content')) ? this.#fields.get('content') : content,
-      ...(tool_calls.length > 0 && { tool_calls }),
-    };
+  message(keeps: (call: Call) => boolean, earlier = ''): Message {
+    const tool_calls = this.wireCalls.filter((call) => keeps(callOf(call))).map(echoOf);
+    const parts = this.#fields.get('content');
+    // A list of parts may hold signed reasoning, which must go back as it came.
+    const content = Array.isArray(parts) && !earlier ? parts : earlier + this.text || null;
+    const calls = tool_calls.length > 0 && { tool_calls };
+    return readMessage(JSON.stringify({ role: 'assistant', ...Object.fromEntries(this.#fields), content, ...calls }));
   }
 
-  /** Returns, for each fragment of a call in the chunk, the place of its call in `calls`. */
+  /** Returns, for each fragment of a call in the chunk, the place of its call in `wireCalls`. */
   add(chunk: Chunk): number[] {
     this.usage = usageIn(chunk) ?? this.usage;
     this.failed ||= Boolean(chunk.error);
@@ -139,15 +146,15 @@ export class Reply {
     for (const [name, value] of Object.entries(fields)) {
       if (value !== null) this.#fields.set(name, joined(this.#fields.get(name), value));
     }
-    return (tool_calls ?? []).map((call) => (choice?.delta ? this.#addFragment(call) : this.calls.push(call) - 1));
+    return (tool_calls ?? []).map((call) => (choice?.delta ? this.#addFragment(call) : this.wireCalls.push(call) - 1));
   }
 
   #addFragment(fragment: WireCall): number {
     // Some servers give every call the index 0, or none, so a new id starts a new call too.
-    const place = this.calls.findLastIndex(({ index }) => (index ?? 0) === (fragment.index ?? index ?? 0));
-    const call = this.calls[place];
-    if (!call || (fragment.id && call.id && fragment.id !== call.id)) return this.calls.push(fragment) - 1;
-    this.calls[place] = withFragment(call, fragment);
+    const place = this.wireCalls.findLastIndex(({ index }) => (index ?? 0) === (fragment.index ?? index ?? 0));
+    const call = this.wireCalls[place];
+    if (!call || (fragment.id && call.id && fragment.id !== call.id)) return this.wireCalls.push(fragment) - 1;
+    this.wireCalls[place] = withFragment(call, fragment);
     return place;
   }
 }

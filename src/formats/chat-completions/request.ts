@@ -1,126 +1,92 @@
 import { z } from 'zod';
-import type { Message } from '../../messages/message.js';
-import { ApiError } from '../../support/api-error.js';
-import {
-  type Bounds,
-  itemsOf,
-  membersOf,
-  NestingError,
-  type RawObject,
-  type Slice,
-  TooManyValues,
-  textAt,
-} from '../../support/json.js';
-import { eachPaced } from '../../support/pace.js';
-import { readMessages } from '../read-messages.js';
+import type { Cache } from '../../support/cache.js';
+import { joinArray, listIn, objectIn, type RawObject, rawObject, withMembers } from '../../support/json.js';
+import type { Server } from '../../upstream/servers.js';
+import type { ChatRequest, FieldChanges, Question, RequestLimits, WrittenFields } from '../format.js';
+import { readBodyAs } from '../read-request.js';
+import { ID, readMessage } from './message.js';
+
+const LIMIT_FIELDS = ['max_tokens', 'max_completion_tokens'] as const;
+/** Older calling, and the fields by which llama.cpp and vLLM shape a reply. None goes together with `tools`. */
+const CONSTRAINTS = /^(functions|grammar|json_schema|guided_(json|regex|choice|grammar)|structured_outputs)$/;
 
 const limit = z.number().nullish();
+const toolSchema = z.object({ function: z.object({ name: z.string().nullish() }).nullish() });
 
-/** The fields that Pleat acts on. All others are forwarded unread. */
-const fieldsSchema = z.object({
+const schema = z.object({
   model: z.string().default(''),
   stream: z.boolean().nullish(),
-  stream_options: z.looseObject({ include_usage: z.boolean().nullish() }).nullish(),
+  stream_options: z.object({ include_usage: z.boolean().nullish() }).nullish(),
   max_tokens: limit,
   max_completion_tokens: limit,
   n: limit,
-  tools: z.array(z.object({ function: z.object({ name: z.string().nullish() }).nullish() })).nullish(),
+  tools: z.array(toolSchema).nullish(),
   tool_choice: z.unknown().optional(),
   response_format: z.object({ type: z.string().nullish() }).nullish(),
   prompt_cache_key: z.string().nullish(),
 });
 
-export interface ChatRequest {
-  readonly bytes: Buffer;
-  /** Every field but `messages`, exactly as written. */
-  readonly raw: Readonly<RawObject>;
-  readonly fields: z.output<typeof fieldsSchema>;
-  readonly messages: readonly Message[];
-  /** The tool schemas, as JSON without spaces. */
-  readonly tools: string;
+const SHAPE = { format: ID, list: 'messages', schema, read: readMessage };
+
+export async function readRequest(
+  bytes: Buffer,
+  limits: RequestLimits,
+  cache?: Cache,
+): Promise<Omit<ChatRequest, 'format'>> {
+  const { fields, values, messages } = await readBodyAs(SHAPE, bytes, limits, cache);
+  const schemas = [fields.tools, fields.functions].map((json) => JSON.parse(json ?? 'null'));
+  const mostOutput = Math.max(...LIMIT_FIELDS.map((name) => values[name] ?? 0));
+  return {
+    bytes,
+    fields,
+    messages,
+    model: values.model,
+    stream: values.stream === true,
+    // Ollama and llama.cpp take 0 and -1 for no limit.
+    outputLimit: mostOutput > 0 ? mostOutput : undefined,
+    cacheKey: values.prompt_cache_key?.trim(),
+    tools: schemas.map((list) => (Array.isArray(list) && list.length > 0 ? JSON.stringify(list) : '')).join(''),
+    toolNames: (values.tools ?? []).map((tool) => tool.function?.name ?? ''),
+    acceptsTools:
+      (values.tool_choice ?? 'auto') === 'auto' &&
+      (values.response_format?.type ?? 'text') === 'text' &&
+      (values.n ?? 1) <= 1 &&
+      !Object.keys(fields).some((name) => CONSTRAINTS.test(name)),
+    effort: fields.reasoning_effort,
+    standingFields: fields.provider ? { provider: fields.provider } : {},
+  };
 }
 
-export interface RequestLimits extends Bounds {
-  readonly messages: number;
-}
+export const asksForUsage = ({ fields }: ChatRequest): boolean =>
+  objectIn(fields.stream_options).include_usage === 'true';
 
-/** What is wrong with the field at `path`, as a 400. Any other error stays as it is. */
-function refusalOf(path: readonly (string | number)[], error: unknown): unknown {
-  const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
-  const name = z.core.toDotPath([...path, ...(issue?.path ?? [])]);
-  if (issue) return new ApiError(400, 'invalid_field', `Bad field ${name}: ${issue.message}.`, name);
-  if (!(error instanceof SyntaxError)) return error;
-  const where = name ? ` in ${name}` : '';
-  // JSON.parse goes on to quote the source, and an error may be logged.
-  const cause = error.message.replace(/, (\.{3})?".*/s, '');
-  return new ApiError(400, 'invalid_json', `The body is not a valid JSON object${where}: ${cause}.`);
-}
-
-function checked<T>(path: readonly (string | number)[], read: () => T): T {
-  try {
-    return read();
-  } catch (error) {
-    throw refusalOf(path, error);
+export function writeFields(request: ChatRequest, { tools, outputLimit, server }: FieldChanges): WrittenFields {
+  const fields = { ...request.fields };
+  for (const name of LIMIT_FIELDS) if (Number(fields[name]) > outputLimit) fields[name] = `${outputLimit}`;
+  if (tools.length > 0) fields.tools = joinArray([...listIn(fields.tools), ...tools]);
+  const hidesUsage = server.streamUsage && request.stream && !asksForUsage(request);
+  if (hidesUsage) fields.stream_options = withMembers(fields.stream_options, { include_usage: 'true' });
+  // The server's own cut is turned off, unless the request has made its own choice.
+  const [{ noCutPlugin }, { plugins = '[]', transforms }] = [server, fields];
+  if (noCutPlugin && !transforms && plugins.startsWith('[') && !plugins.includes(noCutPlugin.id)) {
+    fields.plugins = joinArray([...listIn(plugins), JSON.stringify(noCutPlugin)]);
   }
+  return { fields, hidesUsage };
 }
 
-function topLevel(bytes: Buffer, { nesting, values }: Bounds): Map<string, Slice> {
-  try {
-    return checked([], () => membersOf(bytes, undefined, { nesting, values }));
-  } catch (error) {
-    if (error instanceof TooManyValues) {
-      throw new ApiError(400, 'too_many_values', `The body holds over ${values} JSON values (limits.values).`);
-    }
-    if (!(error instanceof NestingError)) throw error;
-    throw new ApiError(400, 'nesting_too_deep', `The body nests deeper than ${nesting} levels (limits.nesting).`);
-  }
-}
-
-function messageSlices(bytes: Buffer, list: Slice | undefined, most: number): Slice[] {
-  const isList = list && textAt(bytes, { start: list.start, end: list.start + 1 }) === '[';
-  const slices = isList ? checked(['messages'], () => itemsOf(bytes, list, most + 1)) : [];
-  if (slices.length === 0) {
-    throw new ApiError(
-      400,
-      'invalid_field',
-      'Bad field messages: it must be a list of one or more messages.',
-      'messages',
-    );
-  }
-  if (slices.length > most) {
-    throw new ApiError(
-      400,
-      'too_many_messages',
-      `The request has over ${most} messages (limits.messages).`,
-      'messages',
-    );
-  }
-  return slices;
-}
-
-export async function readChatRequest(bytes: Buffer, limits: RequestLimits): Promise<ChatRequest> {
-  const members = topLevel(bytes, limits);
-  const slices = messageSlices(bytes, members.get('messages'), limits.messages);
-  members.delete('messages');
-  const written = [...members].map(([key, slice]) => [key, textAt(bytes, slice)] as const);
-  const values = Object.fromEntries(
-    written.map(([key, json]) => [key, checked([key], (): unknown => JSON.parse(json))]),
-  );
-  const fields = checked([], () => fieldsSchema.parse(values));
-
-  const messages: Message[] = [];
-  await eachPaced(readMessages(bytes, slices, messages)).catch((error: unknown) => {
-    throw refusalOf(['messages', messages.length], error);
+export function writeQuestion(
+  { outputLimit, fields }: Question,
+  server: Server,
+  leftOut: readonly string[],
+): RawObject {
+  const { limitField, streamUsage, noCutPlugin } = server;
+  const otherField = limitField === 'max_tokens' ? 'max_completion_tokens' : 'max_tokens';
+  return rawObject({
+    ...(noCutPlugin && { plugins: [noCutPlugin] }),
+    ...fields,
+    [leftOut.includes(limitField) ? otherField : limitField]: outputLimit,
+    // Streamed, because llama.cpp then notices at once that a chat has taken its place.
+    stream: true,
+    ...(streamUsage && !leftOut.includes('stream') && { stream_options: { include_usage: true } }),
   });
-  const schemas = [values.tools, values.functions].filter((list) => Array.isArray(list) && list.length > 0);
-  const tools = schemas.map((list) => JSON.stringify(list)).join('');
-  return { bytes, raw: Object.fromEntries(written), fields, messages, tools };
-}
-
-export const LIMIT_FIELDS = ['max_tokens', 'max_completion_tokens'] as const;
-
-/** The most that the client lets the model write. Ollama and llama.cpp take 0 and -1 for no limit. */
-export function outputLimit({ fields }: ChatRequest): number | undefined {
-  const most = Math.max(...LIMIT_FIELDS.map((name) => fields[name] ?? 0));
-  return most > 0 ? most : undefined;
 }

@@ -56,7 +56,3 @@ export function writeMessage(shown: PromptMessage): string {
   if (before.length + after.length > 0) fields.content = surround(fields.content, before, after);
   return joinObject(fields);
 }
-
-export function writeBody(fields: Readonly<RawObject>, messages: readonly string[]): string {
-  return joinObject({ ...fields, messages: joinArray(messages) });
-}

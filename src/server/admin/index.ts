@@ -5,9 +5,8 @@ import { jsonSchemaTransform, serializerCompiler, validatorCompiler } from 'fast
 import { adminToken } from '../../admin/token.js';
 import { fileFaultOf } from '../../config/files.js';
 import type { Services } from '../../pipeline/services.js';
-import { ApiError } from '../../support/api-error.js';
+import { ApiError, Refusal } from '../../support/api-error.js';
 import { shortHash } from '../../support/hash.js';
-import { Refusal } from '../../support/refusal.js';
 import { keyIn } from '../../upstream/headers.js';
 import { registerEdits } from './edits.js';
 import { registerMemory } from './memory.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { askerOf } from '../../admin/asking.js';
+import { askerOf } from '../../admin/writing.js';
 import type { Services } from '../../pipeline/services.js';
 import { type Admin, DONE, hangUpOf, outcomeOf, pageQuery } from './scope.js';
 

@@ -1,6 +1,5 @@
-import { LRUCache } from 'lru-cache';
 import { ApiError } from '../../support/api-error.js';
-import { shortHash } from '../../support/hash.js';
+import type { Cache, Slot } from '../../support/cache.js';
 import { SERVERS, type ServerKind } from '../servers.js';
 import type { Finding } from './discover.js';
 import { NO_FACTS } from './facts.js';
@@ -43,21 +42,25 @@ function afterFailure(last: Finding, error: unknown): Verdict {
 
 const expired = (finding: Finding): Entry => ({ verdict: { finding, freshMs: 0, usableStale: false }, since: 0 });
 
+const FINDING: Slot<Entry> = {};
+
 /** What one server said of each model, and when to ask it again. */
 export class Findings {
-  /** Keys are hashes and entries have a fixed size, so the count bounds the bytes. */
-  readonly #entries = new LRUCache<string, Entry>({ max: 1024 });
+  readonly #cache: Cache;
+  readonly #ownerOf: (model: string) => string;
   readonly #nothing: Finding;
 
-  constructor(kind: ServerKind) {
+  constructor(kind: ServerKind, cache: Cache, ownerOf: (model: string) => string) {
+    this.#cache = cache;
+    this.#ownerOf = ownerOf;
     this.#nothing = { ...NO_FACTS, kind, answered: false, complete: false };
   }
 
   /** `lookUp` gets the last finding, which it may confirm, unless that was expired on purpose. */
   async get(model: string, account: string, lookUp: (last?: Finding) => Promise<Finding>): Promise<Finding> {
-    const key = shortHash(model);
-    const entry = this.#entries.get(key) ?? expired(this.#nothing);
-    this.#entries.set(key, entry);
+    const owner = this.#ownerOf(model);
+    const entry = this.#cache.get(FINDING, owner) ?? expired(this.#nothing);
+    this.#cache.set(FINDING, owner, entry);
     const { finding, freshMs, usableStale, refused = account } = entry.verdict;
     const applies = refused === account;
     if (applies && Date.now() < entry.since + freshMs) return finding;
@@ -73,8 +76,8 @@ export class Findings {
 
   /** The next `get` waits for a new lookup, even if an older one is under way. */
   expire(model: string): void {
-    const key = shortHash(model);
-    const entry = this.#entries.get(key);
-    if (entry) this.#entries.set(key, expired(entry.verdict.finding));
+    const owner = this.#ownerOf(model);
+    const entry = this.#cache.get(FINDING, owner);
+    if (entry) this.#cache.set(FINDING, owner, expired(entry.verdict.finding));
   }
 }

@@ -1,5 +1,4 @@
 import { destination, type Logger, type LoggerOptions, pino } from 'pino';
-import type { Settings } from '../config/schema.js';
 
 const LONGEST_TEXT = 500;
 const WAITING_BYTES = 2 ** 24;
@@ -19,8 +18,24 @@ const hooks: LoggerOptions['hooks'] = {
   },
 };
 
+export const silentLog = (): Logger => pino({ level: 'silent' });
+
+/** Hands each line to `write`, taken apart again. */
+export function logTo(write: (level: string, fields: object, message: string) => void, level: string): Logger {
+  const formatters = { level: (label: string): object => ({ level: label }) };
+  return pino(
+    { level, base: null, timestamp: false, hooks, formatters },
+    {
+      write(line: string) {
+        const { level, msg, ...fields } = JSON.parse(line);
+        write(level, fields, msg);
+      },
+    },
+  );
+}
+
 /** Readable in a terminal, JSON elsewhere. It goes to standard error, so that a command's output stays its own. */
-export async function openLog({ logLevel: level }: Pick<Settings, 'logLevel'>): Promise<Logger> {
+export async function openLog({ logLevel: level }: { logLevel: string }): Promise<Logger> {
   const options = { level, base: null, hooks };
   if (!process.stderr.isTTY) {
     // A log on a full disk must not end the process. Its lines wait, up to a bound.

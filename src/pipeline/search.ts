@@ -1,11 +1,32 @@
+import { z } from 'zod';
+import type { Embedder } from '../memory/memories.js';
 import type { Message } from '../messages/message.js';
 import type { Similarity } from '../recall/embeddings.js';
 import type { ConversationIndex } from '../recall/indexes.js';
+import type { Embed } from '../search/vectors.js';
 import { folderOf } from '../session/session.js';
+import { standingHeaders } from '../upstream/headers.js';
 import type { Chat } from './chat.js';
-import { embedderFor } from './embedder.js';
 
-/** One request's way into its own conversation. The index is brought up to date when it is first needed. */
+const answerSchema = z.object({
+  data: z.array(z.object({ index: z.number().default(0), embedding: z.array(z.number()) })),
+});
+
+/** The configured embedding model, on whichever upstream serves it. */
+export function embedderFor({ services, upstream: chatUpstream, caller }: Chat): Embedder | undefined {
+  const model = services.settings.embeddingModel;
+  if (model === null) return undefined;
+  const embed: Embed = async (input, signal) => {
+    const upstream = await services.upstreams.forModel(model);
+    const headers = upstream === chatUpstream ? standingHeaders(caller.headers) : {};
+    const { body } = await upstream.post('/v1/embeddings', JSON.stringify({ model, input }), { headers, signal });
+    const { data } = answerSchema.parse(await body.json());
+    return data.toSorted((a, b) => a.index - b.index).map(({ embedding }) => embedding);
+  };
+  return { model, embed };
+}
+
+/** Searches one request's conversation. The index is brought up to date when it is first needed. */
 export class HistorySearch {
   readonly #chat: Chat;
   readonly transcript: readonly Message[];
@@ -17,7 +38,7 @@ export class HistorySearch {
   }
 
   index(): Promise<ConversationIndex> {
-    this.#index ??= this.#chat.services.indexes.of(this.#chat.handle.key, this.transcript);
+    this.#index ??= this.#chat.services.indexes.of(folderOf(this.#chat.handle.key), this.transcript);
     return this.#index;
   }
 

@@ -3,9 +3,21 @@
  * edited as text, and only where they must be, so that whatever Pleat does not understand passes exactly.
  */
 
-import { joinArray, joinObject, type RawObject, splitArray, splitObject, withMembers } from '../../support/json.js';
+import type { ApiError } from '../../support/api-error.js';
+import {
+  joinArray,
+  joinObject,
+  listIn,
+  objectIn,
+  type RawObject,
+  splitObject,
+  withMembers,
+} from '../../support/json.js';
 import { sum } from '../../support/numbers.js';
-import { type Chunk, nameOf, type Reply, type WireCall } from './reply.js';
+import { broke } from '../../upstream/connection.js';
+import type { OwnCalls, Reply, ReplyRelay } from '../format.js';
+import { DONE, type StreamEvent, writeEvent } from '../streams.js';
+import { type Chunk, Completion, callOf, readChunk, type WireCall } from './reply.js';
 import { textPart } from './write.js';
 
 /** The JSON of a completion or a chunk, taken apart down to its one choice's message. */
@@ -16,8 +28,6 @@ interface Parts {
   readonly message: RawObject;
 }
 
-const listIn = (json: string | undefined): string[] => (json?.startsWith('[') ? splitArray(json) : []);
-const objectIn = (json: string | undefined): RawObject => (json?.startsWith('{') ? splitObject(json) : {});
 const listOf = (items: readonly string[]): string | undefined => (items.length > 0 ? joinArray(items) : undefined);
 const isBlank = (json: string | undefined): boolean => json === undefined || json === 'null' || json === '""';
 
@@ -45,7 +55,7 @@ function finishOf({ finish = 'stop' }: Reply, hasClientCalls: boolean): string {
 }
 
 /** A client's call, or a fragment of one, that moves up to `index` since calls of Pleat's tools came before it. */
-function movedTo(index: number, call: string, { calls: [first] }: Reply): string {
+function movedTo(index: number, call: string, { wireCalls: [first] }: Completion): string {
   const fields = objectIn(call);
   // Gemini signs only the first call of a reply, and refuses the next request if that signature is missing.
   const signature = index === 0 && fields.id ? JSON.stringify(first?.extra_content) : undefined;
@@ -53,12 +63,11 @@ function movedTo(index: number, call: string, { calls: [first] }: Reply): string
 }
 
 /** The last round's completion, after the text of the rounds before it. */
-export function spliceWhole(json: string, replies: readonly Reply[], ownNames: readonly string[]): string {
-  const reply = replies.at(-1) as Reply;
+function joinWhole(json: string, replies: readonly Completion[], own: OwnCalls): string {
+  const reply = replies.at(-1) as Completion;
   const parts = split(json, 'message');
   const { frame, choice, message } = parts;
-  const isClients = (call: WireCall | undefined): boolean => !ownNames.includes(nameOf(call ?? {}));
-  const calls = listIn(message.tool_calls).flatMap((call, place) => (isClients(reply.calls[place]) ? [call] : []));
+  const calls = listIn(message.tool_calls).filter((_, place) => !own.owns(callOf(reply.wireCalls[place] ?? {})));
   if (calls.length < reply.calls.length) {
     message.tool_calls = listOf(calls.map((call, index) => movedTo(index, call, reply)));
     choice.finish_reason = finishOf(reply, calls.length > 0);
@@ -73,11 +82,21 @@ export function spliceWhole(json: string, replies: readonly Reply[], ownNames: r
   return join(parts);
 }
 
-/** Joins the streams of several rounds: text flows at once, and the end waits until it is known to be the end. */
-export class StreamSplice {
-  readonly #ownNames: readonly string[];
-  readonly #hidesUsage: () => boolean;
-  #replies: readonly Reply[] = [];
+export function writeError({ status, message, param, code }: ApiError): string {
+  return JSON.stringify({
+    error: { message, type: status >= 500 ? 'api_error' : 'invalid_request_error', param, code },
+  });
+}
+
+/** In a stream, text flows at once, and the end waits until it is known that no round follows. */
+export class CompletionRelay implements ReplyRelay {
+  readonly #own: OwnCalls;
+  /** How many the client asked for, and how many of them have yet to finish. */
+  readonly #choices: number;
+  #unfinished = 0;
+  #hidesUsage = false;
+  #replies: readonly Completion[] = [];
+  #reply = new Completion();
   #id: Chunk['id'];
   /** Fragments of calls, by the call's place in the reply, until its name tells whose it is. */
   readonly #held = new Map<number, string[]>();
@@ -85,36 +104,77 @@ export class StreamSplice {
   #ending: Parts | undefined;
   #counted: RawObject | undefined;
 
-  constructor(ownNames: readonly string[], hidesUsage: () => boolean) {
-    this.#ownNames = ownNames;
-    this.#hidesUsage = hidesUsage;
+  constructor(own: OwnCalls, choices: number) {
+    this.#own = own;
+    this.#choices = choices;
   }
 
-  /** Whether the stream's end is kept back, as another round may follow. */
-  get holdsEnd(): boolean {
-    return this.#ending !== undefined;
-  }
-
-  /** `replies` ends with the one that the next chunks are added to. */
-  beginRound(replies: readonly Reply[]): void {
-    this.#replies = replies;
+  nextRound(hidesUsage = false): Reply {
+    this.#reply = new Completion();
+    // A round that was refused is none.
+    this.#replies = [...this.#replies.filter(({ isEmpty }) => !isEmpty), this.#reply];
     this.#held.clear();
-    [this.#ending, this.#counted] = [undefined, undefined];
+    [this.#ending, this.#counted, this.#unfinished, this.#hidesUsage] = [
+      undefined,
+      undefined,
+      this.#choices,
+      hidesUsage,
+    ];
+    return this.#reply;
+  }
+
+  passWhole(json: string): string | undefined {
+    const [reply, chunk] = [this.#reply, readChunk(json)];
+    if (chunk) reply.add(chunk);
+    reply.isWhole = Boolean(chunk?.choices?.length);
+    const isPlain = this.#replies.length === 1 && !reply.calls.some(this.#own.owns);
+    return isPlain || !reply.isWhole ? undefined : joinWhole(json, this.#replies, this.#own);
+  }
+
+  pass(event: StreamEvent): string {
+    const reply = this.#reply;
+    if ('comment' in event) return writeEvent(event);
+    if (event.data === DONE) {
+      reply.isWhole = true;
+      return this.#ending && !reply.failed ? '' : writeEvent(event);
+    }
+    const chunk = readChunk(event.data);
+    for (const { finish_reason } of chunk?.choices ?? []) reply.isWhole ||= !!finish_reason && --this.#unfinished === 0;
+    const places = chunk ? reply.add(chunk) : [];
+    reply.failed ||= event.event === 'error';
+    const passed = chunk && !reply.failed ? this.#passChunk(event.data, chunk, places) : [event.data];
+    return passed.map((data) => writeEvent({ ...event, data })).join('');
+  }
+
+  end(): string {
+    const [reply, ending] = [this.#reply, this.#ending];
+    if (!ending || reply.failed) return '';
+    reply.finish ??= 'stop';
+    const calls = this.#release().map((tool_calls) => chunkWith(ending, { tool_calls }));
+    const hasClientCalls = reply.wireCalls.some((call) => this.#ownerOf(call) === 'client');
+    const usage = this.#counted ? [joinObject(this.#counted)] : [];
+    const chunks = [...calls, chunkWith(ending, {}, finishOf(reply, hasClientCalls)), ...usage, DONE];
+    return chunks.map((data) => writeEvent({ data })).join('');
+  }
+
+  fail(errorBody: string): string {
+    const { error } = readChunk(errorBody) ?? {};
+    return writeEvent({ data: error ? JSON.stringify({ error }) : writeError(broke()) });
   }
 
   /** What the client gets of a chunk, whose fragments of calls have the given `places` in the reply. */
-  pass(json: string, chunk: Chunk, places: readonly number[]): string[] {
+  #passChunk(json: string, chunk: Chunk, places: readonly number[]): string[] {
     const reply = this.#reply;
     const isLater = this.#replies.length > 1;
     this.#id ||= chunk.id;
-    const isPlain = this.#held.size === 0 && reply.calls.every((call) => this.#ownerOf(call) === 'client');
-    if (isPlain && !isLater && !(chunk.usage && this.#hidesUsage())) return [json];
+    const isPlain = this.#held.size === 0 && reply.wireCalls.every((call) => this.#ownerOf(call) === 'client');
+    if (isPlain && !isLater && !(chunk.usage && this.#hidesUsage)) return [json];
 
     const parts = split(json, 'delta');
     const { frame, choice, message } = parts;
     if (isLater) [frame.id, message.role] = [JSON.stringify(this.#id), undefined];
     if (chunk.usage) {
-      const usage = this.#hidesUsage() ? undefined : totalUsage(frame.usage, this.#replies);
+      const usage = this.#hidesUsage ? undefined : totalUsage(frame.usage, this.#replies);
       if (usage && !isPlain) this.#counted = { ...frame, choices: '[]', usage };
       frame.usage = isPlain ? usage : undefined;
     }
@@ -126,7 +186,7 @@ export class StreamSplice {
       this.#held.set(place, [...(this.#held.get(place) ?? []), fragment]);
     }
     const [first, ...more] = this.#release();
-    const isClients = this.#held.size === 0 && reply.calls.every((call) => this.#ownerOf(call) === 'client');
+    const isClients = this.#held.size === 0 && reply.wireCalls.every((call) => this.#ownerOf(call) === 'client');
     if (isClients) this.#ending = undefined;
     else if (!this.#ending || !isBlank(choice.finish_reason)) this.#ending = parts;
     const said = { ...message, tool_calls: first };
@@ -139,33 +199,19 @@ export class StreamSplice {
     ];
   }
 
-  /** The chunks that were kept back, now that no round follows. */
-  close(): string[] {
-    const [reply, ending] = [this.#reply, this.#ending];
-    if (!ending) return [];
-    reply.finish ??= 'stop';
-    const calls = this.#release().map((tool_calls) => chunkWith(ending, { tool_calls }));
-    const hasClientCalls = reply.calls.some((call) => this.#ownerOf(call) === 'client');
-    const usage = this.#counted ? [joinObject(this.#counted)] : [];
-    return [...calls, chunkWith(ending, {}, finishOf(reply, hasClientCalls)), ...usage];
-  }
-
-  get #reply(): Reply {
-    return this.#replies.at(-1) as Reply;
-  }
-
-  /** A name may come in pieces, and is whole once arguments follow it. */
+  /** Undefined until the reply has finished, for a call whose name, which may come in pieces, may be held back. */
   #ownerOf(call: WireCall): 'client' | 'pleat' | undefined {
-    const name = nameOf(call);
-    if (call.custom || !this.#ownNames.some((own) => own.startsWith(name))) return 'client';
-    if (!this.#reply.finish && !(name && call.function?.arguments)) return undefined;
-    return this.#ownNames.includes(name) ? 'pleat' : 'client';
+    const name = call.function?.name ?? '';
+    if (call.custom || !this.#own.names.some((own) => own.startsWith(name))) return 'client';
+    if (this.#reply.finish) return this.#own.owns(callOf(call)) ? 'pleat' : 'client';
+    // A name is whole once arguments follow it.
+    return name && call.function?.arguments && !this.#own.names.includes(name) ? 'client' : undefined;
   }
 
   /** Lets go of the fragments whose owner is known by now, and gives each of the client's as a `tool_calls`. */
   #release(): string[] {
     const reply = this.#reply;
-    const owners = reply.calls.map((call) => this.#ownerOf(call));
+    const owners = reply.wireCalls.map((call) => this.#ownerOf(call));
     return [...this.#held].flatMap(([place, fragments]) => {
       if (owners.slice(0, place + 1).includes(undefined)) return [];
       this.#held.delete(place);

@@ -1,10 +1,35 @@
 import { hides } from '../compaction/state.js';
 import { locate } from '../messages/fingerprint.js';
 import { type Range, subtract } from '../messages/range.js';
-import { summaryJobFor } from '../summarizer/job.js';
-import type { Chat } from './chat.js';
+import { type SummaryJob, writesSummaries } from '../summarizer/job.js';
+import { ASSUMED_WINDOW } from '../summarizer/model.js';
+import { standingHeaders } from '../upstream/headers.js';
+import { ADDITIONS } from './additions.js';
+import { type Chat, memoryOwner } from './chat.js';
 import type { ModelLimits } from './limits.js';
 import { fit, type PreparedPrompt } from './prompt.js';
+
+/** Undefined if no model is to write, or there is nothing to write about. */
+export function summaryJobFor(
+  chat: Chat,
+  { transcript, limits, plan }: PreparedPrompt,
+  wanted: readonly Range[],
+): SummaryJob | undefined {
+  const { profile, upstream, info, request, caller, handle } = chat;
+  if (!writesSummaries(profile) || wanted.length === 0 || limits.isGuess) return undefined;
+  const { model, standingFields } = request;
+  const window = limits.window === undefined ? ASSUMED_WINDOW : plan.budget.window;
+  const headers = standingHeaders(caller.headers);
+  return {
+    key: handle.key,
+    transcript,
+    wanted,
+    profile,
+    chat: { upstream, kind: info.kind, model, window, headers, query: caller.query, standingFields },
+    allowance: plan.budget.summary,
+    ...(profile.memory.enabled && profile.memory.propose && { owner: memoryOwner(chat) }),
+  };
+}
 
 /** A user who chose to wait gets chapters at this fold, and not the digest until the next. */
 async function afterWaiting(chat: Chat, prepared: PreparedPrompt): Promise<PreparedPrompt> {
@@ -28,7 +53,7 @@ function worthWriting({ handle }: Chat, { plan, transcript }: PreparedPrompt): r
   return held.length === 0 ? plan.wanted : subtract(plan.wanted, [{ from: 0, to: Math.min(...held) }]);
 }
 
-/** Fits the request, stores a new fold, and orders the chapters that it and the next one need. */
+/** Fits the request, stores a new fold, and queues the chapters that it and the next one need. */
 export async function prepare(chat: Chat, limits: ModelLimits): Promise<PreparedPrompt> {
   const { services, handle } = chat;
   const prepared = await afterWaiting(chat, await fit(chat, limits));
@@ -40,6 +65,8 @@ export async function prepare(chat: Chat, limits: ModelLimits): Promise<Prepared
   else if (handle.isAhead || (hasWork && !handle.isStored)) await handle.update();
   handle.indexTail();
   if (hasWork && !handle.fault && !(await services.summaryWorker.enqueue(job))) chat.warnings.add('summary_queue_full');
-  if (hides(layout) || chat.profile.memory.enabled) services.additions.set(prepared.additions.turn, prepared.additions);
+  const { additions } = prepared;
+  if (hides(layout) || chat.profile.memory.enabled)
+    services.cache.set(ADDITIONS, handle.owner, additions, additions.turn);
   return prepared;
 }

@@ -1,7 +1,9 @@
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { DONE, isEventStream, readEvents, writeEvent } from '../../src/formats/sse.js';
+import { DONE, SERVER_EVENTS, writeEvent } from '../../src/formats/streams.js';
+
+const { matches: isEventStream, read: readEvents } = SERVER_EVENTS;
 
 /** What is read from `bytes` when they arrive in pieces that end at `places`. */
 async function eventsIn(bytes, places = []) {

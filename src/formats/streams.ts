@@ -11,16 +11,23 @@ export interface Comment {
   readonly comment: string;
 }
 
-export const DONE = '[DONE]';
+export type StreamEvent = ServerEvent | Comment;
 
-export function isEventStream(contentType: string | string[] | undefined): boolean {
-  return /^text\/event-stream/i.test(String(contentType));
+/** How a format cuts its stream into events. */
+export interface Framing {
+  readonly contentType: string;
+  /** What keeps a silent stream open, and says nothing. */
+  readonly keepAlive: string;
+  matches(contentType: string | string[] | undefined): boolean;
+  read(body: AsyncIterable<Uint8Array>): AsyncIterable<StreamEvent[]>;
 }
 
+export const DONE = '[DONE]';
+
 /** The whole events in each piece of a body, as they come. Half an event is never given. */
-export async function* readEvents(body: AsyncIterable<Uint8Array>): AsyncGenerator<(ServerEvent | Comment)[]> {
+async function* readEvents(body: AsyncIterable<Uint8Array>): AsyncGenerator<StreamEvent[]> {
   const decoder = new TextDecoder();
-  const ready: (ServerEvent | Comment)[] = [];
+  const ready: StreamEvent[] = [];
   const parser = createParser({
     onEvent: (event) => ready.push(event),
     onComment: (comment) => ready.push({ comment }),
@@ -35,9 +42,16 @@ export async function* readEvents(body: AsyncIterable<Uint8Array>): AsyncGenerat
   if (last.length > 0) yield last;
 }
 
-export function writeEvent(event: ServerEvent | Comment): string {
+export function writeEvent(event: StreamEvent): string {
   if ('comment' in event) return `: ${event.comment}\n\n`;
   const name = event.event ? `event: ${event.event}\n` : '';
   const id = event.id ? `id: ${event.id}\n` : '';
   return `${name}${id}data: ${event.data.replaceAll('\n', '\ndata: ')}\n\n`;
 }
+
+export const SERVER_EVENTS: Framing = {
+  contentType: 'text/event-stream',
+  keepAlive: writeEvent({ comment: 'compacting' }),
+  matches: (contentType) => /^text\/event-stream/i.test(String(contentType)),
+  read: readEvents,
+};

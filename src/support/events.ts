@@ -1,3 +1,5 @@
+import type { EventEmitter } from 'node:events';
+
 /** One chat request, without any of its text. */
 export interface Activity {
   readonly at: number;
@@ -18,9 +20,9 @@ export interface Activity {
 }
 
 /** What the log, the metrics and the inspector hear of. */
-export interface Events {
+export type Events = EventEmitter<{
   /** A request is over. It has no activity if it was refused before it had a plan. */
   request: [status: number, activity: Activity | undefined];
   summary: [outcome: 'written' | 'failed'];
   storeError: [];
-}
+}>;

@@ -1,0 +1,86 @@
+import type { WrittenFields } from '../formats/format.js';
+import { fingerprint } from '../messages/fingerprint.js';
+import type { Message } from '../messages/message.js';
+import { isUnchanged } from '../messages/prompt-message.js';
+import { unspokenTokens } from '../messages/unspoken.js';
+import { sum } from '../support/numbers.js';
+import { corrected, type Measurement } from '../tokens/correction.js';
+import { SERVERS } from '../upstream/servers.js';
+import type { Chat } from './chat.js';
+import type { OwnTool } from './own-tools.js';
+import type { PreparedPrompt } from './prompt.js';
+
+interface Contents {
+  readonly prepared: PreparedPrompt;
+  /** The calls of Pleat's own tools so far, with their results. */
+  readonly ownMessages: readonly Message[];
+  readonly tools: readonly OwnTool[];
+  /** All of it, in Pleat's count. */
+  readonly tokens: number;
+}
+
+/** One request to the model. */
+export interface Round extends Contents, WrittenFields {
+  readonly body: Buffer | string;
+}
+
+/** Pleat's tools go first if not all fits, and then their calls and results. */
+function contentsOf(
+  { counter }: Chat,
+  prepared: PreparedPrompt,
+  ownMessages: readonly Message[],
+  isLast: boolean,
+): Contents {
+  const { budget, credit } = prepared.plan;
+  const spent = sum(ownMessages, (message) => counter.message(message));
+  const withoutTools = prepared.tokens - sum(prepared.tools, ({ schema }) => counter.tools(schema));
+  const fits = (tokens: number): boolean => ownMessages.length === 0 || tokens + spent - credit <= budget.hardLimit;
+  if (!isLast && fits(prepared.tokens))
+    return { prepared, ownMessages, tools: prepared.tools, tokens: prepared.tokens + spent };
+  if (fits(withoutTools)) return { prepared, ownMessages, tools: [], tokens: withoutTools + spent };
+  return { prepared, ownMessages: [], tools: [], tokens: withoutTools };
+}
+
+/** What the window has left for the reply, in the server's count. */
+function roomForReply({ prepared: { plan, limits, correction }, tokens }: Contents): number {
+  if (limits.window === undefined) return Number.POSITIVE_INFINITY;
+  const free = plan.budget.window - (tokens - plan.credit);
+  return Math.max(1, Math.floor(Math.max(free - plan.budget.margin, free / 2) * correction.scale));
+}
+
+/** Its body is the client's very bytes if nothing needs to change. `isLast` withdraws Pleat's tools. */
+export function roundOf(chat: Chat, prepared: PreparedPrompt, ownMessages: readonly Message[], isLast: boolean): Round {
+  const [{ request, info }, { prompt }] = [chat, prepared];
+  const contents = contentsOf(chat, prepared, ownMessages, isLast);
+  const outputLimit = roomForReply(contents);
+  const isSame =
+    contents.tools.length + contents.ownMessages.length === 0 &&
+    (request.outputLimit ?? 0) <= outputLimit &&
+    prompt.length === request.messages.length &&
+    prompt.every((sent, index) => isUnchanged(sent) && sent.message?.id === request.messages[index]?.id);
+  if (isSame) return { ...contents, fields: request.fields, body: request.bytes };
+
+  const { format } = request;
+  const tools = contents.tools.map(({ schema }) => schema);
+  const written = format.writeFields(request, { tools, outputLimit, server: SERVERS[info.kind] });
+  const messages = [...prompt.map(format.writeMessage), ...contents.ownMessages.map(({ json }) => json)];
+  return { ...contents, ...written, body: format.writeBody(written.fields, messages) };
+}
+
+/** A round's prompt with the server's count of it, or else with the count that Pleat expects. */
+export function measure({ request, counter }: Chat, { prepared, tokens }: Round, reported?: number): Measurement {
+  const { plan, transcript, correction } = prepared;
+  const unsure = sum(plan.prompt, ({ message, tokens }) =>
+    Math.min(tokens, message ? unspokenTokens(message, counter) : 0),
+  );
+  return {
+    model: request.model,
+    reported: reported ?? corrected(tokens - plan.credit, correction),
+    tokens,
+    passing: tokens - plan.tokens + unsure,
+    fixed: plan.fixed,
+    layout: plan.layoutId,
+    length: transcript.length,
+    fingerprint: fingerprint(transcript, { from: 0, to: transcript.length }),
+  };
+}
