@@ -44,6 +44,7 @@ memoryUserHeader: null # Names the user where people share a key, such as X-Open
 limits:
   bodyBytes: 67108864
   heldBytes: null # All requests and waiting summaries together. null: half of the heap
+  cacheBytes: null # What is remembered between requests. null: a quarter of the heap, up to 192 MB
   messages: 100000 # In one request
   nesting: 256 # Levels of JSON
   values: 2000000 # JSON values in one request

@@ -1,8 +1,18 @@
 import type { Chapter } from '../compaction/chapter.js';
 import { spanOf } from '../messages/fingerprint.js';
 import type { Range } from '../messages/range.js';
-import { compacted, compactionEnd, withUnreplaced } from '../session/compact.js';
-import { amended, clear, file, pin, placed, replace, unfold } from '../session/edits.js';
+import {
+  amended,
+  clear,
+  compacted,
+  compactionEnd,
+  file,
+  pin,
+  placed,
+  replace,
+  unfold,
+  withUnreplaced,
+} from '../session/edits.js';
 import type { Session } from '../session/session.js';
 import { chapterId } from '../summarizer/write.js';
 import { ApiError } from '../support/api-error.js';

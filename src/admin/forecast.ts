@@ -1,6 +1,5 @@
 import { prepareDigest } from '../compaction/digest/index.js';
-import { type Plan, plan } from '../compaction/plan.js';
-import { WindowTooSmall } from '../compaction/too-small.js';
+import { type Plan, plan, WindowTooSmall } from '../compaction/plan.js';
 import { pushesRecall } from '../config/profile.js';
 import { wordingFor } from '../config/wording.js';
 import { planInputOf } from '../session/session.js';

@@ -6,19 +6,17 @@ import { outlineOf, widen } from '../messages/outline.js';
 import type { PromptMessage } from '../messages/prompt-message.js';
 import type { Range } from '../messages/range.js';
 import { shortHash } from '../support/hash.js';
-import { sum } from '../support/numbers.js';
+import { grouped, sum } from '../support/numbers.js';
 import { type Correction, continues, creditOf, type Measurement } from '../tokens/correction.js';
 import { type Counter, OVERHEAD } from '../tokens/counter.js';
 import { type Budget, budgetFor, UNKNOWN_WINDOW } from './budget.js';
 import type { Chapter } from './chapter.js';
 import { applies, type Checkpoint, endOf, type Layout, UNTOUCHED } from './checkpoint.js';
-import { foldEarly } from './early.js';
 import { composed, foldEnds, foldTo, foldUntil } from './fold.js';
 import { showHistory, showInstructions, tokensOf } from './render.js';
-import { type Growth, NO_GROWTH, shrink, tolerance } from './shrink.js';
+import { foldEarly, type Growth, NO_GROWTH, shrink, tolerance } from './shrink.js';
 import { squeeze, withinBytes } from './squeeze.js';
 import { load, type Marks, NO_MARKS, NO_RESERVE, type PlanState, type Reserve, size } from './state.js';
-import { WindowTooSmall } from './too-small.js';
 
 export interface PlanInput {
   readonly conversation: Conversation;
@@ -169,4 +167,19 @@ export function plan(input: PlanInput): Plan {
     : undefined;
   const wanted = profile.policy === 'compact' ? foreseen(state, layout, credit).folds : [];
   return { prompt, tokens, credit, fixed: base, budget, layout, layoutId, checkpoint, wanted };
+}
+
+/**
+ * What must go word for word is more than the window. The message avoids the words of an overflow
+ * error, on which some clients compact and retry without end.
+ */
+export class WindowTooSmall extends Error {
+  constructor(prompt: readonly PromptMessage[], tools: number, window: number) {
+    const instructions = tokensOf(prompt.filter(({ role }) => role === 'system'));
+    const latest = tokensOf(prompt) - instructions;
+    super(
+      `The model's window of ${grouped(window)} is too small for what must be sent word for word: ` +
+        `instructions ${grouped(instructions)}, tools ${grouped(tools)}, latest user message ${grouped(latest)} tokens.`,
+    );
+  }
 }

@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
 import type { StatusView } from '../server/admin/overview.js';
 import type { MemoryView } from '../server/admin/review.js';
+import { signIn, signOut, token, tokenInLink } from './common/api.js';
 import { useCell } from './common/cell.js';
-import { Dialogs } from './common/dialog.js';
+import { Dialogs, valuesOf } from './common/dialog.js';
 import { Notices } from './common/notices.js';
 import { Button, Fault, Tabs } from './common/parts.js';
 import { useResource } from './common/resource.js';
 import { linkTo, route } from './common/route.js';
-import { signOut, token } from './common/token.js';
 import logo from './logo.svg';
 import { MemoryPage } from './memory/page.js';
 import { SaveCards } from './memory/saves.js';
@@ -15,7 +15,37 @@ import { PromptsPage } from './rules/prompts.js';
 import { RulesPage } from './rules/rules.js';
 import { SessionPage } from './session/page.js';
 import { SessionsPage } from './sessions/page.js';
-import { SignIn } from './sign-in.js';
+
+function submit(event: SubmitEvent): void {
+  event.preventDefault();
+  const text = valuesOf(event.target as HTMLFormElement)('token').trim();
+  signIn(tokenInLink(text) ?? text);
+}
+
+function SignIn({ wasRefused }: { wasRefused: boolean }): VNode {
+  return (
+    <main class="sign-in">
+      <form class="card stack padded" onSubmit={submit}>
+        <h1 class="brand">
+          <img src={logo} alt="" />
+          Pleat
+        </h1>
+        <p class="muted">
+          The inspector shows private conversations, so it needs the admin token. <code>pleat open</code> gives a link
+          that holds it.
+        </p>
+        <label class="field">
+          <span>Admin token</span>
+          <input type="password" name="token" pattern="[ -~]+" autocomplete="current-password" required />
+        </label>
+        <Fault error={wasRefused ? new Error('That is not the admin token.') : undefined} />
+        <button type="submit" class="primary">
+          Unlock
+        </button>
+      </form>
+    </main>
+  );
+}
 
 const AREAS = { sessions: 'Sessions', rules: 'Rules', prompts: 'Prompts', memory: 'Memory' };
 

@@ -1,5 +1,6 @@
 import { shortHash } from '../support/hash.js';
 import { sum } from '../support/numbers.js';
+import { type Counter, OVERHEAD } from '../tokens/counter.js';
 
 /** `other` is a role that only some models know, such as `ipython`. It stays or goes with the message before it. */
 export type Role = 'system' | 'user' | 'assistant' | 'tool' | 'other';
@@ -130,4 +131,16 @@ export function callAnswered(transcript: readonly Message[], index: number): Cal
   let start = index;
   while (start >= 0 && transcript[start]?.role !== 'assistant') start--;
   return transcript[start]?.calls[answersIn(transcript, start).get(index) ?? -1];
+}
+
+const asideCounts = new WeakMap<Counter, WeakMap<Message, number>>();
+
+/** The part of a message's cost that is reasoning, reminders and images: no summariser reads it, and a server may not count it. */
+export function unspokenTokens(message: Message, counter: Counter): number {
+  const media = message.media.length * OVERHEAD.media;
+  if (message.aside === '' && !message.text.includes('</think>')) return media;
+  const known = asideCounts.get(counter) ?? new WeakMap<Message, number>();
+  const aside = known.get(message) ?? counter.text(message.aside + thoughtsIn(message));
+  asideCounts.set(counter, known.set(message, aside));
+  return media + aside;
 }

@@ -1,7 +1,7 @@
 import type { Breakdown } from '../compaction/breakdown.js';
 import { outlineOf } from '../messages/outline.js';
 import { label } from '../messages/range.js';
-import { compacted, compactionEnd, withUnreplaced } from '../session/compact.js';
+import { compacted, compactionEnd, withUnreplaced } from '../session/edits.js';
 import { grouped } from '../support/numbers.js';
 import type { Chat } from './chat.js';
 import type { Command } from './commands.js';

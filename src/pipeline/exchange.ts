@@ -1,4 +1,4 @@
-import { WindowTooSmall } from '../compaction/too-small.js';
+import { WindowTooSmall } from '../compaction/plan.js';
 import type { OwnCalls, Reply } from '../formats/format.js';
 import type { Message } from '../messages/message.js';
 import { ApiError } from '../support/api-error.js';

@@ -1,7 +1,7 @@
 /** One chat request, from its bytes to the end of its reply. Read it from the top. */
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { WindowTooSmall } from '../compaction/too-small.js';
+import { WindowTooSmall } from '../compaction/plan.js';
 import type { ChatRequest, WireFormat } from '../formats/format.js';
 import { ApiError } from '../support/api-error.js';
 import { broke } from '../upstream/connection.js';

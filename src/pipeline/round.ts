@@ -1,8 +1,8 @@
 import type { WrittenFields } from '../formats/format.js';
 import { fingerprint } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
+import { unspokenTokens } from '../messages/message.js';
 import { isUnchanged } from '../messages/prompt-message.js';
-import { unspokenTokens } from '../messages/unspoken.js';
 import { sum } from '../support/numbers.js';
 import { corrected, type Measurement } from '../tokens/correction.js';
 import { SERVERS } from '../upstream/servers.js';

@@ -2,9 +2,9 @@ import type { Chapter } from '../compaction/chapter.js';
 import { chapterEnds, outermost } from '../compaction/cover.js';
 import type { Profile } from '../config/profile.js';
 import type { Message } from '../messages/message.js';
+import { unspokenTokens } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
 import { contains, overlaps, type Range, subtract } from '../messages/range.js';
-import { unspokenTokens } from '../messages/unspoken.js';
 import { sum } from '../support/numbers.js';
 import type { Counter } from '../tokens/counter.js';
 

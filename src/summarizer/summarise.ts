@@ -1,5 +1,5 @@
 import type { ChapterContent } from '../compaction/chapter.js';
-import { mergeFacts, mergeTopics } from '../compaction/facts.js';
+import { mergeFacts, mergeTopics } from '../compaction/chapter.js';
 import type { Profile } from '../config/profile.js';
 import { shortHash } from '../support/hash.js';
 import { clamp, sum } from '../support/numbers.js';

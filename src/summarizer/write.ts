@@ -1,5 +1,5 @@
 import type { Chapter, ChapterContent } from '../compaction/chapter.js';
-import { mergeFacts, mergeTopics } from '../compaction/facts.js';
+import { mergeFacts, mergeTopics } from '../compaction/chapter.js';
 import { type Span, spanOf } from '../messages/fingerprint.js';
 import { shortHash } from '../support/hash.js';
 import type { SummaryJob } from './job.js';

@@ -25,7 +25,9 @@ export interface Transport {
 export function transportOver(send: typeof fetch): Transport {
   return {
     async request({ origin, path, method, headers: given, body, signal }) {
-      const headers = Object.entries(given).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
+      const headers = Object.entries(given).flatMap(([name, value]): [string, string][] =>
+        value ? [[name, String(value)]] : [],
+      );
       const init = { method, headers, body, signal, redirect: 'manual', duplex: 'half' };
       const response = await send(origin + path, init as RequestInit);
       // `fetch` has decoded the body.

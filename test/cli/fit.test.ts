@@ -27,12 +27,16 @@ async function fit(...args) {
 
 const fitJson = async (file, ...args) => JSON.parse(await fit(file, '--window', '4096', '--json', ...args));
 
-test('it shows the example with its summary, and the tokens before and after', async () => {
+test('it shows the example with its summary and recall, and the tokens before and after', async () => {
   const [text, json] = [await fit(EXAMPLE, '--window', '4096'), await fitJson(EXAMPLE)];
   const { messages } = JSON.parse(readFileSync(EXAMPLE, 'utf8'));
   expect(json.tokensBefore).toBeGreaterThan(4096);
   expect(json.tokensAfter).toBeLessThanOrEqual(2048);
-  expect([json.messages[0], json.messages.at(-1)]).toEqual([messages[0], messages.at(-1)]);
+  expect(json.messages[0]).toEqual(messages[0]);
+  expect(json.messages.at(-1).content.split('</recalled>\n\n')).toEqual([
+    expect.stringContaining('7294'),
+    messages.at(-1).content,
+  ]);
   expect(text).toContain(`Before:  ${json.tokensBefore.toLocaleString('en-US')} tokens in ${messages.length} messages`);
   expect(text).toContain(`After:   ${json.tokensAfter.toLocaleString('en-US')} tokens in ${json.messages.length} `);
   expect(text).toContain(`Prior context (#1-${json.folded[0].last})`);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { mergeFacts, mergeTopics } from '../../src/compaction/facts.js';
+import { mergeFacts, mergeTopics } from '../../src/compaction/chapter.js';
 
 const fact = (subject, value) => ({ subject, value });
 

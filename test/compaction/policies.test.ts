@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { WindowTooSmall } from '../../src/compaction/plan.js';
 import { NO_MARKS } from '../../src/compaction/state.js';
-import { WindowTooSmall } from '../../src/compaction/too-small.js';
 import {
   agentOf,
   assistant,

@@ -87,7 +87,7 @@ test('a terminal gets a progress bar', async () => {
 test.each([
   ['{"messages": [', /bad\.json: it is not JSON/],
   ['[]', /bad\.json: it must be an object with "messages"/],
-  ['{"messages": [{"role": "narrator"}]}', /bad\.json: .*messages\[0\]\.role/],
+  ['{"messages": [{"role": 7}]}', /bad\.json: .*messages\[0\]\.role/],
   [JSON.stringify({ messages, questions: [{ question: 'Why?' }] }), /bad\.json: questions\[0\]\.answer/],
   [JSON.stringify({ messages, questions: [{ ...questions[0], evidence: [99] }] }), /there is no message 99/],
   [Buffer.from('\ufeff{}', 'utf16le'), /bad\.json: it is not UTF-8/],
@@ -131,12 +131,11 @@ describe('--ask', () => {
     expect([code, stderr]).toEqual([1, expect.stringContaining('status 401: Bad key.')]);
   });
 
-  test('Ctrl-C leaves no temporary store', async () => {
+  test('Ctrl-C ends the run, and leaves no file', async () => {
     const server = await modelServer();
     server.onChat = () => (server.chats.length > 1 ? undefined : { content: 'OK' });
     const pleat = spawnPleat(['eval', await folderOf(), ...asking(server)]);
     await until(() => expect(server.chats).toHaveLength(2));
-    expect(await readdir(pleat.home)).toHaveLength(2);
     expect(await pleat.stop('SIGINT')).toMatchObject({ code: 1, stderr: 'pleat: stopped before the end\n' });
     expect(await readdir(pleat.home)).toEqual([]);
   });

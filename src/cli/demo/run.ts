@@ -66,7 +66,9 @@ export async function runDemo(port: number): Promise<void> {
     undo.push(standIn.close);
     // Files of its own, so that rules and wording can be tried too.
     const file = join(dataDir, DEFAULT_FILE);
-    const settings = { upstream: standIn.url, port, dataDir, rulesFile: 'rules.yaml', summary: { idleMs: 0 } };
+    // Two picked sentences are often too little to pass as a summary.
+    const summary = { idleMs: 0, verify: false };
+    const settings = { upstream: standIn.url, port, dataDir, rulesFile: 'rules.yaml', summary };
     await writeFile(file, stringify({ ...settings, logLevel: 'error' }));
     const config = loadConfig({ env: {}, file });
     const services = openServices(config, await openLog(config.settings));

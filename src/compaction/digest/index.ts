@@ -8,7 +8,7 @@ import type { Identifier } from './identifiers.js';
 import type { Instruction } from './instructions.js';
 import { linesOf } from './lines.js';
 import { isUnread, type Notes, notesOn } from './notes.js';
-import { fromBothEnds } from './order.js';
+import { fromBothEnds } from './text.js';
 import { type Entry, Work } from './work.js';
 
 type Named = Entry & Pick<Identifier, 'name'>;

@@ -1,6 +1,24 @@
-import type { ErrorBody } from '../../support/api-error.js';
 import { Cell } from './cell.js';
-import { signOut, token } from './token.js';
+
+const NAME = 'pleat-admin-token';
+
+/** Kept for this tab alone, since pages that Pleat passes through from the upstream share its origin. */
+export const token = new Cell({ value: sessionStorage.getItem(NAME) ?? '', wasRefused: false });
+
+export function signIn(value: string): void {
+  sessionStorage.setItem(NAME, value);
+  token.set({ value, wasRefused: false });
+}
+
+export function signOut(wasRefused: boolean): void {
+  sessionStorage.removeItem(NAME);
+  token.set({ value: '', wasRefused });
+}
+
+/** The token in a link from `pleat open`, if the text is one. */
+export function tokenInLink(text: string): string | null {
+  return new URLSearchParams(text.split('#')[1]).get('token');
+}
 
 type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
 
@@ -31,7 +49,7 @@ export async function request(method: Method, path: string, body?: unknown, sign
   });
   if (response.ok) return response;
   if (response.status === 401 && sent === token.value) signOut(true);
-  const refusal: Partial<ErrorBody> = await response.json().catch(() => ({}));
+  const refusal: Partial<{ error: { message: string; code: string } }> = await response.json().catch(() => ({}));
   throw new Refused(response.status, refusal.error?.message ?? `Pleat answered ${response.status}.`);
 }
 

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { Cell, useCell } from './cell.js';
 import { ago, number } from './format.js';
+import { report } from './notices.js';
 
 const clock = new Cell(Date.now());
 setInterval(() => clock.set(Date.now()), 20_000);
@@ -79,6 +80,20 @@ export function Pager({ offset, size, total, onChange }: PagerProps): VNode | nu
       <Button disabled={offset + size >= total} onClick={() => onChange(offset + size)}>
         Next
       </Button>
+    </div>
+  );
+}
+
+/** Text to paste elsewhere. A browser offers its clipboard only on HTTPS and on this machine. */
+export function Snippet({ text }: { text: string }): VNode {
+  return (
+    <div class="snippet">
+      <pre>{text}</pre>
+      {isSecureContext && (
+        <Button kind="copy" onClick={() => report(navigator.clipboard.writeText(text), 'Copied.')}>
+          Copy
+        </Button>
+      )}
     </div>
   );
 }

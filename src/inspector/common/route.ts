@@ -1,5 +1,5 @@
+import { signIn, tokenInLink } from './api.js';
 import { Cell } from './cell.js';
-import { signIn, tokenInLink } from './token.js';
 
 function read(): string[] {
   const token = tokenInLink(location.hash);

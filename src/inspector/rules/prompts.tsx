@@ -6,9 +6,8 @@ import { change } from '../common/api.js';
 import { Choice } from '../common/fields.js';
 import { counted, number } from '../common/format.js';
 import { tellOutcome } from '../common/notices.js';
-import { Button, Fault } from '../common/parts.js';
+import { Button, Fault, Snippet } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
-import { Snippet } from '../common/snippet.js';
 
 const STYLES = ['auto', 'full', 'lite'];
 

@@ -5,9 +5,8 @@ import { change } from '../common/api.js';
 import { ask } from '../common/dialog.js';
 import { Field } from '../common/fields.js';
 import { number } from '../common/format.js';
-import { Button, Empty, Fault } from '../common/parts.js';
+import { Button, Empty, Fault, Snippet } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
-import { Snippet } from '../common/snippet.js';
 import { Group } from './group.js';
 
 function askForGroup(): void {
