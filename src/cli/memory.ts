@@ -1,13 +1,12 @@
-import { type Command, InvalidArgumentError } from 'commander';
-import { pino } from 'pino';
+import type { Command } from 'commander';
 import { askerOf } from '../admin/writing.js';
-import type { Settings } from '../config/schema.js';
-import { type Ask, STALE_DAYS } from '../memory/lint.js';
+import { STALE_DAYS } from '../memory/lint.js';
 import { memoryDirOf } from '../memory/memories.js';
 import { Wiki } from '../memory/wiki.js';
 import { Cache } from '../support/cache.js';
+import { silentLog } from '../support/log.js';
 import { Upstreams } from '../upstream/upstreams.js';
-import { configFor, withSettingFlags } from './options.js';
+import { configFor, wholeNumber, withSettingFlags } from './options.js';
 import { oneLine } from './terminal.js';
 
 interface Options {
@@ -17,12 +16,7 @@ interface Options {
   readonly staleDays?: number;
 }
 
-const log = pino({ level: 'silent' });
-
-function wholeNumber(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number from 1.');
-  return Number(text);
-}
+const log = silentLog();
 
 /** Prints what `rowsOf` finds in the chosen folder, or in each. Gives the number of rows. */
 async function report<Row extends { path: string }>(
@@ -47,24 +41,17 @@ async function report<Row extends { path: string }>(
   return rows.length;
 }
 
-async function withModel<T>(settings: Settings, model: string, work: (ask: Ask) => Promise<T>): Promise<T> {
-  const upstreams = new Upstreams({ settings, log, cache: new Cache() });
-  try {
-    return await work(askerOf({ upstreams }, model, new AbortController().signal));
-  } finally {
-    await upstreams.close();
-  }
-}
-
 async function lint({ model, staleDays }: Options, command: Command): Promise<void> {
-  const run = (ask?: Ask): Promise<number> =>
-    report(
-      command,
-      (wiki, owner) => wiki.lint(owner, { staleDays, ask }),
-      ({ kind, detail }) => `${kind}: ${detail}`,
-      'Nothing to mend',
-    );
-  const findings = await (model ? withModel(configFor(command).settings, model, run) : run());
+  const upstreams = model
+    ? new Upstreams({ settings: configFor(command).settings, log, cache: new Cache() })
+    : undefined;
+  const ask = model && upstreams ? askerOf({ upstreams }, model, new AbortController().signal) : undefined;
+  const findings = await report(
+    command,
+    (wiki, owner) => wiki.lint(owner, { staleDays, ask }),
+    ({ kind, detail }) => `${kind}: ${detail}`,
+    'Nothing to mend',
+  ).finally(() => upstreams?.close());
   if (findings > 0) process.exitCode = 1;
 }
 

@@ -1,6 +1,5 @@
-import type { Command } from 'commander';
-import { layerOf } from '../config/environment.js';
-import { type Config, loadConfig } from '../config/load.js';
+import { type Command, InvalidArgumentError } from 'commander';
+import { type Config, layerOf, loadConfig } from '../config/load.js';
 import type { Settings } from '../config/schema.js';
 import { openStore } from '../store/open.js';
 import type { Store } from '../store/store.js';
@@ -23,6 +22,11 @@ const FLAGS = [
 type Flag = (typeof FLAGS)[number][0];
 
 const camelCase = (flag: string): string => flag.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase());
+
+export function wholeNumber(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number from 1.');
+  return Number(text);
+}
 
 /** Gives a command the flags that are named, or all of them. */
 export function withSettingFlags(command: Command, ...only: Flag[]): Command {

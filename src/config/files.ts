@@ -1,5 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import { access, constants, copyFile, link, mkdir, open, readFile, realpath, rename, rm, stat } from 'node:fs/promises';
+import {
+  access,
+  constants,
+  copyFile,
+  link,
+  mkdir,
+  readFile,
+  realpath,
+  rename,
+  rm,
+  stat,
+  writeFile,
+} from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 
@@ -62,13 +74,7 @@ async function viaDraft(
   await mkdir(dirname(path), { recursive: true, mode: PRIVATE_FOLDER });
   const draft = join(dirname(path), `.${randomUUID()}.tmp`);
   try {
-    const file = await open(draft, 'wx', mode);
-    try {
-      await file.writeFile(text);
-      await file.sync();
-    } finally {
-      await file.close();
-    }
+    await writeFile(draft, text, { flag: 'wx', mode, flush: true });
     await place(draft);
   } finally {
     await rm(draft, { force: true });

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Message, Role } from '../messages/message.js';
-import type { UpstreamResponse } from '../upstream/transport.js';
+import type { UpstreamResponse } from '../upstream/connection.js';
 import { chatCompletions } from './chat-completions/index.js';
 import type { OwnCalls, Reply, WireFormat } from './format.js';
 

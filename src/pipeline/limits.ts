@@ -2,10 +2,10 @@
 
 import { goesOnFrom } from '../messages/fingerprint.js';
 import type { Slot } from '../support/cache.js';
+import { smallest } from '../support/numbers.js';
 import { corrected, correctionOf, countsNewTextOnly, type Measurement, showsCut } from '../tokens/correction.js';
 import { OVERHEAD } from '../tokens/counter.js';
-import { smallest } from '../upstream/discovery/facts.js';
-import type { Overflow } from '../upstream/overflow.js';
+import type { Overflow } from '../upstream/refusals.js';
 import { mayCut, SERVERS } from '../upstream/servers.js';
 import type { Chat } from './chat.js';
 

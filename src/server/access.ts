@@ -6,8 +6,8 @@ import type { Settings } from '../config/schema.js';
 import { type Client, checkKey, clientOf } from '../pipeline/client.js';
 import { ApiError } from '../support/api-error.js';
 import { matchesPattern } from '../support/pattern.js';
-import { readAddress } from '../upstream/address.js';
 import type { ClientHeaders } from '../upstream/headers.js';
+import { readAddress } from '../upstream/routes.js';
 
 declare module 'fastify' {
   interface FastifyRequest {

@@ -1,12 +1,14 @@
 import { finished, PassThrough, type Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyBaseLogger, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Services } from '../pipeline/services.js';
 import { ApiError } from '../support/api-error.js';
 import { timeoutIn } from '../upstream/connection.js';
-import { relayedHeaders } from '../upstream/headers.js';
+import { type ClientHeaders, relayedHeaders, withoutKeys } from '../upstream/headers.js';
+import type { ListedModel } from '../upstream/probe.js';
 import { modelInPath, otherChatFormat, pathOn, takesKey } from '../upstream/routes.js';
 import type { Upstream } from '../upstream/upstream.js';
+import type { Upstreams } from '../upstream/upstreams.js';
 import { bodyOf, hangUpOf, keepBodiesRaw, takeOver } from './raw.js';
 
 /** A body this small is read whole, so that it can go over a kept-alive socket. */
@@ -44,7 +46,7 @@ async function modelIn(body: Body, type = ''): Promise<string | undefined> {
 }
 
 /** Sends a request on as it is, and relays the answer as it comes. */
-export async function relay(upstream: Upstream, reply: FastifyReply, path: string, body?: Body): Promise<void> {
+async function relay(upstream: Upstream, reply: FastifyReply, path: string, body?: Body): Promise<void> {
   const { request, raw } = reply;
   const signal = hangUpOf(reply);
   const response = await upstream
@@ -99,4 +101,33 @@ export function registerPassthrough(app: FastifyInstance, services: Needs): void
       handler: passThrough,
     });
   });
+}
+
+/** The models of every upstream that answers, each name once. Throws only if none does. */
+async function modelsOf(all: Upstream[], headers: ClientHeaders, log: FastifyBaseLogger): Promise<ListedModel[]> {
+  const failures: unknown[] = [];
+  const lists = all.map((upstream, index) =>
+    // A client's key belongs to one provider, and must not be shown to all the others.
+    upstream.listModels(index === 0 ? headers : withoutKeys(headers)).catch((error: Error) => {
+      failures.push(error);
+      log.warn({ upstream: upstream.name }, error.message);
+      return [];
+    }),
+  );
+  const byId = new Map<string, ListedModel>();
+  for (const model of (await Promise.all(lists)).flat()) {
+    if (!byId.has(model.id)) byId.set(model.id, model);
+  }
+  if (failures.length === all.length) throw failures[0];
+  return [...byId.values()];
+}
+
+export function registerModels(app: FastifyInstance, upstreams: Upstreams): void {
+  for (const url of ['/v1/models', '/models']) {
+    app.get(url, { exposeHeadRoute: false }, async (request, reply) => {
+      const all = await upstreams.all();
+      if (all.length <= 1) return relay(await upstreams.first(), reply, '/v1/models');
+      return { object: 'list', data: await modelsOf(all, request.client.headers, request.log) };
+    });
+  }
 }

@@ -12,14 +12,11 @@ const SILENCE_MS = 60_000;
 
 export async function bodyOf(raw: IncomingMessage, services: Pick<Services, 'settings' | 'heldBytes'>): Promise<Body> {
   const { socket } = raw;
+  const length = Number(raw.headers['content-length'] ?? 0);
   socket.setTimeout(SILENCE_MS);
   try {
     // Not destroyed, since the client has yet to hear why a body was refused.
-    return await readBody(
-      raw.iterator({ destroyOnReturn: false }),
-      Number(raw.headers['content-length'] ?? 0),
-      services,
-    );
+    return await readBody(raw.iterator({ destroyOnReturn: false }), length, services);
   } catch (error) {
     throw error instanceof ApiError ? error : new ApiError(400, 'bad_request', 'The body broke off before its end.');
   } finally {

@@ -102,47 +102,42 @@ export class LmdbStore implements Store {
     return this.#tables;
   }
 
-  async #view<T>(look: (tables: Tables) => T | Promise<T>): Promise<T> {
+  /** Whatever `work` throws becomes a StoreError. */
+  async #use<T>(work: (tables: Tables) => T | Promise<T>): Promise<T> {
     try {
-      const tables = this.#open();
-      // lmdb keeps a snapshot for a moment, which would hide what another process has just written.
-      tables.db.resetReadTxn();
-      return await look(tables);
+      return await work(this.#open());
     } catch (error) {
       throw this.#fault(error);
     }
   }
 
-  async #change<T>(work: (tables: Tables) => T): Promise<T> {
-    try {
-      const tables = this.#open();
+  #view<T>(look: (tables: Tables) => T | Promise<T>): Promise<T> {
+    return this.#use((tables) => {
+      // lmdb keeps a snapshot for a moment, which would hide what another process has just written.
+      tables.db.resetReadTxn();
+      return look(tables);
+    });
+  }
+
+  #change<T>(work: (tables: Tables) => T, needsRoom = false): Promise<T> {
+    return this.#use((tables) => {
+      if (needsRoom) tables.requireRoom(this.#bytesUnderWay);
       // Only a child transaction is rolled back when its work throws.
-      return await this.#track(inTime(tables.db.childTransaction(() => work(tables)).catch(throwCause)));
-    } catch (error) {
-      throw this.#fault(error);
-    }
+      return this.#track(inTime(tables.db.childTransaction(() => work(tables)).catch(throwCause)));
+    });
   }
 
   /** A change that stores `bytes` of text. One that only deletes is tried on a full disk too. */
   async #add<T>(bytes: number, work: (tables: Tables) => T): Promise<T> {
     this.#bytesUnderWay += bytes;
     try {
-      if (bytes > 0) this.#requireRoom();
-      return await this.#change(work);
+      return await this.#change(work, bytes > 0);
     } catch (error) {
       if (this.#failedBytes === 0 && !this.#closed && error instanceof StoreError) this.#log.warn(error.message);
       this.#failedBytes = Math.max(this.#failedBytes, bytes, 1);
       throw error;
     } finally {
       this.#bytesUnderWay -= bytes;
-    }
-  }
-
-  #requireRoom(): void {
-    try {
-      this.#open().requireRoom(this.#bytesUnderWay);
-    } catch (error) {
-      throw this.#fault(error);
     }
   }
 

@@ -4,7 +4,7 @@ import type { Logger } from 'pino';
 import type { Settings } from '../config/schema.js';
 import { LmdbStore } from './lmdb.js';
 import { RedisStore } from './redis.js';
-import { parseRedisUrl } from './redis-url.js';
+import { parseRedisUrl } from './redis-client.js';
 import type { Store } from './store.js';
 
 export const idleMsOf = ({ store }: Pick<Settings, 'store'>): number => Math.ceil(store.idleDays * 86_400_000);

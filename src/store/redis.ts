@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
 import { sum } from '../support/numbers.js';
 import { eachPaced } from '../support/pace.js';
+import type { RedisTarget } from './redis-client.js';
 import { Connection } from './redis-connection.js';
-import type { RedisTarget } from './redis-url.js';
 import type { Changes, Lease, Store, WriteOptions } from './store.js';
 
 /*

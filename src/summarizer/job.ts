@@ -1,7 +1,7 @@
 import type { Profile } from '../config/profile.js';
 import type { Message } from '../messages/message.js';
 import type { Range } from '../messages/range.js';
-import { smallest } from '../upstream/discovery/facts.js';
+import { smallest } from '../support/numbers.js';
 import { SERVERS } from '../upstream/servers.js';
 import type { Upstream } from '../upstream/upstream.js';
 import type { Upstreams } from '../upstream/upstreams.js';

@@ -32,13 +32,8 @@ export class Cache {
   readonly #sweeper = setInterval(() => this.#sweep(), SWEEP_MS).unref();
 
   constructor(bytes = 64 * 2 ** 20) {
-    const sizeCalculation = (entries: readonly Entry[]): number =>
-      Math.ceil(
-        Math.min(
-          0.75 * bytes,
-          sum(entries, (entry) => entry.bytes),
-        ),
-      );
+    const bytesOf = (entries: readonly Entry[]): number => sum(entries, (entry) => entry.bytes);
+    const sizeCalculation = (entries: readonly Entry[]): number => Math.ceil(Math.min(0.75 * bytes, bytesOf(entries)));
     this.#owners = new LRUCache({ maxSize: bytes, sizeCalculation });
   }
 

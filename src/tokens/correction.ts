@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { clamp } from '../support/numbers.js';
 
-/** A prompt as Pleat counted it. */
-const estimateSchema = z.object({
+/** The last prompt of a conversation for which the server gave its own count. */
+export const measurementSchema = z.object({
+  /** Pleat's count. */
   tokens: z.number(),
   /** The part that the next prompt may not hold, or the server not count: recalled text, reasoning, images. */
   passing: z.number(),
@@ -12,12 +13,10 @@ const estimateSchema = z.object({
   layout: z.string(),
   length: z.number(),
   fingerprint: z.string(),
+  model: z.string(),
+  reported: z.number(),
 });
 
-/** The last prompt of a conversation for which the server gave its own count. */
-export const measurementSchema = estimateSchema.extend({ model: z.string(), reported: z.number() });
-
-export type Estimate = z.output<typeof estimateSchema>;
 export type Measurement = z.output<typeof measurementSchema>;
 
 /** The server counts at most `scale` times Pleat's count, plus `offset`. */
@@ -47,7 +46,7 @@ export function corrected(tokens: number, { scale, offset }: Correction): number
 }
 
 /** Whether a prompt with this layout begins as the measured one did, given that its transcript does. */
-export function continues(last: Measurement, now: Pick<Estimate, 'fixed' | 'layout'>): boolean {
+export function continues(last: Measurement, now: Pick<Measurement, 'fixed' | 'layout'>): boolean {
   return last.layout === now.layout && Math.abs(last.fixed - now.fixed) <= FIXED_DRIFT;
 }
 

@@ -91,11 +91,8 @@ export class Counter {
 
   *#chunkCounts(text: string): Generator<number> {
     let at = 0;
-    for (
-      let total = 0;
-      at < Math.min(text.length, COUNTED.characters) && total < COUNTED.tokens;
-      at += CHUNK_CHARACTERS
-    ) {
+    const end = Math.min(text.length, COUNTED.characters);
+    for (let total = 0; at < end && total < COUNTED.tokens; at += CHUNK_CHARACTERS) {
       const count = this.#encoding.count(text.slice(at, at + CHUNK_CHARACTERS));
       total += count;
       yield count;

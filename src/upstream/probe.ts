@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { ApiError } from '../support/api-error.js';
-import type { Address } from './address.js';
 import type { Connection } from './connection.js';
 import { type ClientHeaders, credentialsOf } from './headers.js';
+import type { Address } from './routes.js';
 
 const PATIENCE_MS = 4000;
 /** For a question that has the server load a model. */
@@ -73,13 +73,8 @@ export class Probe {
   async #exchange(path: string, question: Question): Promise<{ status: number; json: unknown }> {
     const { query, body, patienceMs = PATIENCE_MS } = question;
     const signal = AbortSignal.timeout(patienceMs);
-    const request = body
-      ? {
-          method: 'POST',
-          headers: { ...this.#headers, 'content-type': 'application/json' },
-          body: JSON.stringify(body),
-        }
-      : { method: 'GET', headers: this.#headers };
+    const headers = { ...this.#headers, ...(body && { 'content-type': 'application/json' }) };
+    const request = { method: body ? 'POST' : 'GET', headers, body: body && JSON.stringify(body) };
     try {
       const response = await this.#connection.send({ ...request, path, query, signal, withKey: true });
       const json = await response.body.json().catch(() => signal.throwIfAborted());
@@ -91,3 +86,21 @@ export class Probe {
     }
   }
 }
+
+/** Servers that pull models from a registry list `tiny` as `tiny:latest`, and take either in any letter case. */
+export function plainName(model: string): string {
+  return model.toLowerCase().replace(/:latest$/, '');
+}
+
+export function sameModel(one: string, other: string): boolean {
+  return plainName(one) === plainName(other);
+}
+
+/** What a server says of one model. */
+export interface Facts {
+  /** The window of one request as the model is loaded, never the length that it was trained to. */
+  readonly served: number | undefined;
+  readonly supportsTools: boolean;
+}
+
+export const NO_FACTS: Facts = { served: undefined, supportsTools: false };

@@ -1,19 +1,33 @@
+import { readFileSync } from 'node:fs';
 import type { Logger } from 'pino';
+import { parse } from 'yaml';
+import { z } from 'zod';
 import type { Settings, UpstreamSettings } from '../config/schema.js';
+import { windowSchema } from '../config/schema.js';
 import { ApiError } from '../support/api-error.js';
 import type { Cache, Slot } from '../support/cache.js';
 import { shortHash } from '../support/hash.js';
 import { grouped } from '../support/numbers.js';
-import { type Address, readAddress } from './address.js';
+import { matchesPattern } from '../support/pattern.js';
+import type { UpstreamResponse } from './connection.js';
 import { Connection, type Outgoing } from './connection.js';
 import { discover, type Finding, type Survey, survey } from './discovery/discover.js';
-import { Findings } from './discovery/findings.js';
+import { expireFinding, findingFor } from './discovery/findings.js';
 import { type ClientHeaders, keysOf } from './headers.js';
-import { hostedWindow } from './hosted.js';
-import { type ListedModel, Probe } from './probe.js';
-import { pathOn } from './routes.js';
+import { type ListedModel, Probe, plainName } from './probe.js';
+import { pathOn, readAddress } from './routes.js';
 import { SERVERS, type ServerKind } from './servers.js';
-import type { UpstreamResponse } from './transport.js';
+
+const HOSTED_FILE = new URL('../../config/models.yaml', import.meta.url);
+const HOSTED_WINDOWS = Object.entries(
+  z.record(z.string(), windowSchema).parse(parse(readFileSync(HOSTED_FILE, 'utf8'))),
+);
+
+/** The window of a hosted model, by its name less any `vendor/` before it. */
+function hostedWindow(model: string): number | undefined {
+  const name = model.slice(model.lastIndexOf('/') + 1);
+  return HOSTED_WINDOWS.find(([pattern]) => matchesPattern(pattern, name))?.[1];
+}
 
 export interface ModelInfo {
   readonly kind: ServerKind;
@@ -26,11 +40,7 @@ export interface ModelInfo {
   readonly supportsTools: boolean;
 }
 
-export interface PostOptions {
-  readonly headers: ClientHeaders;
-  readonly signal: AbortSignal;
-  readonly query?: string | undefined;
-}
+type PostOptions = Pick<Outgoing, 'headers' | 'signal' | 'query'>;
 
 export interface UpstreamOptions {
   readonly settings: Settings;
@@ -40,33 +50,30 @@ export interface UpstreamOptions {
   readonly fetch?: typeof fetch | undefined;
 }
 
+const NAMES_FRESH_MS = 10_000;
 const SMALL_WINDOW = 4096;
 const LEARNED_LIMIT: Slot<number> = { lifeMs: 10 * 60_000 };
 const REFUSES_TOOLS: Slot<true> = { lifeMs: 60 * 60_000 };
 const WARNED: Slot<true> = {};
 
 /** One model server: requests to it, and what Pleat has found out about its models. */
-export class Upstream {
+export class Upstream extends Connection {
   readonly name: string;
-  /** The base URL as shown to people, with no credentials. */
-  readonly url: string;
-  readonly address: Address;
   readonly profile: string | null;
   /** The patterns of model names that the config sends here. */
   readonly models: readonly string[];
   readonly cache: Cache;
   readonly #window: number | undefined;
   readonly #log: Logger;
-  readonly #connection: Connection;
-  readonly #findings: Findings;
+  /** Each listed name by its plain form. They outlast an outage, so that a chat fails here and goes nowhere else. */
+  #names = new Map<string, string>();
+  #namesRefreshed: Promise<void> = Promise.resolve();
+  #namesFreshUntil = 0;
 
   constructor(own: UpstreamSettings, { settings, log, cache, fetch }: UpstreamOptions) {
-    this.address = readAddress(own.url);
-    this.#connection = new Connection(this.address, own.key, settings.upstreamTimeoutMs, fetch);
-    this.#findings = new Findings(this.address.kind ?? 'unknown', cache, (model) => this.cacheOwner(model));
+    super(readAddress(own.url), own.key, settings.upstreamTimeoutMs, fetch);
     this.cache = cache;
     this.name = own.name;
-    this.url = this.#connection.url;
     this.profile = own.profile;
     this.models = own.models;
     this.#window = own.window ?? settings.contextWindow ?? undefined;
@@ -84,12 +91,25 @@ export class Upstream {
     return this.send({ ...options, method: 'POST', path: pathOn(this.address, route), headers, body, withKey: true });
   }
 
-  send(request: Outgoing): Promise<UpstreamResponse> {
-    return this.#connection.send(request);
+  listModels(headers: ClientHeaders): Promise<ListedModel[]> {
+    return new Probe(this, headers).models();
   }
 
-  listModels(headers: ClientHeaders): Promise<ListedModel[]> {
-    return new Probe(this.#connection, headers).models();
+  listedAs(model: string): string | undefined {
+    return this.#names.get(plainName(model));
+  }
+
+  /** Asks the server unless it was asked lately. Never rejects. */
+  refreshNames(): Promise<void> {
+    if (Date.now() < this.#namesFreshUntil) return this.#namesRefreshed;
+    this.#namesFreshUntil = Date.now() + NAMES_FRESH_MS;
+    this.#namesRefreshed = this.listModels({}).then(
+      (models) => {
+        this.#names = new Map(models.map(({ id }) => [plainName(id), id]));
+      },
+      () => undefined,
+    );
+    return this.#namesRefreshed;
   }
 
   /** Throws unless the server answers. One that wants a client's key has answered. */
@@ -101,14 +121,15 @@ export class Upstream {
 
   /** Loads no model. Throws if the server lists none to a request without a client's key. */
   async survey(): Promise<Survey> {
-    const found = await survey(new Probe(this.#connection, {}));
+    const found = await survey(new Probe(this, {}));
     return this.#window ? { ...found, model: undefined, window: this.#window } : found;
   }
 
   /** Never throws. On a local server it may load the model, which may take minutes. */
   async describe(model: string, headers: ClientHeaders): Promise<ModelInfo> {
     const account = this.#accountOf(headers);
-    const finding = await this.#findings.get(model, account, (last) => this.#lookUp(model, headers, last));
+    const lookUp = (last?: Finding): Promise<Finding> => this.#lookUp(model, headers, last);
+    const finding = await findingFor(this.cache, this.cacheOwner(model), this.address.kind, account, lookUp);
     const { kind, served, supportsTools } = finding;
     return {
       kind,
@@ -131,7 +152,7 @@ export class Upstream {
   }
 
   forgetWindow(model: string): void {
-    this.#findings.expire(model);
+    expireFinding(this.cache, this.cacheOwner(model));
   }
 
   learnRefusesTools(model: string, effort = ''): void {
@@ -142,12 +163,8 @@ export class Upstream {
     return this.cache.get(REFUSES_TOOLS, this.cacheOwner(model, effort)) === true;
   }
 
-  close(): Promise<void> {
-    return this.#connection.close();
-  }
-
   #accountOf(headers: ClientHeaders): string {
-    return shortHash(this.#connection.holdsKey ? '' : keysOf(headers).join('\n'));
+    return shortHash(this.holdsKey ? '' : keysOf(headers).join('\n'));
   }
 
   /** A server that has not answered may yet turn out to be a local one. */
@@ -156,16 +173,12 @@ export class Upstream {
   }
 
   async #lookUp(model: string, headers: ClientHeaders, last?: Finding): Promise<Finding> {
-    const finding = await discover(new Probe(this.#connection, headers), model, last);
-    const warning = warningFor(finding, this.#window);
-    if (warning) this.#warnOnce(model, warning);
-    return finding;
-  }
-
-  #warnOnce(model: string, warning: string): void {
-    const owner = this.cacheOwner(model);
+    const finding = await discover(new Probe(this, headers), model, last);
+    const [owner, warning] = [this.cacheOwner(model), warningFor(finding, this.#window)];
+    if (!warning) return finding;
     if (!this.cache.get(WARNED, owner, warning)) this.#log.warn({ upstream: this.name, model }, warning);
     this.cache.set(WARNED, owner, true, warning);
+    return finding;
   }
 }
 

@@ -1,7 +1,6 @@
 import { ApiError } from '../support/api-error.js';
 import { matchesPattern } from '../support/pattern.js';
-import { readAddress } from './address.js';
-import { Catalogue } from './catalogue.js';
+import { readAddress } from './routes.js';
 import { Upstream, type UpstreamOptions } from './upstream.js';
 
 /** Ollama, LM Studio and llama.cpp, whose default is moving from 8080 to 9931. */
@@ -17,32 +16,31 @@ export class Upstreams {
   readonly #options: UpstreamsOptions;
   readonly #candidates: readonly Upstream[];
   /** The default one comes first. */
-  #catalogues: readonly Catalogue[];
+  #known: Upstream[];
   #search: Promise<void> | undefined;
 
   constructor(options: UpstreamsOptions) {
     const { settings, candidates } = options;
     this.#options = options;
-    const configured = [
+    this.#known = [
       ...(settings.upstream === null ? [] : [this.#defaultAt(settings.upstream)]),
       ...settings.upstreams.map((own) => new Upstream(own, options)),
     ];
     const usual = USUAL_PORTS.filter((port) => port !== settings.port).map((port) => `http://127.0.0.1:${port}`);
-    this.#catalogues = configured.map((upstream) => new Catalogue(upstream));
-    this.#candidates = configured.length > 0 ? [] : (candidates ?? usual).map((url) => this.#defaultAt(url));
+    this.#candidates = this.#known.length > 0 ? [] : (candidates ?? usual).map((url) => this.#defaultAt(url));
   }
 
   /** The server at a base URL, which counts as named from now on. */
   at(url: string): Upstream {
     const { origin, api } = readAddress(url);
     const upstream = this.#known.find((known) => known.url === origin + api) ?? this.#defaultAt(url);
-    if (!this.#known.includes(upstream)) this.#catalogues = [...this.#catalogues, new Catalogue(upstream)];
+    if (!this.#known.includes(upstream)) this.#known = [...this.#known, upstream];
     return upstream;
   }
 
   /** The default one comes first. Empty while none is named or found. */
   async all(): Promise<Upstream[]> {
-    if (this.#catalogues.length === 0) {
+    if (this.#known.length === 0) {
       this.#search ??= this.#findOne().finally(() => {
         this.#search = undefined;
       });
@@ -65,7 +63,7 @@ export class Upstreams {
 
   async forModel(model: string): Promise<Upstream> {
     const first = await this.first();
-    if (this.#catalogues.length === 1) return first;
+    if (this.#known.length === 1) return first;
     const claiming = this.#known.find(({ models }) => models.some((pattern) => matchesPattern(pattern, model)));
     return claiming ?? (await this.#listing(model)) ?? first;
   }
@@ -83,24 +81,20 @@ export class Upstreams {
     return new Upstream({ name: 'default', url, key, models: [], window: null, profile: null }, this.#options);
   }
 
-  get #known(): Upstream[] {
-    return this.#catalogues.map(({ upstream }) => upstream);
-  }
-
   /** A name that is already known waits for no server. */
   async #listing(model: string): Promise<Upstream | undefined> {
     const find = (): Upstream | undefined => {
-      const listing = this.#catalogues.filter((catalogue) => catalogue.listedAs(model) !== undefined);
-      return (listing.find((catalogue) => catalogue.listedAs(model) === model) ?? listing[0])?.upstream;
+      const listing = this.#known.filter((upstream) => upstream.listedAs(model) !== undefined);
+      return listing.find((upstream) => upstream.listedAs(model) === model) ?? listing[0];
     };
-    const refreshed = Promise.all(this.#catalogues.map((catalogue) => catalogue.refresh()));
+    const refreshed = Promise.all(this.#known.map((upstream) => upstream.refreshNames()));
     return find() ?? refreshed.then(find);
   }
 
   async #findOne(): Promise<void> {
     for (const upstream of this.#candidates) {
       if (!(await upstream.listModels({}).catch(() => undefined))) continue;
-      this.#catalogues = [new Catalogue(upstream)];
+      this.#known = [upstream];
       this.#options.log.info({ url: upstream.url }, 'Found a model server');
       return;
     }

@@ -4,7 +4,7 @@ import cl100k from 'js-tiktoken/ranks/cl100k_base';
 import { describe, test } from 'vitest';
 import { WindowTooSmall } from '../../src/compaction/plan.js';
 import { NO_MARKS } from '../../src/compaction/state.js';
-import { MODES } from '../../src/config/modes.js';
+import { MODES } from '../../src/config/profiles.js';
 import { subtract } from '../../src/messages/range.js';
 import { Encoding } from '../../src/tokens/encoding.js';
 import { textOf } from '../support/chats.js';

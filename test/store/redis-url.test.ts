@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { parseRedisUrl } from '../../src/store/redis-url.js';
+import { parseRedisUrl } from '../../src/store/redis-client.js';
 
 it.each([
   ['redis://cache', { kind: 'single', tls: false, addresses: [{ host: 'cache', port: 6379 }], db: 0 }],

@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { readOverflow } from '../../src/upstream/overflow.js';
-import { refusedField, refusesTools } from '../../src/upstream/refusals.js';
+import { readOverflow, refusedField, refusesTools } from '../../src/upstream/refusals.js';
 
 const error = (message, more = {}) => JSON.stringify({ error: { message, ...more } });
 const MAXIMUM = "This model's maximum context length is 8192 tokens. However,";

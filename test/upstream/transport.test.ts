@@ -1,6 +1,6 @@
 import dns from 'node:dns';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { keepsKeys, mayFollow } from '../../src/upstream/transport.js';
+import { keepsKeys, mayFollow } from '../../src/upstream/connection.js';
 import { user } from '../support/chats.js';
 import { startPair } from '../support/proxy.js';
 import { bearer, connected, serverOf, upstreamsOf } from './setup.js';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { readAddress } from '../../src/upstream/address.js';
 import { relayedHeaders } from '../../src/upstream/headers.js';
+import { readAddress } from '../../src/upstream/routes.js';
 import { bearer, connected, passTime, serverOf, stopClock, until, upstreamsOf } from './setup.js';
 
 const CHAT = JSON.stringify({ model: 'tiny', messages: [{ role: 'user', content: 'Hello' }] });

@@ -10,18 +10,12 @@ export interface Finding {
 
 export const ok = (subject: Subject, text: string): Finding => ({ level: 'ok', subject, text });
 
-export const note = (subject: Subject, text: string, advice: string): Finding => ({
-  level: 'note',
-  subject,
-  text,
-  advice,
-});
+export function note(subject: Subject, text: string, advice: string): Finding {
+  return { level: 'note', subject, text, advice };
+}
 
-export const fault = (subject: Subject, text: string, advice: string): Finding => ({
-  level: 'fault',
-  subject,
-  text,
-  advice,
-});
+export function fault(subject: Subject, text: string, advice: string): Finding {
+  return { level: 'fault', subject, text, advice };
+}
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -1,14 +1,11 @@
 import type { Config } from '../../config/load.js';
-import type { Settings } from '../../config/schema.js';
 import { modelOn, type SummaryModel } from '../../summarizer/model.js';
 import { ApiError } from '../../support/api-error.js';
 import { SERVERS } from '../../upstream/servers.js';
 import type { Upstream } from '../../upstream/upstream.js';
 import type { Upstreams } from '../../upstream/upstreams.js';
-import { measureCount } from './count.js';
 import { type Finding, fault, messageOf, note, ok } from './finding.js';
-import { examineSummaries } from './summaries.js';
-import { judgeCount, judgeWindow } from './verdicts.js';
+import { examineSummaries, judgeCount, judgeWindow, measureCount } from './model.js';
 
 const NAME_A_MODEL = 'Run pleat doctor --model NAME with the model that you chat with.';
 /** Among a local server's models, those that cannot chat. */
@@ -22,16 +19,11 @@ interface Visit {
   readonly model?: string | undefined;
 }
 
-function holdsKey({ name, address }: Upstream, { upstreams, upstreamKey }: Settings): boolean {
-  const own = upstreams.find((upstream) => upstream.name === name);
-  return (own ? own.key : upstreamKey) !== null || address.basicAuth !== undefined;
-}
-
-function judgeRefusal(upstream: Upstream, settings: Settings, error: unknown): Visit {
+function judgeRefusal(upstream: Upstream, error: unknown): Visit {
   const status = error instanceof ApiError && error.code === 'no_model_list' ? error.status : undefined;
   if (status === 401 || status === 403) {
     const where = upstream.name === 'default' ? 'PLEAT_UPSTREAM_KEY' : `the key of the upstream "${upstream.name}"`;
-    const finding = holdsKey(upstream, settings)
+    const finding = upstream.holdsKey
       ? fault('Upstream', `${upstream.url} refuses the key that Pleat holds (status ${status})`, `Correct ${where}.`)
       : note('Upstream', `${upstream.url} wants a key, which clients must send`, `To check more, set ${where}.`);
     return { finding, isUsable: false };
@@ -42,7 +34,7 @@ function judgeRefusal(upstream: Upstream, settings: Settings, error: unknown): V
   return { finding: fault('Upstream', messageOf(error), advice), isUsable: status !== undefined };
 }
 
-async function visit(upstream: Upstream, settings: Settings): Promise<Visit> {
+async function visit(upstream: Upstream): Promise<Visit> {
   try {
     const [listed, { kind, model: loaded }] = await Promise.all([upstream.listModels({}), upstream.survey()]);
     const { label, local } = SERVERS[kind];
@@ -53,7 +45,7 @@ async function visit(upstream: Upstream, settings: Settings): Promise<Visit> {
     const model = names.find((name) => name && !NO_CHAT_MODEL.test(name));
     return { finding: ok('Upstream', text), isUsable: true, model };
   } catch (error) {
-    return judgeRefusal(upstream, settings, error);
+    return judgeRefusal(upstream, error);
   }
 }
 
@@ -87,7 +79,7 @@ export async function* examineUpstreams(
   const home = named === undefined ? undefined : await upstreams.forModel(named);
   let first: SummaryModel | undefined;
   for (const upstream of await upstreams.all()) {
-    const { finding, isUsable, model: offered } = await visit(upstream, config.settings);
+    const { finding, isUsable, model: offered } = await visit(upstream);
     const needsNoList = upstream === home && isUsable && finding.level === 'fault';
     yield needsNoList ? note('Upstream', finding.text, 'Chats need no list, so the model is tried.') : finding;
     if (!isUsable || (home && upstream !== home)) continue;

@@ -1,12 +1,31 @@
 import { z } from 'zod';
 import { ApiError } from '../../support/api-error.js';
-import { sameModel } from '../model-name.js';
-import { type ListedModel, lenient, type Probe, tokens } from '../probe.js';
+import { smallest } from '../../support/numbers.js';
+import type { Facts } from '../probe.js';
+import { type ListedModel, LOADING_MS, lenient, type Probe, sameModel, tokens } from '../probe.js';
 import type { ServerKind } from '../servers.js';
-import { type Facts, smallest } from './facts.js';
-import { askProps, hasProps } from './llama.js';
 import { askLmStudio, isLmStudio } from './lm-studio.js';
 import { anyLoaded, askOllama, isLoadedWith, isOllama } from './ollama.js';
+
+const props = z.object({
+  default_generation_settings: z.object({ n_ctx: tokens }),
+  chat_template_caps: lenient(z.object({ supports_tools: z.boolean(), supports_tool_calls: z.boolean() })),
+});
+
+async function hasProps(probe: Probe): Promise<boolean> {
+  return (await probe.ask('/props', props)) !== undefined;
+}
+
+/** A server that routes among models tells of `model` alone, and loads it first. */
+async function askProps(probe: Probe, model: string | undefined): Promise<Facts> {
+  const question = model ? { query: new URLSearchParams({ model }).toString(), patienceMs: LOADING_MS } : {};
+  const said = await probe.ask('/props', props, question);
+  const caps = said?.chat_template_caps;
+  return {
+    served: said?.default_generation_settings.n_ctx,
+    supportsTools: Boolean(caps?.supports_tools && caps.supports_tool_calls),
+  };
+}
 
 export interface Finding extends Facts {
   readonly kind: ServerKind;

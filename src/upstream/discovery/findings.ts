@@ -1,8 +1,8 @@
 import { ApiError } from '../../support/api-error.js';
 import type { Cache, Slot } from '../../support/cache.js';
+import { NO_FACTS } from '../probe.js';
 import { SERVERS, type ServerKind } from '../servers.js';
 import type { Finding } from './discover.js';
-import { NO_FACTS } from './facts.js';
 
 const FRESH_MS = { local: 30_000, hosted: 600_000, refused: 30_000, hanging: 10_000, loading: 1000 } as const;
 
@@ -42,42 +42,35 @@ function afterFailure(last: Finding, error: unknown): Verdict {
 
 const expired = (finding: Finding): Entry => ({ verdict: { finding, freshMs: 0, usableStale: false }, since: 0 });
 
+const UNANSWERED = { ...NO_FACTS, answered: false, complete: false };
+/** What one server said of a model, and when to ask it again. */
 const FINDING: Slot<Entry> = {};
 
-/** What one server said of each model, and when to ask it again. */
-export class Findings {
-  readonly #cache: Cache;
-  readonly #ownerOf: (model: string) => string;
-  readonly #nothing: Finding;
+/** `lookUp` gets the last finding, which it may confirm, unless that was expired on purpose. */
+export async function findingFor(
+  cache: Cache,
+  owner: string,
+  kind: ServerKind | undefined,
+  account: string,
+  lookUp: (last?: Finding) => Promise<Finding>,
+): Promise<Finding> {
+  const entry = cache.get(FINDING, owner) ?? expired({ ...UNANSWERED, kind: kind ?? 'unknown' });
+  cache.set(FINDING, owner, entry);
+  const { finding, freshMs, usableStale, refused = account } = entry.verdict;
+  const applies = refused === account;
+  if (applies && Date.now() < entry.since + freshMs) return finding;
+  entry.pending ??= lookUp(freshMs > 0 ? finding : undefined)
+    .then(
+      (found) => afterAnswer(finding, found, account),
+      (error: unknown) => afterFailure(finding, error),
+    )
+    .then((verdict) => void Object.assign(entry, { verdict, since: Date.now(), pending: undefined }));
+  if (!(applies && usableStale)) await entry.pending;
+  return entry.verdict.finding;
+}
 
-  constructor(kind: ServerKind, cache: Cache, ownerOf: (model: string) => string) {
-    this.#cache = cache;
-    this.#ownerOf = ownerOf;
-    this.#nothing = { ...NO_FACTS, kind, answered: false, complete: false };
-  }
-
-  /** `lookUp` gets the last finding, which it may confirm, unless that was expired on purpose. */
-  async get(model: string, account: string, lookUp: (last?: Finding) => Promise<Finding>): Promise<Finding> {
-    const owner = this.#ownerOf(model);
-    const entry = this.#cache.get(FINDING, owner) ?? expired(this.#nothing);
-    this.#cache.set(FINDING, owner, entry);
-    const { finding, freshMs, usableStale, refused = account } = entry.verdict;
-    const applies = refused === account;
-    if (applies && Date.now() < entry.since + freshMs) return finding;
-    entry.pending ??= lookUp(freshMs > 0 ? finding : undefined)
-      .then(
-        (found) => afterAnswer(finding, found, account),
-        (error: unknown) => afterFailure(finding, error),
-      )
-      .then((verdict) => void Object.assign(entry, { verdict, since: Date.now(), pending: undefined }));
-    if (!(applies && usableStale)) await entry.pending;
-    return entry.verdict.finding;
-  }
-
-  /** The next `get` waits for a new lookup, even if an older one is under way. */
-  expire(model: string): void {
-    const owner = this.#ownerOf(model);
-    const entry = this.#cache.get(FINDING, owner);
-    if (entry) this.#cache.set(FINDING, owner, expired(entry.verdict.finding));
-  }
+/** The next `findingFor` waits for a new lookup, even if an older one is under way. */
+export function expireFinding(cache: Cache, owner: string): void {
+  const entry = cache.get(FINDING, owner);
+  if (entry) cache.set(FINDING, owner, expired(entry.verdict.finding));
 }

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { sameModel } from '../model-name.js';
-import { LOADING_MS, lenient, type Probe, tokens } from '../probe.js';
-import { type Facts, NO_FACTS, smallest } from './facts.js';
+import { smallest } from '../../support/numbers.js';
+import { type Facts, LOADING_MS, lenient, NO_FACTS, type Probe, sameModel, tokens } from '../probe.js';
 
 type Entry = Facts & { readonly id: string; readonly isLoaded: boolean };
 

@@ -1,11 +1,10 @@
 import { z } from 'zod';
-import { sameModel } from '../model-name.js';
-import { LOADING_MS, lenient, type Probe, tokens } from '../probe.js';
-import { type Facts, NO_FACTS, smallest } from './facts.js';
+import { smallest } from '../../support/numbers.js';
+import { type Facts, LOADING_MS, lenient, NO_FACTS, type Probe, sameModel, tokens } from '../probe.js';
 
 const details = lenient(z.object({ family: z.string(), parameter_size: z.string(), quantization_level: z.string() }));
 const running = z.object({ models: z.array(z.object({ name: z.string(), context_length: tokens, details })) });
-const shown = z.object({
+const cardSchema = z.object({
   details,
   parameters: lenient(z.string()),
   capabilities: lenient(z.array(z.string())),
@@ -13,7 +12,7 @@ const shown = z.object({
   remote_host: lenient(z.string()),
 });
 
-type PromptMessage = z.output<typeof shown>;
+type ModelCard = z.output<typeof cardSchema>;
 
 export async function isOllama(probe: Probe): Promise<boolean> {
   return (await probe.ask('/api/ps', running)) !== undefined;
@@ -31,17 +30,17 @@ export async function isLoadedWith(probe: Probe, model: string, window: number):
   return loaded.some(({ name, context_length }) => sameModel(name, model) && context_length === window);
 }
 
-function trainedLength({ model_info: info = {} }: PromptMessage): number | undefined {
+function trainedLength({ model_info: info = {} }: ModelCard): number | undefined {
   return tokens.parse(info[`${info['general.architecture']}.context_length`]);
 }
 
 /** The Modelfile's `num_ctx`, which Ollama caps at the trained length. */
-function modelfileWindow(card: PromptMessage): number | undefined {
+function modelfileWindow(card: ModelCard): number | undefined {
   const asked = tokens.parse(Number(card.parameters?.match(/^num_ctx +(\d+)/m)?.[1]));
   return asked && smallest([asked, trainedLength(card)]);
 }
 
-async function loadedWindow(probe: Probe, model: string, card: PromptMessage): Promise<number | undefined> {
+async function loadedWindow(probe: Probe, model: string, card: ModelCard): Promise<number | undefined> {
   // Even if it is loaded: another client may have chosen its window, and a /v1 request would load it again.
   const load = { body: { model, stream: false }, patienceMs: LOADING_MS };
   if (!(await probe.ask('/api/generate', z.object({}), load))) return undefined;
@@ -54,7 +53,7 @@ async function loadedWindow(probe: Probe, model: string, card: PromptMessage): P
 }
 
 export async function askOllama(probe: Probe, model: string): Promise<Facts> {
-  const card = await probe.ask('/api/show', shown, { body: { model } });
+  const card = await probe.ask('/api/show', cardSchema, { body: { model } });
   if (!card) return NO_FACTS;
   // A cloud model is never loaded here, and runs at its full length. A card that the cloud sent names no host.
   const isCloud = Boolean(card.remote_host) || /[:-]cloud$/i.test(model);
