@@ -45,9 +45,9 @@ export function profileOf(services: Services, { session, usage: { latest } }: Op
 
 export async function openEditContext(services: Services, key: string): Promise<EditContext> {
   const opened = await findSession(services, key);
-  const shelf = transcriptHeadOf(services, opened);
-  const transcript = await services.transcripts.load(key, shelf);
-  const received = transcript.slice(0, shelf?.received);
+  const head = transcriptHeadOf(services, opened);
+  const transcript = await services.transcripts.load(key, head);
+  const received = transcript.slice(0, head?.received);
   return { ...opened, services, transcript, received, profile: profileOf(services, opened) };
 }
 

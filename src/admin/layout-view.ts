@@ -48,8 +48,8 @@ function summaryViews({ session, transcript }: EditContext, layout: Layout, coun
     return arcs.some((arc) => contains(arc, summary)) ? 'bound' : 'waiting';
   };
   return all.map((summary) => {
-    const { from, to, fingerprint, opening, draft, unbound, ...shown } = summary;
-    return { ...shown, ...numbersOf(summary), tokens: counter.text(summary.story), status: statusOf(summary) };
+    const { from, to, fingerprint, opening, draft, unbound, ...fields } = summary;
+    return { ...fields, ...numbersOf(summary), tokens: counter.text(summary.story), status: statusOf(summary) };
   });
 }
 
@@ -63,13 +63,13 @@ export async function viewLayout(context: EditContext): Promise<LayoutView> {
   const marks = marksIn(session, transcript);
   const wording = wordingFor(profile.prompts, usage.latest?.window ?? undefined);
   const input = { instructions: [], transcript: received, notes: [], outline, profile, counter, wording, rules: '' };
-  const shown = received.length > 0 ? [...showHistory(input, layout)] : [];
+  const sent = received.length > 0 ? [...showHistory(input, layout)] : [];
   const hidden = subtract([{ from: 0, to: received.length }], keptRanges(layout, outline, received.length));
   return {
     isForecast,
     folds: layout.folds.map((fold) => foldView(context, fold, outline.turns, counter)),
     hidden: hidden.map(numbersOf),
-    shortened: shown.flatMap(({ index, shortened }) => (shortened && index !== undefined ? [index + 1] : [])),
+    shortened: sent.flatMap(({ index, shortened }) => (shortened && index !== undefined ? [index + 1] : [])),
     pins: marks.pins.map((index) => index + 1),
     restored: subtract(marks.holds, layout.folds).map(numbersOf),
     summaries: summaryViews(context, layout, counter),

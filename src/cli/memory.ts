@@ -50,7 +50,7 @@ async function lint({ model, staleDays }: Options, command: Command): Promise<vo
     command,
     (wiki, owner) => wiki.lint(owner, { staleDays, ask }),
     ({ kind, detail }) => `${kind}: ${detail}`,
-    'Nothing to mend',
+    'Nothing to fix',
   ).finally(() => upstreams?.close());
   if (findings > 0) process.exitCode = 1;
 }

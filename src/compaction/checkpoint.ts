@@ -8,7 +8,7 @@ const range = z.object({ from: index, to: index });
 const foldSchema = range.extend({
   /** The exact text that stands in its place. Empty when messages merely fall off. */
   text: z.string(),
-  /** Which chapter or arc speaks for each part; null for the digest. */
+  /** Which chapter or arc covers each part; null for the digest. */
   covers: z.array(range.extend({ chapter: z.string().nullable() })),
 });
 

@@ -10,7 +10,7 @@ import { lacksSummaries, type PlanState } from './state.js';
 const SNAP_SHARE = 0.25;
 const NOTES_SHARE = 0.1;
 
-/** A sketch of the layout with everything before `frontier` folded. */
+/** The layout with everything before `frontier` folded, and no summaries yet. */
 export function foldTo(state: PlanState, layout: Layout, frontier: number): Layout {
   const { outline, transcript, marks, budget } = state;
   const latest = outline.cuts.at(-1) ?? 0;
@@ -26,7 +26,7 @@ export function foldTo(state: PlanState, layout: Layout, frontier: number): Layo
   };
 }
 
-/** Gives a sketch its summaries, within `tokens`. */
+/** Composes a layout's summaries, within `tokens`. */
 export function composed(state: PlanState, layout: Layout, tokens = state.budget.summary): Layout {
   const { transcript, counter, wording, profile } = state;
   if (!lacksSummaries(layout) || profile.policy !== 'compact') return layout;

@@ -21,15 +21,15 @@ export interface RenderInput extends Writer, Conversation {
 type Side = 'before' | 'after';
 
 export function withText(
-  shown: PromptMessage,
+  sent: PromptMessage,
   side: Side,
   text: string,
   counter: Counter,
   tokens?: number,
 ): PromptMessage {
-  if (text === '') return shown;
+  if (text === '') return sent;
   const cost = (tokens ?? counter.recurring(text)) + OVERHEAD.joint;
-  return { ...shown, [side]: [...(shown[side] ?? []), text], tokens: shown.tokens + cost };
+  return { ...sent, [side]: [...(sent[side] ?? []), text], tokens: sent.tokens + cost };
 }
 
 function whole(message: Message, counter: Counter): PromptMessage {
@@ -37,15 +37,15 @@ function whole(message: Message, counter: Counter): PromptMessage {
 }
 
 export function showInstructions({ instructions, rules, counter }: RenderInput): PromptMessage[] {
-  const shown = instructions.map((message) => whole(message, counter));
-  if (rules === '') return shown;
-  const last = shown.findLastIndex(({ role }) => role === 'system');
-  const host = withText(shown[last] ?? { role: 'system', tokens: OVERHEAD.message }, 'after', rules, counter);
-  return last < 0 ? [...shown, host] : shown.with(last, host);
+  const sent = instructions.map((message) => whole(message, counter));
+  if (rules === '') return sent;
+  const last = sent.findLastIndex(({ role }) => role === 'system');
+  const host = withText(sent[last] ?? { role: 'system', tokens: OVERHEAD.message }, 'after', rules, counter);
+  return last < 0 ? [...sent, host] : sent.with(last, host);
 }
 
 /** The same few messages are shortened in the same way on every request until the next fold. */
-const lastShortened = new WeakMap<Message, { recipe: string; counter: Counter; shown: PromptMessage }>();
+const lastShortened = new WeakMap<Message, { recipe: string; counter: Counter; sent: PromptMessage }>();
 
 function shortenOnce(
   message: Message,
@@ -56,11 +56,11 @@ function shortenOnce(
 ): PromptMessage {
   const recipe = `${index} ${how}`;
   const known = lastShortened.get(message);
-  if (known?.recipe === recipe && known.counter === counter) return known.shown;
+  if (known?.recipe === recipe && known.counter === counter) return known.sent;
   const shortened = make();
-  const shown = { role: message.role, message, index, shortened, tokens: shortenedTokens(message, shortened, counter) };
-  lastShortened.set(message, { recipe, counter, shown });
-  return shown;
+  const sent = { role: message.role, message, index, shortened, tokens: shortenedTokens(message, shortened, counter) };
+  lastShortened.set(message, { recipe, counter, sent });
+  return sent;
 }
 
 function showMessage(input: RenderInput, layout: Layout, message: Message, index: number): PromptMessage {
@@ -79,9 +79,9 @@ function showMessage(input: RenderInput, layout: Layout, message: Message, index
   if (most >= tokens) return { role: message.role, message, index, tokens };
   const lead = index === input.outline.turns[0] ? message.lead : '';
   const how = `${wording.cut} ${most} ${lead.length}`;
-  const shown = shortenOnce(message, index, how, counter, () => cutToSize(message, index, most, input, lead));
+  const sent = shortenOnce(message, index, how, counter, () => cutToSize(message, index, most, input, lead));
   // Markers can cost more than the little that they replace.
-  return shown.tokens < tokens ? shown : { role: message.role, message, index, tokens };
+  return sent.tokens < tokens ? sent : { role: message.role, message, index, tokens };
 }
 
 /** The newest of the notes that stood among folded messages, as far as they fit. */
@@ -111,9 +111,9 @@ export function* showHistory(input: RenderInput, layout: Layout): Generator<Prom
   const withSummaries = (host: PromptMessage): PromptMessage =>
     layout.folds
       .filter((fold) => hostOf(fold, outline) === host.index)
-      .reduce((shown, fold) => {
+      .reduce((sent, fold) => {
         const side = fold.to === host.index ? 'before' : 'after';
-        return withText(shown, side, fold.text, counter, summaryTokens(fold, counter));
+        return withText(sent, side, fold.text, counter, summaryTokens(fold, counter));
       }, host);
 
   // A note needs a message before it, or it would stand beside the system prompt.
@@ -135,12 +135,12 @@ export function* showHistory(input: RenderInput, layout: Layout): Generator<Prom
   for (const { from, to } of kept) {
     for (const [offset, message] of transcript.slice(from, to).entries()) {
       yield* showNotes(from + offset);
-      const shown = showMessage(input, layout, message, from + offset);
+      const sent = showMessage(input, layout, message, from + offset);
       if (message.role !== 'user') {
-        yield shown;
+        yield sent;
         continue;
       }
-      yield withSummaries(withText(shown, 'before', lead, counter));
+      yield withSummaries(withText(sent, 'before', lead, counter));
       yield* rescued.map((note) => whole(note.message, counter));
       [lead, rescued] = ['', []];
     }
@@ -148,6 +148,6 @@ export function* showHistory(input: RenderInput, layout: Layout): Generator<Prom
   yield* showNotes(transcript.length);
 }
 
-export function tokensOf(shown: Iterable<PromptMessage>): number {
-  return sum(shown, (item) => item.tokens);
+export function tokensOf(sent: Iterable<PromptMessage>): number {
+  return sum(sent, (item) => item.tokens);
 }

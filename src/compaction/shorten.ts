@@ -102,7 +102,7 @@ export function levelFor(sizes: readonly number[], total: number): number {
 }
 
 /**
- * The message within `tokens`, or as near as its calls and `lead` allow. The largest parts give way first.
+ * The message within `tokens`, or as near as its calls and `lead` allow. The largest parts are cut first.
  * `lead` is given where the reminders that open the message are instructions.
  */
 export function cutToSize(message: Message, index: number, tokens: number, writer: Writer, lead = ''): Shortened {

@@ -6,7 +6,7 @@ import { showHistory } from './render.js';
 import { levelFor } from './shorten.js';
 import { bareSize, type PlanState, size } from './state.js';
 
-/** Less of a result than this is of little use, so the reply's room gives way first. */
+/** Less of a result than this is of little use, so the reply's room shrinks first. */
 const USEFUL_TOKENS = 256;
 const LEAST_TOKENS = 64;
 
@@ -33,7 +33,7 @@ function affordablePins(state: PlanState, layout: Layout): number[] {
   return pins;
 }
 
-/** Ever harsher ways to fit, each to be tried only if the one before was not enough. */
+/** Ways to fit that each lose more, each to be tried only if the one before was not enough. */
 function* measures(state: PlanState, layout: Layout): Generator<Layout> {
   const { budget, outline, transcript, profile } = state;
   const latest = Math.max(layout.frontier, foldEnds(outline).at(-1) ?? 0);
@@ -64,7 +64,7 @@ function* measures(state: PlanState, layout: Layout): Generator<Layout> {
   yield withSummary(cut(state, last, bareSize(state, last) - budget.hardLimit, LEAST_TOKENS, cutsUser));
 }
 
-/** The layout if it fits, else the mildest that does, else the smallest that there is. */
+/** The layout if it fits, else the least reduced that does, else the smallest that there is. */
 export function squeeze(state: PlanState, layout: Layout): Layout {
   const { hardLimit } = state.budget;
   if (size(state, layout, hardLimit) <= hardLimit) return layout;

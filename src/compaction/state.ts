@@ -59,7 +59,7 @@ export function bareSize(state: PlanState, layout: Layout, enough = Number.POSIT
   return total;
 }
 
-/** What counts against the ceiling: a sketch is charged its summary's whole allowance. */
+/** What counts against the soft limit. A summary that is not composed yet counts as its whole allowance. */
 export function size(state: PlanState, layout: Layout, enough?: number): number {
   const { budget, reserve } = state;
   const added =

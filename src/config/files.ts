@@ -53,7 +53,7 @@ const CAUSES: Readonly<Record<string, string>> = {
 
 const DRAFT = /[/\\]\.[\w-]+\.tmp$/;
 
-/** The file and the cause, if the disk refused for a reason that a person can mend. */
+/** The file and the cause, if the disk refused for a reason that a person can fix. */
 export function fileFaultOf(error: unknown): string | undefined {
   const { code = '', path, dest = path } = error as NodeJS.ErrnoException & { dest?: string };
   return dest && CAUSES[code] && `${dest.replace(DRAFT, '')}: ${CAUSES[code]}`;

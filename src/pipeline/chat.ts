@@ -20,7 +20,7 @@ export interface Caller extends Client {
 
 export type Warning = NonNullable<SessionHandle['fault']> | 'silent_cut' | 'window_lowered' | 'summary_queue_full';
 
-/** One request, with all that was looked up for it. */
+/** One request (not the whole conversation), with all that was looked up for it. */
 export interface Chat {
   readonly services: Services;
   readonly caller: Caller;
@@ -33,6 +33,7 @@ export interface Chat {
   readonly counter: Counter;
   /** The request as it came. */
   readonly tokensIn: number;
+  /** This request's access to its session. */
   readonly handle: SessionHandle;
   readonly command: Command | undefined;
   /** What the client sent, without commands. */
@@ -42,6 +43,7 @@ export interface Chat {
   readonly warnings: Set<Warning>;
 }
 
+/** What is known of a request before its session and its model are looked up. */
 export type Arrival = Pick<Chat, 'services' | 'caller' | 'request' | 'reservation' | 'options' | 'upstream'>;
 
 export async function openChat(arrival: Arrival): Promise<Chat> {

@@ -17,7 +17,7 @@ const MOST_OVERFLOWS = 2;
 const BYTE_SHARES = [1 / 2, 1 / 64];
 /** Statuses with which a server or its template turns down what a request holds. */
 const REFUSALS = new Set([400, 422, 500]);
-/** In less, no result is of any use. */
+/** A tool result of fewer tokens is of no use. */
 const LEAST_RESULT_TOKENS = 24;
 /** A result may cost this many times the allowance for pushed recall. */
 const RESULT_ALLOWANCES = 2;

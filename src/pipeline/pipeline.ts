@@ -31,7 +31,7 @@ const KEEP_ALIVE_MS = 3000;
 export async function serveChat(services: Services, incoming: Incoming, responder: Responder): Promise<void> {
   const began = performance.now();
   const arrival = await readRequest(services, incoming);
-  // Background summaries give way to this chat until it is over.
+  // On a server with one slot, background summaries stop until this chat is over.
   const endTraffic = services.queue.trafficOf(arrival.upstream).begin();
   try {
     const chat = await openChat(arrival);
@@ -63,7 +63,7 @@ async function readRequest(services: Services, { format, bytes, reservation, cal
   return { services, caller, request, reservation, options, upstream };
 }
 
-/** Nobody is refused for a limit that Pleat has only inferred. */
+/** Before a request is refused as too large, it is tried without the limits that Pleat has only inferred. */
 function withinLimits(chat: Chat, attempt: typeof fit): Promise<PreparedPrompt> {
   return attempt(chat, knownLimits(chat))
     .catch((error: unknown) =>

@@ -80,8 +80,8 @@ async function fitConversation(chat: Chat, limits: ModelLimits, conversation: Co
   const room = hides(layout) ? Math.min(budget.recall, budget.softLimit + credit - tokens - OVERHEAD.joint) : 0;
   const recalled = fitting(earlier?.recalled ?? (await findRecalled(chat, turn, planned, search, room)));
 
-  const withAdditions = (shown: PromptMessage): PromptMessage =>
-    [remembered, recalled].reduce((host, text) => withText(host, 'before', text, counter), shown);
+  const withAdditions = (sent: PromptMessage): PromptMessage =>
+    [remembered, recalled].reduce((host, text) => withText(host, 'before', text, counter), sent);
   const extras = {
     rules: textCost(rules),
     clientTools,
@@ -95,7 +95,7 @@ async function fitConversation(chat: Chat, limits: ModelLimits, conversation: Co
     transcript,
     search,
     plan: planned,
-    prompt: planned.prompt.map((shown) => (shown.index === turn.latest ? withAdditions(shown) : shown)),
+    prompt: planned.prompt.map((sent) => (sent.index === turn.latest ? withAdditions(sent) : sent)),
     tools,
     additions: { turn: turn.id, recalled, memories: remembered },
     tokensIn,

@@ -71,8 +71,8 @@ function promptOf({ whole, request: { format } }: Chat, { round: { prepared, fie
   return {
     format: format.id,
     fields: joinObject(fields),
-    messages: prepared.prompt.map((shown) =>
-      shown.index !== undefined && isUnchanged(shown) ? offset + shown.index : format.writeMessage(shown),
+    messages: prepared.prompt.map((sent) =>
+      sent.index !== undefined && isUnchanged(sent) ? offset + sent.index : format.writeMessage(sent),
     ),
   };
 }

@@ -24,7 +24,7 @@ export interface Round extends Contents, WrittenFields {
   readonly body: Buffer | string;
 }
 
-/** Pleat's tools go first if not all fits, and then their calls and results. */
+/** If not all fits, Pleat's tools are left out first, and then their calls and results. */
 function contentsOf(
   { counter }: Chat,
   prepared: PreparedPrompt,

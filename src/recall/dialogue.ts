@@ -15,7 +15,7 @@ const ASKING = [
   /อะไร|ไหน|ไหม|ใคร|เมื่อไ|เท่าไ|อย่างไร|ยังไง|ทำไม|กี่|ล่ะ/,
 ];
 
-/** An order that is put as a question, and is not one to look something up. */
+/** A command that is put as a question, and is not one to look something up. */
 const POLITE_ORDER =
   /^(?:\w+, )?(?:please )?(?:can|could|would|will) you (?!(?:please )?(?:tell|remind|show|list|repeat|quote|find|look|recall|remember|explain|summari[sz]e|give me (?:the|my|our|that|those))\b)(?!.*\b(?:what|which|who|where|when|whether|how)\b)/i;
 

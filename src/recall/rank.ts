@@ -11,9 +11,9 @@ const PREVIOUS = 0.2;
 /** The share that every passage of a long message gets from its opening, or from the question or call before it. */
 const SUBJECT = 0.25;
 /** A rare word, such as a place or a date, raises this many passages on each side, by at most this share. */
-const SCENE_PASSAGES = 10;
-const SCENE = 0.5;
-const SCENE_TERMS = 16;
+const NEARBY_PASSAGES = 10;
+const NEARBY = 0.5;
+const NEARBY_TERMS = 16;
 /** What is left of the score of one speaker's words when the query names another. */
 const OTHER_SPEAKER = 0.4;
 /** A label on fewer of the passages than this is a heading, such as "Error:", and no speaker. */
@@ -39,18 +39,18 @@ function addLongMessages(scores: Scores, own: Scores, passages: readonly Passage
   }
 }
 
-/** Only what matches already gains: being in the right scene is no match by itself. */
-function addScenes(scores: Scores, words: WordIndex, sought: QueryTerms): void {
-  for (const { term, frequency, worth } of strongest(sought, SCENE_TERMS)) {
-    if (frequency * SCENE_PASSAGES > words.size) continue;
+/** Only what matches already gains: being near a rare word is no match by itself. */
+function addNearby(scores: Scores, words: WordIndex, sought: QueryTerms): void {
+  for (const { term, frequency, worth } of strongest(sought, NEARBY_TERMS)) {
+    if (frequency * NEARBY_PASSAGES > words.size) continue;
     const places = words.holders(term);
     places.forEach((place, nth) => {
       // Each passage is raised by the nearest place alone.
-      const from = Math.max(0, place - SCENE_PASSAGES, ((place + (places[nth - 1] ?? -place - 1)) >> 1) + 1);
-      const to = Math.min(place + SCENE_PASSAGES, (place + (places[nth + 1] ?? 2 * scores.length)) >> 1);
+      const from = Math.max(0, place - NEARBY_PASSAGES, ((place + (places[nth - 1] ?? -place - 1)) >> 1) + 1);
+      const to = Math.min(place + NEARBY_PASSAGES, (place + (places[nth + 1] ?? 2 * scores.length)) >> 1);
       for (let at = from; at <= to; at++) {
         const score = scores[at];
-        if (score) scores[at] = score + SCENE * worth * (1 - Math.abs(at - place) / (SCENE_PASSAGES + 1));
+        if (score) scores[at] = score + NEARBY * worth * (1 - Math.abs(at - place) / (NEARBY_PASSAGES + 1));
       }
     });
   }
@@ -77,7 +77,7 @@ export function rank({ words, passages }: ConversationIndex, sought: QueryTerms,
   const own = similarity ? fuse(byWords, similarity) : byWords;
   const scores = withNeighbours(own);
   addLongMessages(scores, own, passages);
-  addScenes(scores, words, sought);
+  addNearby(scores, words, sought);
   return bySpeaker(scores, passages, sought);
 }
 

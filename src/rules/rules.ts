@@ -53,7 +53,7 @@ export class Rules {
     if (!file) throw new Refusal('conflict', 'Rules are off. Set rulesFile or PLEAT_RULES_FILE.');
     return this.#turns.run(file, async () => {
       const now = await this.#load(file);
-      if (now.fault) throw new Refusal('conflict', `Mend the rules file first. ${now.fault}`);
+      if (now.fault) throw new Refusal('conflict', `Fix the rules file first. ${now.fault}`);
       if (version !== undefined && version !== now.version) {
         throw new Refusal('conflict', 'The rules have changed meanwhile. Load them again.');
       }

@@ -69,7 +69,7 @@ export function reject(session: Session, chapter: Chapter): Session {
   return amended(session, { chapters: session.chapters.filter(({ id }) => id !== chapter.id) });
 }
 
-/** An arc gives way to what it bound. A chapter gives way to its messages, which then stay for as long as they fit. */
+/** Replaces an arc by its parts, or a chapter by its messages, which then stay for as long as they fit. */
 export function revert(session: Session, transcript: Transcript, chapter: Chapter): Session {
   const chapters = without(session, transcript, (other) => other.id === chapter.id || isBoundOver(other, chapter));
   if (chapter.kind === 'chapter') {

@@ -69,7 +69,7 @@ export class SessionHandle {
     this.owner = id ? folderOf(this.key) : openingOwner(tenant, transcript[0]?.hash);
   }
 
-  /** Whether there is a session to speak of. */
+  /** False for a chat without an id for which nothing is stored. */
   get exists(): boolean {
     return this.isNamed || this.#isKeyed || this.isStored;
   }

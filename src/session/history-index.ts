@@ -45,7 +45,7 @@ export interface Search {
   readonly relative?: Session;
 }
 
-/** The few messages before the 2nd, 4th, 8th... place, deepest first. An edit spoils one anchor at most. */
+/** The few messages before the 2nd, 4th, 8th... place, deepest first. An edit changes one anchor at most. */
 function entriesOf(tenant: string, transcript: readonly Message[]): Entry[] {
   const anchors: Entry[] = [];
   for (let depth = 2; depth <= transcript.length; depth *= 2) {

@@ -17,7 +17,7 @@ import type { Changes, WriteOptions } from './store.js';
  */
 
 const headSchema = z.object({
-  /** Records hang on an id, not on the name, so that a folder of any size is dropped in one short step. */
+  /** Records are keyed by an id, not by the name, so that a folder of any size is dropped in one short step. */
   id: z.string(),
   expires: z.number().nullable(),
   /** Its key under `recent:`. */

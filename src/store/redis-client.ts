@@ -20,7 +20,7 @@ export interface RedisTarget {
   readonly sentinelUsername: string | undefined;
   readonly sentinelPassword: string | undefined;
   /** The URL without its secrets. */
-  readonly shown: string;
+  readonly safeUrl: string;
 }
 
 const FORMS = {
@@ -74,7 +74,7 @@ export function parseRedisUrl(url: string): RedisTarget {
     master: master && percentDecode(master),
     sentinelUsername: options.get('sentinelUsername') ?? undefined,
     sentinelPassword: options.get('sentinelPassword') ?? undefined,
-    shown: `${scheme.toLowerCase()}://${hosts}${path}`,
+    safeUrl: `${scheme.toLowerCase()}://${hosts}${path}`,
   };
 }
 

@@ -138,7 +138,7 @@ export class Connection {
     const ready = new Promise<void>((resolve) => {
       client.once('ready', () => {
         link.readyAt = performance.now();
-        if (this.#outage) this.#log.info(`Redis at ${this.#target.shown} answers again`);
+        if (this.#outage) this.#log.info(`Redis at ${this.#target.safeUrl} answers again`);
         this.#outage = undefined;
         resolve();
       });
@@ -172,7 +172,7 @@ export class Connection {
   }
 
   #fault(cause: string): StoreError {
-    return new StoreError(`The store (Redis at ${this.#target.shown}) failed: ${cause}`);
+    return new StoreError(`The store (Redis at ${this.#target.safeUrl}) failed: ${cause}`);
   }
 }
 

@@ -28,7 +28,7 @@ export class RedisStore implements Store {
   readonly #writing = new Set<Promise<boolean>>();
 
   constructor(target: RedisTarget, prefix: string, idleMs: number, log: Logger) {
-    this.description = `Redis at ${target.shown}`;
+    this.description = `Redis at ${target.safeUrl}`;
     this.#redis = new Connection(target, log);
     this.#prefix = prefix;
     this.#recentKey = `${prefix}:recent`;

@@ -31,7 +31,7 @@ const listOf = <T>(item: z.ZodType<T>): z.ZodType<T[]> =>
     .transform((items) => items.flatMap((one) => item.safeParse(one).data ?? []))
     .catch([]);
 
-/** Small models bend the form, so all but the story may be missing or odd. */
+/** Small models stray from the schema, so all but the story may be missing or odd. */
 const answerSchema = z.object({
   title: line.catch(''),
   story: prose.optional(),

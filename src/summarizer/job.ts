@@ -33,7 +33,7 @@ export async function summaryUpstream({ profile, chat }: SummaryJob, upstreams: 
   return (upstream && upstreams.named(upstream)) || (model ? upstreams.forModel(model) : chat.upstream);
 }
 
-/** Whether a summary there would be in a chat's way. A server that Pleat has not asked yet may have one slot. */
+/** Whether a summary there would delay a chat. A server that Pleat has not asked yet may have one slot. */
 export function takesTurns({ chat }: SummaryJob, upstream: Upstream): boolean {
   const kind = upstream === chat.upstream ? chat.kind : upstream.address.kind;
   return kind === undefined || SERVERS[kind].oneSlot;

@@ -4,7 +4,7 @@ import type { ByteBudget, Reservation } from '../support/byte-budget.js';
 import { sum } from '../support/numbers.js';
 import type { Upstream } from '../upstream/upstream.js';
 
-/** The chats that one server is answering, so that background work can stay out of their way. */
+/** The chats that one server is answering, so that background work can wait for them. */
 class Traffic {
   readonly #events = new EventEmitter<{ quiet: [] }>();
   #chats = 0;
@@ -37,7 +37,7 @@ class Traffic {
 
 /** At once, on a server that answers many requests side by side. */
 const HOSTED_WORKERS = 4;
-/** Of the memory for work in progress. Summaries can wait for hours, and must not crowd out the chats. */
+/** Of the memory for work in progress. Summaries can wait for hours, and must leave memory for the chats. */
 const MEMORY_SHARE = 0.25;
 
 export interface QueuedJob {

@@ -122,7 +122,7 @@ export function nextArc({ chapters, wanted, profile, counter, allowance }: Sched
   const { enabled, every, afterTokens, lag } = profile.arcs;
   if (!enabled || (every === null && afterTokens === null)) return undefined;
   const inUse = outermost(chapters.filter((chapter) => wanted.some((range) => contains(range, chapter))));
-  // An arc would put the model's words in the place of a person's.
+  // An arc would replace a person's text with the model's.
   const free = inUse
     .slice(0, Math.max(0, inUse.length - lag))
     .filter(({ draft, origin }) => !draft && origin === 'model');
@@ -136,7 +136,7 @@ export function nextArc({ chapters, wanted, profile, counter, allowance }: Sched
   }
   if (tokensOf(inUse) <= STORIES_SHARE * allowance) return undefined;
   const older = free.filter((chapter) => chapter !== inUse.at(-1));
-  // Like with like first, so that the oldest story is not rewritten at every fold.
+  // Summaries of one kind first, so that the oldest story is not rewritten at every fold.
   const run = [...runsOfKind(older), ...runsOf(older)].find(
     (run) => run.length >= 2 && tokensOf(run) >= LEAST_TOKENS / 2,
   );

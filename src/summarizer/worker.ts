@@ -191,7 +191,7 @@ export class SummaryWorker {
     const pause = retry.fail(job.profile.summary.retries, error instanceof SummaryError ? error.retryMs : 0);
     if (pause !== undefined) return sleep(pause, true, { signal }).catch(() => true);
     log.warn({ cause: causeOf(error) }, 'A summary failed, so the digest stands in until a later fold');
-    // A person is told at once. And a chat orders nothing while the store is down, so that needs no back-off.
+    // A person is told at once. And a chat queues no summary while the store is down, so that needs no back-off.
     return job.note === undefined && !(error instanceof StoreError) && retry.skip();
   }
 }

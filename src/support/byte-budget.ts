@@ -9,7 +9,7 @@ export interface Reservation {
   release(): void;
 }
 
-/** Nobody is charged more of the budget, so that the largest request can be served, and small ones beside it. */
+/** No request is charged more of the budget, so that the largest request can be served, and small ones beside it. */
 const LARGEST_SHARE = 0.75;
 
 /** Bounds the memory that work in progress holds together. */

@@ -28,7 +28,7 @@ export interface Correction {
 /** In a shorter prompt, an excess is more likely the template's own text than a different tokenizer. */
 const TELLING_TOKENS = 2000;
 const LARGEST_SCALE = 4;
-/** No tokenizer is this much thriftier, so a lower count is of something else. */
+/** No tokenizer counts this low, so a lower count is of something else. */
 const LOWEST_RATIO = 0.4;
 /** The reply that a cache holds, and a template's opening, are not quite what Pleat counts. */
 const GROWTH_SLACK = 1.25;

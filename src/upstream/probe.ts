@@ -4,7 +4,7 @@ import type { Connection } from './connection.js';
 import { type ClientHeaders, credentialsOf } from './headers.js';
 import type { Address } from './routes.js';
 
-const PATIENCE_MS = 4000;
+const TIMEOUT_MS = 4000;
 /** For a question that has the server load a model. */
 export const LOADING_MS = 10 * 60_000;
 /** From a server that is starting, or a gateway before one that is down. */
@@ -29,7 +29,7 @@ interface Question {
   readonly query?: string;
   /** Makes it a POST. */
   readonly body?: object;
-  readonly patienceMs?: number;
+  readonly timeoutMs?: number;
 }
 
 /** Pleat's own short questions to a server, asked with one client's credentials. */
@@ -71,8 +71,8 @@ export class Probe {
   }
 
   async #exchange(path: string, question: Question): Promise<{ status: number; json: unknown }> {
-    const { query, body, patienceMs = PATIENCE_MS } = question;
-    const signal = AbortSignal.timeout(patienceMs);
+    const { query, body, timeoutMs = TIMEOUT_MS } = question;
+    const signal = AbortSignal.timeout(timeoutMs);
     const headers = { ...this.#headers, ...(body && { 'content-type': 'application/json' }) };
     const request = { method: body ? 'POST' : 'GET', headers, body: body && JSON.stringify(body) };
     try {

@@ -35,7 +35,7 @@ export function errorTextIn(status: number, body: string): string {
 /** The names that servers give to the output limit. */
 const OUTPUT_LIMIT = /\b(?:max_?(?:output|completion|new|gen)?_?tokens|num_predict|n_predict)\b/gi;
 
-/** A complaint in lower case, with codes such as `ContextWindowExceeded` as words, and 8,192 as 8192. */
+/** An error's text in lower case, with codes such as `ContextWindowExceeded` as words, and 8,192 as 8192. */
 function sentencesOf(errorBody: string): string[] {
   return errorBody
     .replace(/_|(?<=[a-z])(?=[A-Z][a-z])/g, ' ')
@@ -74,7 +74,7 @@ const SIGNS = [
 
 /** OpenAI and Groq: more than the account may send in a minute, so waiting does not help. */
 const OVER_ALLOWANCE = /request too large for .{1,300} tokens per min.{0,20}: limit ([1-9]\d{0,8}), requested/;
-/** Complaints of pace and money speak of too many tokens as well. */
+/** Errors about rate limits and billing mention too many tokens as well. */
 const OF_ACCOUNT = /rate ?limit|throttl|quota|credits|budget has|\bper[ -](?:sec|min|hour|day|month)|daily|please wait/;
 const ACCOUNT_STATUSES = new Set([401, 402, 403, 429]);
 
@@ -142,10 +142,10 @@ export function isBadRequest(status: number, body: string): boolean {
   return BAD_REQUESTS.has(status) && !readOverflow(status, body);
 }
 
-/** A gateway may complain of a field under the name that its provider has for it. */
+/** A gateway may refuse a field under the name that its provider has for it. */
 const plainField = (name: string): string => name.replace(OUTPUT_LIMIT, 'max_tokens').replaceAll('_', '').toLowerCase();
 
-/** Which of `fields` the error complains of: the first that it names, since a later one is its advice. */
+/** Which of `fields` the error refuses: the first that it names, since a later one is its advice. */
 export function refusedField(status: number, body: string, fields: readonly string[]): string | undefined {
   if (!REFUSALS.has(status) || readOverflow(status, body)) return undefined;
   const words = errorTextIn(status, body).match(/\w+/g) ?? [];

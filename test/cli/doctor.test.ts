@@ -113,7 +113,7 @@ test.for([
   expect(stdout).toMatch(advice);
 });
 
-test('a server that counts far more is a fault, which the advice mends', async () => {
+test('a server that counts far more is a fault, which the advice fixes', async () => {
   const server = await modelServer();
   countAt(server, 1.5);
   const { stdout, levels } = await doctor(server);

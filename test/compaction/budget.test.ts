@@ -33,7 +33,7 @@ test('the marks are at 80% and 50% of the window', () => {
   });
 });
 
-test('the upper mark is the ceiling where that is less', () => {
+test('the upper mark is the soft limit where that is less', () => {
   expect(budget(10_000, { outputLimit: 3000 })).toMatchObject({ softLimit: 6784, upper: 6784, lower: 4240 });
 });
 

@@ -94,7 +94,7 @@ test("a short question about an image is the user's own, even after a tool resul
   expect(carried.sent[1]).toEqual(agentOf(3)[1]);
 });
 
-test('truncate keeps the newest that fits under the ceiling, and no state', async () => {
+test('truncate keeps the newest that fits under the soft limit, and no state', async () => {
   const messages = chatOf(60);
   const { sent, tokens, budget, checkpoint } = await planner(4096, { policy: 'truncate' })(messages);
   expect(sent).toEqual([messages[0], ...messages.slice(1 - sent.length)]);

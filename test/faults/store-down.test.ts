@@ -49,13 +49,13 @@ describe.skipIf(!hasRedis)('in the middle of a chat', () => {
     const before = await talk.say(node);
     const { summaries } = await talk.summarised(node);
 
-    const [spoil, mend] = outages[outage];
+    const [spoil, restore] = outages[outage];
     await spoil(redis);
     const sent = await talkWithoutStore(talk, node);
     expect(prefixChanges([before, sent[0]])).toBe(0);
     expect(sent.at(-1)).toMatchObject({ session: before.session, text: expect.stringContaining('STORY') });
 
-    await mend(redis);
+    await restore(redis);
     await expectRecovery(talk, node, sent.at(-1));
     const after = await talk.summarised(node);
     expect(after.summaries.map(({ story }) => story)).toEqual(

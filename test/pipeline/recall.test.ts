@@ -137,7 +137,7 @@ describe.each([false, true])('the rounds of recall_history (stream: %s)', (strea
     expect(await reply.toolCalls).toMatchObject([{ toolName: 'open_tin', input: { colour: 'green' } }]);
   });
 
-  test('send reasoning and signatures back, and mend a call that is no JSON', async () => {
+  test('send reasoning and signatures back, and repair a call that is no JSON', async () => {
     const signed = {
       ...recall({}),
       function: { name: 'recall_history', arguments: '{"que' },

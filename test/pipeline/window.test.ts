@@ -80,7 +80,7 @@ describe('after a refusal', () => {
     expect(refusals).toBe(1);
   });
 
-  test("one that is the stream's first event is mended too", async () => {
+  test("one that is the stream's first event is retried too", async () => {
     const { server, proxy } = await startPair({ kind: 'unknown', window: 99_000 }, noModel);
     server.onChat = ({ tokens }, res) => {
       if (tokens < 4096) return { content: 'Fine.' };

@@ -151,7 +151,7 @@ describe("in a coding agent's stubbed and folded output", () => {
     ]);
   });
 
-  test('ordinary orders get nothing', async () => {
+  test('ordinary commands get nothing', async () => {
     await expectNothing(await chatAfter(coding(lines), options), [
       'continue',
       'Yes, go ahead.',

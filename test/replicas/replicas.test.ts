@@ -74,10 +74,10 @@ describe.skipIf(!hasRedis)('two replicas on one Redis', () => {
     const { summaries } = await talk.summarised(nodes[0]);
     const { path } = await talk.stored(nodes[0]);
 
-    for (const [editor, other] of [nodes, nodes.toReversed()]) {
-      const story = `The keel is oak, says ${editor.origin}.`;
-      await editor.admin.ok('PATCH', `${path}/summaries/${summaries.at(-1).id}`, { story });
-      const sent = await talk.sayMany([other, editor], 2);
+    for (const [writer, other] of [nodes, nodes.toReversed()]) {
+      const story = `The keel is oak, says ${writer.origin}.`;
+      await writer.admin.ok('PATCH', `${path}/summaries/${summaries.at(-1).id}`, { story });
+      const sent = await talk.sayMany([other, writer], 2);
       expect(sent[0].text).toContain(story);
       expect(prefixChanges(sent)).toBe(0);
     }

@@ -36,7 +36,7 @@ describe.skipIf(!hasRedis)('a cluster of three', () => {
   it.each([
     ['frozen', (node) => node.freeze(), (node) => node.thaw()],
     ['killed', (node) => node.kill(), (node) => node.restart()],
-  ])('spreads folders over the nodes, and recovers after one is %s', async (_, fault, mend) => {
+  ])('spreads folders over the nodes, and recovers after one is %s', async (_, fault, restore) => {
     const place = fresh();
     const store = openAt(place);
     const folders = Array.from({ length: 60 }, (_, index) => `f${index}`);
@@ -45,7 +45,7 @@ describe.skipIf(!hasRedis)('a cluster of three', () => {
     for (const node of nodes) expect(await command(node, `KEYS ${place.prefix}:*`)).not.toEqual([]);
     await fault(nodes[0]);
     await expect(readEach()).rejects.toThrow(StoreError);
-    await mend(nodes[0]);
+    await restore(nodes[0]);
     expect(await eventually(readEach)).toEqual(folders);
   });
 });

@@ -4,8 +4,8 @@ import { parseRedisUrl } from '../../src/store/redis-client.js';
 it.each([
   ['redis://cache', { kind: 'single', tls: false, addresses: [{ host: 'cache', port: 6379 }], db: 0 }],
   ['REDISS://[::1]:6380/2\r\n', { tls: true, addresses: [{ host: '::1', port: 6380 }], db: 2 }],
-  ['redis://ann:p%40ss@my_cache/', { username: 'ann', password: 'p@ss', shown: 'redis://my_cache/' }],
-  ['redis://:a/b?c#d@e:100%@cache', { username: undefined, password: 'a/b?c#d@e:100%', shown: 'redis://cache' }],
+  ['redis://ann:p%40ss@my_cache/', { username: 'ann', password: 'p@ss', safeUrl: 'redis://my_cache/' }],
+  ['redis://:a/b?c#d@e:100%@cache', { username: undefined, password: 'a/b?c#d@e:100%', safeUrl: 'redis://cache' }],
   ['redis://secret@cache', { username: undefined, password: 'secret' }],
   ['rediss+cluster://a:1,b', { kind: 'cluster', tls: true, addresses: [{ port: 1 }, { host: 'b', port: 6379 }] }],
   [
@@ -16,7 +16,7 @@ it.each([
       db: 3,
       password: 'one',
       sentinelPassword: 't+w&o',
-      shown: 'redis+sentinel://a,b:2/main/3',
+      safeUrl: 'redis+sentinel://a,b:2/main/3',
     },
   ],
 ])('reads %s', (url, expected) => {

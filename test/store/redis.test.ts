@@ -80,7 +80,7 @@ describe.skipIf(!hasRedis)('the Redis store', () => {
   it.each([
     ['killed', (server) => server.kill(), (server) => server.restart()],
     ['frozen', (server) => server.freeze(), (server) => server.thaw()],
-  ])('fails at once while Redis is %s, says so once, and recovers', async (_, fault, mend) => {
+  ])('fails at once while Redis is %s, says so once, and recovers', async (_, fault, restore) => {
     const server = await serve();
     const logged: string[] = [];
     const store = openAt(server, undefined, pino({}, { write: (line) => logged.push(JSON.parse(line).msg) }));
@@ -91,7 +91,7 @@ describe.skipIf(!hasRedis)('the Redis store', () => {
       await sleep(200);
       expect(await failsAtOnce(store)).toBe(true);
     }
-    await mend(server);
+    await restore(server);
     expect(await eventually(() => store.read('f', ['a']))).toEqual(['1']);
     expect(await store.write('f', { a: '2' }, { guard: { name: 'a', expected: '1' } })).toBe(true);
     expect(logged).toEqual([expect.stringContaining('failed'), expect.stringContaining('answers again')]);

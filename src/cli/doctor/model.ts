@@ -20,7 +20,7 @@ import { oneLine } from '../terminal.js';
 import { type Finding, fault, note, ok } from './finding.js';
 
 /** For a model that must first be loaded, on a slow machine. */
-const PATIENCE_MS = 5 * 60_000;
+const TIMEOUT_MS = 5 * 60_000;
 const MOST_TOKENS = 1200;
 
 /** The opening of the example conversation, up to a user message, within a third of the window. */
@@ -60,7 +60,7 @@ export async function measureCount(
     content: index === 0 ? `(${randomUUID().slice(0, 8)}) ${text}` : text,
   }));
   const request = JSON.stringify({ model, messages, [limitField]: REPLY_TOKENS });
-  const options = { headers: {}, signal: AbortSignal.timeout(PATIENCE_MS) };
+  const options = { headers: {}, signal: AbortSignal.timeout(TIMEOUT_MS) };
   const { statusCode, body } = await upstream.post(DEFAULT_FORMAT.routes[0], request, options);
   const text = await body.text();
   if (limitField === 'max_tokens' && refusedField(statusCode, text, [limitField])) {
@@ -80,7 +80,7 @@ export async function measureCount(
 const SMALL_WINDOW = 4096;
 /** In a short prompt, a chat template's own text can come to this much. */
 const TOLERATED_RATIO = 1.15;
-/** No tokenizer is this much thriftier with English. */
+/** No tokenizer needs this much fewer tokens for English. */
 const LOWEST_RATIO = 0.6;
 
 export function judgeWindow({ kind, window, served }: ModelInfo): Finding {
@@ -140,7 +140,7 @@ async function trySummary(profile: Profile, upstreams: Upstreams, chat: SummaryM
   const began = performance.now();
   try {
     const request = { summaryModel, entries, profile, allowance, note: '', onSpent: (): void => {} };
-    await summarise({ ...request, kind: 'chapter' }, AbortSignal.timeout(PATIENCE_MS));
+    await summarise({ ...request, kind: 'chapter' }, AbortSignal.timeout(TIMEOUT_MS));
     return ok('Summaries', `${summaryModel.model} wrote one in ${((performance.now() - began) / 1000).toFixed(1)} s`);
   } catch (error) {
     return fault('Summaries', `${summaryModel.model} wrote none: ${causeOf(error)}`, ADVICE);

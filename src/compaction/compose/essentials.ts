@@ -37,7 +37,7 @@ function takeGoal(room: Room, opening: readonly Entry[], heading: string, price:
   return words !== '' && room.take(`${start}${words}\n`) ? start + words : '';
 }
 
-/** Pays for the goal and the standing instructions. Only sure instructions and a short goal may eat into `reserved`. */
+/** Pays for the goal and the standing instructions. Only sure instructions and a short goal may use `reserved`. */
 export function takeEssentials(room: Room, digest: Digest, wording: Wording, reserved: number): [string, string] {
   const whole = room.left;
   const sure = digest.instructions.filter(({ certainty }) => certainty !== 'possible');

@@ -10,7 +10,7 @@ export interface Allowance {
 const CHARACTERS_A_TOKEN = 4;
 
 /**
- * The part of an allowance that is not yet spent. It has one currency, worth about a token: a text costs
+ * The part of an allowance that is not yet spent. It is measured in one unit of about a token: a text costs
  * its share of the tokens or of the characters, whichever is larger.
  */
 export class Room {
@@ -52,7 +52,7 @@ export class Room {
     return true;
   }
 
-  /** `text`, or as much of its start as `price` buys. Nothing is paid. */
+  /** `text`, or as much of its start as `price` buys. The room is not reduced. */
   shorten(text: string, price: number): string {
     if (price < 2) return '';
     const start = shorten(text, Math.floor(price / this.#tokenPrice), this.#counter);

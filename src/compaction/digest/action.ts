@@ -73,7 +73,7 @@ function commandEffect(line: string): Effect {
 }
 
 function fileEffect(name: string, paths: readonly string[], args: Arguments): Effect {
-  // An editor with several uses names the one in hand in an argument.
+  // A file tool with several operations names the current one in an argument.
   const verb = stringsAt(args, /^(?:command|action|operation)$/).find((word) => /^\w{1,30}$/.test(word)) ?? name;
   const words = wordsOf(verb);
   const title = `${verb} ${withShortPaths(paths.join(' '))}`;

@@ -19,8 +19,8 @@ export interface Digest extends Readonly<ReturnType<Work['lists']>> {
   /** Oldest first. */
   readonly instructions: readonly (Entry & Instruction)[];
   readonly identifiers: readonly Named[];
-  /** The lines of `ranges`, without the words of the user messages at the indexes `shown`. */
-  lines(ranges: readonly Range[], shown: readonly number[]): Iterable<Entry>;
+  /** The lines of `ranges`, without the words of the user messages at the indexes `inView`. */
+  lines(ranges: readonly Range[], inView: readonly number[]): Iterable<Entry>;
 }
 
 /** More than any summary has room for. */
@@ -101,6 +101,6 @@ export function digestOf(transcript: readonly Message[], folds: readonly Range[]
     commits: hidden(work.commits),
     filesRead: hidden(work.filesRead),
     identifiers: identifiersAt(transcript, indexes),
-    lines: (ranges, shown) => linesOf(transcript, outline, ranges, new Set([...staying, ...shown])),
+    lines: (ranges, inView) => linesOf(transcript, outline, ranges, new Set([...staying, ...inView])),
   };
 }

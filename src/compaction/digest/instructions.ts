@@ -20,26 +20,26 @@ const english = (pattern: string): RegExp => new RegExp(pattern, 'i');
 const SOFTENER = anyOf(`please and but also so just then oh ok okay remember(?:_to)? (?:make|be)_sure_(?:to|you)
   you_(?:must|should|will|are_to|need_to|have_to) I_(?:want|need|would_like)_you_to I'd_like_you_to
   (?:can|could|would)_you`);
-/** Where an order can begin: at the start of a clause, with no subject before it. */
+/** Where an imperative can begin: at the start of a clause, with no subject before it. */
 const CLAUSE = `(?:^|[,:;(—–] ?| - |\\bplease )(?:${SOFTENER},? ){0,4}`;
 const NEGATION = anyOf("don't do_not must_not mustn't");
-const ORDER = `${ENGLISH.order}\\b`;
+const IMPERATIVE = `${ENGLISH.imperative}\\b`;
 
 const SCOPE = english(`\\b${ENGLISH.scope}`);
 const ORDERED = english(
-  `(?:${CLAUSE}|${ENGLISH.scope} (?:${SOFTENER} )?)(?:(?:always|never|only|no|${NEGATION})\\b|${ORDER})|\\byou(?: must| should| are| will|'re)\\b`,
+  `(?:${CLAUSE}|${ENGLISH.scope} (?:${SOFTENER} )?)(?:(?:always|never|only|no|${NEGATION})\\b|${IMPERATIVE})|\\byou(?: must| should| are| will|'re)\\b`,
 );
 const OWN_RESOLVE = english(`\\b(?:I|we)(?:'ll|'m|'re| will| am| are| plan| hope)\\b`);
 const EVER = `${CLAUSE}(?:always|never(?: ever)?|${NEGATION} ever) `;
-const EVER_ORDERED = english(`${EVER}${ORDER}`);
-/** "Never been there", "always a pleasure" and "never give up" order nothing. */
+const EVER_IMPERATIVE = english(`${EVER}${IMPERATIVE}`);
+/** "Never been there", "always a pleasure" and "never give up" are no instructions. */
 const EVER_REMARKED = english(
   `${EVER}(?:\\w{2,}[^e]ed|\\w{3,}ing|\\w+ly|${anyOf(`a an the my your so too in on up at with for there here again mind
   been seen saw heard had thought knew felt was were is has have did done got gets went gone met made ever say_never
   give_up give_in stop forget remember lose let quit believe underestimate know good great nice fun happy glad
   cool awesome ready something more enough easy`)})\\b`,
 );
-/** A verb that is not in the table may still be an order, unless it is "never misses" or "always full of". */
+/** A verb that is not in the table may still be an imperative, unless it is "never misses" or "always full of". */
 const EVER_ANYTHING = english(`^(?:${SOFTENER},? ){0,4}(?:always|never) (?![a-z]*[^s]s\\b|[a-z]+ (?:of|to)\\b)[a-z]`);
 const PREFERENCE = english(
   `${CLAUSE}(?:(?:call me|address me as|refer to me as) (?!when|if|back|at|on|later|any|crazy|tomorrow)` +
@@ -48,7 +48,7 @@ const PREFERENCE = english(
     `|\\b(?:I'm|I am) (?:\\w+ )?allergic to|\\b(?:must|should) (?:always|never) (?!give up|forget|stop|remember)`,
 );
 const RESTRICTION = english(
-  `${CLAUSE}(?:(?:${NEGATION}|only) ${ORDER}(?! up| in\\b)|(?:use|answer) only|(?:stop|avoid) (?:us|suggest|add|writ)ing)`,
+  `${CLAUSE}(?:(?:${NEGATION}|only) ${IMPERATIVE}(?! up| in\\b)|(?:use|answer) only|(?:stop|avoid) (?:us|suggest|add|writ)ing)`,
 );
 const RULES_HEADING = /^(?:\S+ ){0,5}(?:rules|constraints|guidelines|conventions)\b[^.!?]{0,40}:$/i;
 const ASKS_POLITELY = /\b(?:can|could|would|will) you\b/i;
@@ -63,15 +63,15 @@ function inEnglish(sentence: string): Certainty | undefined {
   const scoped = SCOPE.test(sentence);
   if (scoped && ORDERED.test(sentence)) return 'stated';
   const remark = EVER_REMARKED.test(sentence);
-  if ((EVER_ORDERED.test(sentence) && !remark) || PREFERENCE.test(sentence)) return 'likely';
+  if ((EVER_IMPERATIVE.test(sentence) && !remark) || PREFERENCE.test(sentence)) return 'likely';
   if (/^from (?:now|here) on\b/i.test(sentence) && !OWN_RESOLVE.test(sentence)) return 'likely';
   if (RESTRICTION.test(sentence) || RULES_HEADING.test(sentence)) return 'possible';
   return EVER_ANYTHING.test(sentence) && !remark ? 'possible' : undefined;
 }
 
-function compile({ scope, ever, order }: Cues, before = '', after = ''): Record<keyof Cues, RegExp> {
+function compile({ scope, ever, imperative }: Cues, before = '', after = ''): Record<keyof Cues, RegExp> {
   const word = (pattern: string): RegExp => new RegExp(`${before}${pattern}${after}`, 'iu');
-  return { scope: word(scope), ever: word(ever), order: word(order) };
+  return { scope: word(scope), ever: word(ever), imperative: word(imperative) };
 }
 
 const OTHER_LANGUAGES = [
@@ -82,9 +82,9 @@ const OTHER_HINT = new RegExp([...SPACED, ...UNSPACED].flatMap(({ scope, ever })
 
 function inOtherLanguages(sentence: string): Certainty | undefined {
   if (/[?？؟]$/.test(sentence)) return undefined;
-  const ordering = OTHER_LANGUAGES.filter(({ order }) => order.test(sentence));
-  if (ordering.some(({ scope }) => scope.test(sentence))) return 'stated';
-  return ordering.some(({ ever }) => ever.test(sentence)) ? 'likely' : undefined;
+  const commanding = OTHER_LANGUAGES.filter(({ imperative }) => imperative.test(sentence));
+  if (commanding.some(({ scope }) => scope.test(sentence))) return 'stated';
+  return commanding.some(({ ever }) => ever.test(sentence)) ? 'likely' : undefined;
 }
 
 const plain = (text: string): string => text.replaceAll('’', "'").replaceAll('*', '');

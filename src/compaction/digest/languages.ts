@@ -6,12 +6,12 @@ export interface Cues {
   readonly scope: string;
   /** "Always" and "never". */
   readonly ever: string;
-  /** Orders that one gives to an assistant, in the imperative. */
-  readonly order: string;
+  /** Verbs that one says to an assistant, in the imperative. */
+  readonly imperative: string;
 }
 
-function cues(scope: string, ever: string, order: string): Cues {
-  return { scope: anyOf(scope), ever: anyOf(ever), order: anyOf(order) };
+function cues(scope: string, ever: string, imperative: string): Cues {
+  return { scope: anyOf(scope), ever: anyOf(ever), imperative: anyOf(imperative) };
 }
 
 export const ENGLISH = cues(

@@ -79,7 +79,7 @@ function exitLine(lines: readonly string[]): string | undefined {
   return [...lines.slice(-2).reverse(), ...lines.slice(0, 1)].find((line) => /exit/i.test(line) && EXIT.test(line));
 }
 
-/** Tests' totals have the last word, since a pipe hides the exit code; then the exit code; then the output. */
+/** Tests' totals decide, since a pipe hides the exit code; then the exit code; then the output. */
 function failureIn(lines: readonly string[], totals: string | undefined): string {
   if (totals !== undefined && SOME_FAILED.test(totals)) return [totals, errorLine(lines)].filter(Boolean).join(': ');
   const exit = exitLine(lines);

@@ -111,7 +111,7 @@ export class CompletionRelay implements ReplyRelay {
 
   nextRound(hidesUsage = false): Reply {
     this.#reply = new Completion();
-    // A round that was refused is none.
+    // A round that was refused does not count.
     this.#replies = [...this.#replies.filter(({ isEmpty }) => !isEmpty), this.#reply];
     this.#held.clear();
     [this.#ending, this.#counted, this.#unfinished, this.#hidesUsage] = [

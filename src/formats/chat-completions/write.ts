@@ -39,9 +39,9 @@ function surround(content: string | undefined, before: readonly string[], after:
 }
 
 /** The JSON of a message of the prompt. Every field that is not changed stays as the client wrote it. */
-export function writeMessage(shown: PromptMessage): string {
-  const { role, message, shortened, before = [], after = [] } = shown;
-  if (message && isUnchanged(shown)) return message.json;
+export function writeMessage(sent: PromptMessage): string {
+  const { role, message, shortened, before = [], after = [] } = sent;
+  if (message && isUnchanged(sent)) return message.json;
   const fields = message ? splitObject(message.json) : { role: JSON.stringify(role) };
   if (message && shortened) {
     const keepsParts = !isList(fields.content) || (shortened.keepsMedia && shortened.keepsReasoning);

@@ -18,7 +18,7 @@ async function hasProps(probe: Probe): Promise<boolean> {
 
 /** A server that routes among models tells of `model` alone, and loads it first. */
 async function askProps(probe: Probe, model: string | undefined): Promise<Facts> {
-  const question = model ? { query: new URLSearchParams({ model }).toString(), patienceMs: LOADING_MS } : {};
+  const question = model ? { query: new URLSearchParams({ model }).toString(), timeoutMs: LOADING_MS } : {};
   const said = await probe.ask('/props', props, question);
   const caps = said?.chat_template_caps;
   return {

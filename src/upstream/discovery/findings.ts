@@ -11,7 +11,7 @@ interface Verdict {
   readonly freshMs: number;
   /** Whether a chat may go ahead on this finding while the server is asked again. */
   readonly usableStale: boolean;
-  /** The account that the server would not tell. Another may have better luck. */
+  /** The account that the server would not tell. Another account may get an answer. */
   readonly refused?: string;
 }
 
@@ -36,7 +36,7 @@ function afterAnswer(last: Finding, found: Finding, account: string): Verdict {
 
 function afterFailure(last: Finding, error: unknown): Verdict {
   const hanging = error instanceof ApiError && error.status === 504;
-  // Any other failure is quick, and the first chat after it must not go unfitted.
+  // Any other failure is quick, and the first chat after it must still be made to fit.
   return { finding: last, freshMs: hanging ? FRESH_MS.hanging : 0, usableStale: hanging };
 }
 

@@ -61,7 +61,7 @@ export async function askLmStudio(probe: Probe, model: string, mayLoad: boolean)
   if (mayLoad && named && !named.isLoaded) {
     // Unlike the route for loading, a chat obeys the settings for loading on demand and for unloading again.
     const body = { model, messages: [{ role: 'user', content: 'Hi' }], max_tokens: 1 };
-    await probe.ask('/v1/chat/completions', z.unknown(), { body, patienceMs: LOADING_MS });
+    await probe.ask('/v1/chat/completions', z.unknown(), { body, timeoutMs: LOADING_MS });
     return askLmStudio(probe, model, false);
   }
   // A name that it does not know is answered, if at all, by a model that is loaded.

@@ -42,7 +42,7 @@ function modelfileWindow(card: ModelCard): number | undefined {
 
 async function loadedWindow(probe: Probe, model: string, card: ModelCard): Promise<number | undefined> {
   // Even if it is loaded: another client may have chosen its window, and a /v1 request would load it again.
-  const load = { body: { model, stream: false }, patienceMs: LOADING_MS };
+  const load = { body: { model, stream: false }, timeoutMs: LOADING_MS };
   if (!(await probe.ask('/api/generate', z.object({}), load))) return undefined;
   const loaded = (await probe.ask('/api/ps', running))?.models ?? [];
   const named = loaded.find(({ name }) => sameModel(name, model));
