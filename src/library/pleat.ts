@@ -51,6 +51,9 @@ export function memoryStore({ idleDays = 30 }: { readonly idleDays?: number } = 
   return new MemoryStore(idleMsOf({ store: { idleDays, transcripts: true } }));
 }
 
+/** A Request stops following its caller's signal once it is collected, so it is kept while its own work runs. */
+const runningRequests = new WeakMap<AbortSignal, Request>();
+
 function formatOf({ method }: Request, url: URL): WireFormat | undefined {
   return method === 'POST' ? FORMATS.find(({ routes }) => baseOf(url, routes[0])) : undefined;
 }
@@ -112,6 +115,7 @@ export function createPleat({ store: given, fetch: send, logger, ...values }: Pl
     if (!format && followsUrl && !namesUpstream) return (send ?? fetch)(request);
     request.signal.throwIfAborted();
     request.signal.addEventListener('abort', () => hangUp.abort(request.signal.reason));
+    runningRequests.set(hangUp.signal, request);
     try {
       const caller = callerOf(request, url, hangUp.signal);
       if (!format) return await passThrough(request, url, caller);

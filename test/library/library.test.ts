@@ -1,3 +1,6 @@
+import { setImmediate as nextTask } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import OpenAI from 'openai';
 import { expect, onTestFinished, test } from 'vitest';
 import { createPleat, memoryStore } from '../../src/index.js';
@@ -62,7 +65,7 @@ test("the handler checks client keys, and gives Pleat's and the server's errors 
   expect((await (await ask(LONG)).json()).error.code).toBe('upstream_unreachable');
 });
 
-test.each(['an abort', 'a cancelled body'])("%s ends the server's stream", async (way) => {
+test.each(['an abort', 'a cancelled body'])("%s ends the server's stream, also after a collection", async (way) => {
   const server = await serverOf();
   server.onChat = (_, res) =>
     void res.writeHead(200, { 'content-type': 'text/event-stream' }).write(chunk({ content: 'A' }));
@@ -70,6 +73,9 @@ test.each(['an abort', 'a cancelled body'])("%s ends the server's stream", async
   const init = { ...post({ messages: [user('Hi.')], stream: true }), signal: stop.signal };
   const reader = (await opened().fetch(`${server.url}/chat/completions`, init)).body.getReader();
   await reader.read();
+  await nextTask();
+  setFlagsFromString('--expose-gc');
+  runInNewContext('gc')();
   if (way === 'an abort') stop.abort();
   await (way === 'an abort' ? expect(reader.read()).rejects.toThrow(/abort/i) : reader.cancel());
   await until(() => expect(server.inFlight).toBe(0));
