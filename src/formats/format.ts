@@ -49,7 +49,10 @@ export interface ChatRequest {
   readonly messages: readonly Message[];
   /** The tool schemas, as JSON without spaces, or '' for none. */
   readonly tools: string;
-  readonly toolNames: readonly string[];
+  /** The same, one by one. */
+  readonly toolList: readonly ClientTool[];
+  /** Those that the request's choice of tools names. */
+  readonly namedTools: readonly string[];
   /** False if one more tool would change the kind of answer that the client asked for. */
   readonly acceptsTools: boolean;
   /** How hard the model is to reason. Some take tools at one effort and not at another. */
@@ -64,9 +67,17 @@ export interface ToolSpec {
   readonly parameters: object;
 }
 
+export interface ClientTool extends Partial<ToolSpec> {
+  readonly name: string;
+  /** Exactly as the client wrote it. */
+  readonly json: string;
+  /** False for all but a plain function, such as a tool that the server runs. Those are always sent. */
+  readonly isFunction: boolean;
+}
+
 export interface FieldChanges {
-  /** Pleat's own, from `writeTool`. They follow the client's. */
-  readonly tools: readonly string[];
+  /** All tools to send, each the `json` of a client's or from `writeTool`. Undefined leaves the client's. */
+  readonly tools: readonly string[] | undefined;
   /** A higher output limit is lowered to this. */
   readonly outputLimit: number;
   readonly server: Server;

@@ -24,7 +24,12 @@ function offered(
   answer: OwnTool['answer'],
 ): OwnTool | undefined {
   const hasBegunReply = sent.transcript.at(-1)?.role === 'assistant';
-  if (!limits.takesTools || !request.acceptsTools || request.toolNames.includes(spec.name) || hasBegunReply)
+  if (
+    !limits.takesTools ||
+    !request.acceptsTools ||
+    request.toolList.some(({ name }) => name === spec.name) ||
+    hasBegunReply
+  )
     return undefined;
   return { name: spec.name, schema: request.format.writeTool(spec), answer };
 }

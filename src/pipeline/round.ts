@@ -61,7 +61,8 @@ export function roundOf(chat: Chat, prepared: PreparedPrompt, ownMessages: reado
   if (isSame) return { ...contents, fields: request.fields, body: request.bytes };
 
   const { format } = request;
-  const tools = contents.tools.map(({ schema }) => schema);
+  const own = contents.tools.map(({ schema }) => schema);
+  const tools = own.length > 0 ? [...request.toolList.map(({ json }) => json), ...own] : undefined;
   const written = format.writeFields(request, { tools, outputLimit, server: SERVERS[info.kind] });
   const messages = [...prompt.map(format.writeMessage), ...contents.ownMessages.map(({ json }) => json)];
   return { ...contents, ...written, body: format.writeBody(written.fields, messages) };

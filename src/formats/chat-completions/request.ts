@@ -4,6 +4,7 @@ import { joinArray, listIn, objectIn, type RawObject, rawObject, withMembers } f
 import type { Server } from '../../upstream/servers.js';
 import type { ChatRequest, FieldChanges, Question, RequestLimits, WrittenFields } from '../format.js';
 import { readBodyAs } from '../read-request.js';
+import { readTools } from '../tools.js';
 import { ID, readMessage } from './message.js';
 
 const LIMIT_FIELDS = ['max_tokens', 'max_completion_tokens'] as const;
@@ -34,7 +35,8 @@ export async function readRequest(
   cache?: Cache,
 ): Promise<Omit<ChatRequest, 'format'>> {
   const { fields, values, messages } = await readBodyAs(SHAPE, bytes, limits, cache);
-  const schemas = [fields.tools, fields.functions].map((json) => JSON.parse(json ?? 'null'));
+  const { tools, ...listed } = readTools(fields, (tool) => ({ ...Object(tool.function), type: tool.type }));
+  const functions = listIn(fields.functions).length > 0 ? JSON.stringify(JSON.parse(fields.functions ?? '')) : '';
   const mostOutput = Math.max(...LIMIT_FIELDS.map((name) => values[name] ?? 0));
   return {
     bytes,
@@ -45,8 +47,8 @@ export async function readRequest(
     // Ollama and llama.cpp take 0 and -1 for no limit.
     outputLimit: mostOutput > 0 ? mostOutput : undefined,
     cacheKey: values.prompt_cache_key?.trim(),
-    tools: schemas.map((list) => (Array.isArray(list) && list.length > 0 ? JSON.stringify(list) : '')).join(''),
-    toolNames: (values.tools ?? []).map((tool) => tool.function?.name ?? ''),
+    ...listed,
+    tools: tools + functions,
     acceptsTools:
       (values.tool_choice ?? 'auto') === 'auto' &&
       (values.response_format?.type ?? 'text') === 'text' &&
@@ -63,7 +65,7 @@ export const asksForUsage = ({ fields }: ChatRequest): boolean =>
 export function writeFields(request: ChatRequest, { tools, outputLimit, server }: FieldChanges): WrittenFields {
   const fields = { ...request.fields };
   for (const name of LIMIT_FIELDS) if (Number(fields[name]) > outputLimit) fields[name] = `${outputLimit}`;
-  if (tools.length > 0) fields.tools = joinArray([...listIn(fields.tools), ...tools]);
+  if (tools) fields.tools = joinArray(tools);
   const hidesUsage = server.streamUsage && request.stream && !asksForUsage(request);
   if (hidesUsage) fields.stream_options = withMembers(fields.stream_options, { include_usage: 'true' });
   // The server's own cut is turned off, unless the request has made its own choice.

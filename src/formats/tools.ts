@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import { listIn, parseJson } from '../support/json.js';
+import type { ChatRequest, ClientTool } from './format.js';
+
+const specSchema = z.object({
+  type: z.string().optional().catch(undefined),
+  name: z.string().catch(''),
+  description: z.string().optional().catch(undefined),
+  parameters: z.looseObject({}).optional().catch(undefined),
+});
+
+/** Every `name` in a value, since the formats nest their choice of tools in different ways. */
+function namesIn(value: unknown): string[] {
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.entries(value).flatMap(([key, inner]) =>
+    key === 'name' && typeof inner === 'string' ? inner : namesIn(inner),
+  );
+}
+
+/** `specOf` finds a tool's type, name, description and parameters, wherever its format keeps them. */
+export function readTools(
+  { tools, tool_choice }: ChatRequest['fields'],
+  specOf: (tool: Record<string, unknown>) => object,
+): Pick<ChatRequest, 'tools' | 'toolList' | 'namedTools'> {
+  const written = listIn(tools);
+  const values = written.map((json) => Object(JSON.parse(json)));
+  const toolList = written.map((json, at): ClientTool => {
+    const { type = 'function', ...spec } = specSchema.parse(specOf(values[at]));
+    return { ...spec, json, isFunction: type === 'function' && spec.name !== '' };
+  });
+  return {
+    tools: values.length > 0 ? JSON.stringify(values) : '',
+    toolList,
+    namedTools: namesIn(parseJson(tool_choice ?? 'null')),
+  };
+}
