@@ -3,6 +3,7 @@ import type { PromptMessage } from '../messages/prompt-message.js';
 import type { ApiError } from '../support/api-error.js';
 import type { Cache } from '../support/cache.js';
 import type { Bounds, RawObject } from '../support/json.js';
+import type { ClientHeaders } from '../upstream/headers.js';
 import type { Server } from '../upstream/servers.js';
 import type { Framing, StreamEvent } from './streams.js';
 
@@ -12,6 +13,17 @@ export interface WireFormat {
   /** Where Pleat serves it. The first is where the upstream does. */
   readonly routes: readonly [string, ...string[]];
   readonly framing: Framing;
+  /** Its name for people, and the servers that speak it. */
+  readonly label: string;
+  readonly servedBy: string;
+  /** A header that carries the upstream's key, besides `Authorization`. */
+  readonly keyHeader?: string;
+  /** Pleat's own requests must use it too, since another format could not carry the standing fields. */
+  readonly isUsedForQuestions?: boolean;
+  /** Tried in this order. */
+  readonly repairs?: readonly Repair[];
+  /** Whether a body that came without a route has something that only this format has. */
+  isMarkedIn(body: Readonly<RawObject>): boolean;
   /** Throws an ApiError that names the bad field. */
   readRequest(bytes: Buffer, limits: RequestLimits, cache?: Cache): Promise<ChatRequest>;
   /** Reads what `writeMessage` or `writeResult` gave, or a message's `json`. Throws if that is no message. */
@@ -31,6 +43,15 @@ export interface WireFormat {
   writeError(error: ApiError): string;
 }
 
+/** A change that has a server take a prompt again, which it refuses because Pleat has changed its history. */
+export interface Repair {
+  answers(errorText: string, request: ChatRequest): boolean;
+  fields?(fields: Readonly<RawObject>): RawObject;
+  headers?(headers: ClientHeaders): ClientHeaders;
+  /** Gives '' if nothing is left of the message. */
+  message?(json: string): string;
+}
+
 export interface RequestLimits extends Bounds {
   readonly messages: number;
 }
@@ -44,6 +65,10 @@ export interface ChatRequest {
   readonly stream: boolean;
   /** The most that the client lets the model write. */
   readonly outputLimit: number | undefined;
+  /** Set where the request chooses the window that its model is loaded with. */
+  readonly window?: number | undefined;
+  /** Why the request is not Pleat's to change. */
+  readonly untouchable?: 'history_on_server' | 'no_messages' | undefined;
   /** An application may send one for all its users, so it is no session id. */
   readonly cacheKey?: string | undefined;
   readonly messages: readonly Message[];
@@ -92,7 +117,7 @@ export interface WrittenFields {
 export interface Question {
   readonly prompt: string;
   readonly outputLimit: number;
-  /** Sampler settings and the like. A model may refuse any of them. */
+  /** Sampler settings and `response_format`, in the words of Chat Completions. A model may refuse any of them. */
   readonly fields: Readonly<Record<string, unknown>>;
 }
 

@@ -1,10 +1,14 @@
 import { z } from 'zod';
 import type { Message, Role } from '../messages/message.js';
+import { objectIn, parseJson } from '../support/json.js';
 import type { UpstreamResponse } from '../upstream/connection.js';
 import { chatCompletions } from './chat-completions/index.js';
 import type { OwnCalls, Reply, WireFormat } from './format.js';
+import { messages } from './messages/index.js';
+import { ollama } from './ollama/index.js';
+import { responses } from './responses/index.js';
 
-export const FORMATS: readonly WireFormat[] = [chatCompletions];
+export const FORMATS: readonly WireFormat[] = [chatCompletions, responses, messages, ollama];
 
 /** For Pleat's own requests and errors, and for whatever is stored without the name of a format. */
 export const DEFAULT_FORMAT: WireFormat = chatCompletions;
@@ -13,6 +17,12 @@ export function formatNamed(id: string = DEFAULT_FORMAT.id): WireFormat {
   const format = FORMATS.find((format) => format.id === id);
   if (!format) throw new Error(`there is no wire format "${id}"`);
   return format;
+}
+
+/** The format of a body that came without a route, such as one in a file. */
+export function formatOfBody(json: string): WireFormat {
+  const body = parseJson(json) === undefined ? {} : objectIn(json.trim());
+  return FORMATS.find((format) => format.isMarkedIn(body)) ?? DEFAULT_FORMAT;
 }
 
 export function textMessage(role: Role, text: string, format = DEFAULT_FORMAT): Message {

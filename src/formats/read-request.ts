@@ -7,6 +7,7 @@ import { shortHash } from '../support/hash.js';
 import {
   type Bounds,
   itemsOf,
+  joinObject,
   membersOf,
   NestingError,
   type RawObject,
@@ -83,6 +84,12 @@ export interface BodyShape<Values> extends MessageReader {
   readonly list: string;
   /** The other fields that Pleat acts on. The rest is forwarded unread. */
   readonly schema: z.ZodType<Values>;
+  /** A field that holds instructions. It is read as a message, from an object with that field alone. */
+  readonly instructions?: string;
+  /** The list may be empty or absent, or a string that the user says. */
+  readonly isListOptional?: boolean;
+  /** Whether two items in a row are of one message, which is then read from their text with its commas. */
+  joins?(bytes: Buffer, item: Slice, next: Slice): boolean;
 }
 
 /** What is wrong with the field at `path`, as a 400. Any other error stays as it is. */
@@ -117,14 +124,29 @@ function topLevel(bytes: Buffer, { nesting, values }: Bounds): Map<string, Slice
   }
 }
 
-function slicesOf(bytes: Buffer, name: string, list: Slice | undefined, most: number): Slice[] {
-  const isList = list && textAt(bytes, { start: list.start, end: list.start + 1 }) === '[';
-  const slices = isList ? checked([name], () => itemsOf(bytes, list, most + 1)) : [];
+function itemsIn(
+  { list: name, isListOptional }: BodyShape<unknown>,
+  bytes: Buffer,
+  list: Slice | undefined,
+  most: number,
+): Slice[] {
+  const first = list && textAt(bytes, { start: list.start, end: list.start + 1 });
+  const items = first === '[' ? checked([name], () => itemsOf(bytes, list, most + 1)) : [];
   const refusal = (code: string, message: string): ApiError => new ApiError(400, code, message, name);
-  if (slices.length === 0)
-    throw refusal('invalid_field', `Bad field ${name}: it must be a list of one or more messages.`);
-  if (slices.length > most)
+  if (items.length > most)
     throw refusal('too_many_messages', `The request has over ${most} messages (limits.messages).`);
+  if (items.length > 0 || (isListOptional && /^[["n]?$/.test(first ?? ''))) return items;
+  throw refusal('invalid_field', `Bad field ${name}: it must be a list of one or more messages.`);
+}
+
+function joined({ list, joins }: BodyShape<unknown>, bytes: Buffer, items: readonly Slice[]): readonly Slice[] {
+  if (!joins) return items;
+  const slices: Slice[] = [];
+  for (const [at, item] of items.entries()) {
+    const before = items[at - 1];
+    const start = before && checked([list], () => joins(bytes, before, item)) ? slices.pop()?.start : undefined;
+    slices.push({ start: start ?? item.start, end: item.end });
+  }
   return slices;
 }
 
@@ -136,19 +158,35 @@ export async function readBodyAs<Values>(
   cache: Cache | undefined,
 ): Promise<{ fields: RawObject; values: Values; messages: Message[] }> {
   const members = topLevel(bytes, limits);
-  const slices = slicesOf(bytes, shape.list, members.get(shape.list), limits.messages);
+  const list = members.get(shape.list);
+  const items = itemsIn(shape, bytes, list, limits.messages);
   members.delete(shape.list);
   const written = [...members].map(([key, slice]) => [key, textAt(bytes, slice)] as const);
   const parsed = written.map(([key, json]) => [key, checked([key], (): unknown => JSON.parse(json))]);
   const values = checked([], () => shape.schema.parse(Object.fromEntries(parsed)));
+  const fields: RawObject = Object.fromEntries(written);
 
   const messages: Message[] = [];
+  const addOne = (path: string[], json: string): void => {
+    const own = Buffer.from(json);
+    const read = checked(path, () => [...readMessages(own, [{ start: 0, end: own.length }], shape, cache)]);
+    messages.push(...read.flatMap(([more]) => more));
+  };
+  const { instructions = '' } = shape;
+  if (instructions && !/^(null|""|\[\s*\])$/.test(fields[instructions] ?? 'null')) {
+    addOne([], joinObject({ [instructions]: fields[instructions] }));
+    delete fields[instructions];
+  }
+  const said = list && items.length === 0 ? textAt(bytes, list) : '';
+  if (said.startsWith('"')) addOne([shape.list], joinObject({ role: '"user"', content: said }));
+
+  const slices = joined(shape, bytes, items);
   let done = 0;
   await eachPaced(readMessages(bytes, slices, shape, cache), ([more, count]) => {
     messages.push(...more);
     done += count;
   }).catch((error: unknown) => {
-    throw refusalOf([shape.list, done], error);
+    throw refusalOf([shape.list, items.findIndex(({ start }) => start === slices[done]?.start)], error);
   });
-  return { fields: Object.fromEntries(written), values, messages };
+  return { fields, values, messages };
 }

@@ -1,4 +1,5 @@
 import { createParser } from 'eventsource-parser';
+import { parseJson } from '../support/json.js';
 
 export interface ServerEvent {
   readonly data: string;
@@ -55,3 +56,24 @@ export const SERVER_EVENTS: Framing = {
   matches: (contentType) => /^text\/event-stream/i.test(String(contentType)),
   read: readEvents,
 };
+
+async function* readLines(body: AsyncIterable<Uint8Array>): AsyncGenerator<StreamEvent[]> {
+  const decoder = new TextDecoder();
+  let rest = '';
+  for await (const bytes of body) {
+    const lines = (rest + decoder.decode(bytes, { stream: true })).split('\n');
+    rest = lines.pop() ?? '';
+    yield lines.filter((line) => line.trim() !== '').map((data) => ({ data }));
+  }
+  if (parseJson(rest) !== undefined) yield [{ data: rest }];
+}
+
+/** A JSON value on each line. It has no comments, so the format gives a line that says nothing. */
+export function jsonLines(silence: object): Framing {
+  return {
+    contentType: 'application/x-ndjson',
+    keepAlive: `${JSON.stringify(silence)}\n`,
+    matches: (contentType) => /^application\/x-ndjson/i.test(String(contentType)),
+    read: readLines,
+  };
+}

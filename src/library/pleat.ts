@@ -55,7 +55,9 @@ export function memoryStore({ idleDays = 30 }: { readonly idleDays?: number } = 
 const runningRequests = new WeakMap<AbortSignal, Request>();
 
 function formatOf({ method }: Request, url: URL): WireFormat | undefined {
-  return method === 'POST' ? FORMATS.find(({ routes }) => baseOf(url, routes[0])) : undefined;
+  return method === 'POST'
+    ? FORMATS.find(({ routes }) => routes.some((route) => url.pathname.endsWith(route)))
+    : undefined;
 }
 
 /** Throws an error that names any setting that is wrong. */

@@ -1,3 +1,4 @@
+import { UNKNOWN_WINDOW } from '../compaction/budget.js';
 import type { Profile } from '../config/profile.js';
 import type { ChatRequest } from '../formats/format.js';
 import { type Conversation, conversationOf, withEarlier } from '../messages/conversation.js';
@@ -18,7 +19,8 @@ export interface Caller extends Client {
   readonly signal: AbortSignal;
 }
 
-export type Warning = NonNullable<SessionHandle['fault']> | 'silent_cut' | 'window_lowered' | 'summary_queue_full';
+export type Warning =
+  NonNullable<SessionHandle['fault']> | 'silent_cut' | 'window_lowered' | 'summary_queue_full' | 'history_on_server';
 
 /** One request (not the whole conversation), with all that was looked up for it. */
 export interface Chat {
@@ -56,7 +58,9 @@ export async function openChat(arrival: Arrival): Promise<Chat> {
     : { command: undefined, messages: request.messages };
   const sent = conversationOf(messages);
   const handle = new SessionHandle(services, caller.tenant, options, sent.transcript);
-  const [info] = await Promise.all([upstream.describe(model, caller.headers), handle.find()]);
+  // A request without messages must load no model, since it may be one to unload it.
+  const asked = request.untouchable === 'no_messages' ? UNKNOWN_WINDOW : request.window;
+  const [info] = await Promise.all([upstream.describe(model, caller.headers, asked), handle.find()]);
   const counter = counterFor(model);
   await counter.prepare(handle.dropped);
   const tokensIn = OVERHEAD.prompt + counter.tools(request.tools) + (await counter.prepare(request.messages));
@@ -70,7 +74,7 @@ export async function openChat(arrival: Arrival): Promise<Chat> {
     command,
     sent,
     whole: handle.dropped.length > 0 ? withEarlier(sent, handle.dropped) : sent,
-    warnings: new Set(),
+    warnings: new Set(request.untouchable === 'history_on_server' ? [request.untouchable] : []),
   };
 }
 

@@ -1,16 +1,18 @@
 import { WindowTooSmall } from '../compaction/plan.js';
-import type { OwnCalls, Reply } from '../formats/format.js';
+import type { OwnCalls, Repair, Reply } from '../formats/format.js';
+import { DEFAULT_FORMAT } from '../formats/index.js';
 import type { Message } from '../messages/message.js';
 import { ApiError } from '../support/api-error.js';
+import type { Slot } from '../support/cache.js';
 import type { Measurement } from '../tokens/correction.js';
 import { OVERHEAD } from '../tokens/counter.js';
-import { readOverflow, refusesTools } from '../upstream/refusals.js';
+import { errorTextIn, lacksRoute, readOverflow, refusesTools } from '../upstream/refusals.js';
 import { SERVERS } from '../upstream/servers.js';
 import type { Chat } from './chat.js';
 import { afterOverflow, afterSuccess, learnCount, type ModelLimits } from './limits.js';
 import { prepare } from './prepare.js';
 import type { PreparedPrompt } from './prompt.js';
-import { measure, type Round, roundOf } from './round.js';
+import { measure, type Round, repaired, roundOf } from './round.js';
 
 const MOST_OVERFLOWS = 2;
 /** A 413 seldom names its limit. Each retry sends this share of the refused bytes, so the last leaves little but text. */
@@ -21,6 +23,14 @@ const REFUSALS = new Set([400, 422, 500]);
 const LEAST_RESULT_TOKENS = 24;
 /** A result may cost this many times the allowance for pushed recall. */
 const RESULT_ALLOWANCES = 2;
+
+/** Those that a conversation has needed, so that its later requests are not refused first. */
+const REPAIRS: Slot<readonly Repair[]> = {};
+
+function notServed({ upstream, request: { format } }: Chat): ApiError {
+  const lack = `The upstream at ${upstream.url} does not serve ${format.label} (${format.routes[0]}), and Pleat does not translate.`;
+  return new ApiError(404, 'format_not_served', `${lack} It is served by ${format.servedBy}.`);
+}
 
 export function tooSmall({ options, info }: Chat, { message }: WindowTooSmall): ApiError {
   const advice = options.window ? 'Raise X-Context-Window.' : SERVERS[info.kind].raiseWindow;
@@ -33,6 +43,7 @@ export class Exchange {
   #ownMessages: readonly Message[] = [];
   #overflows = 0;
   #isLast = false;
+  #repairs: readonly Repair[];
   /** The one to send next, or the last that was sent. */
   round: Round;
   /** The model's replies, one for each round that was not refused. */
@@ -44,6 +55,7 @@ export class Exchange {
   constructor(chat: Chat, prepared: PreparedPrompt) {
     const names = prepared.tools.map(({ name }) => name);
     this.#chat = chat;
+    this.#repairs = chat.services.cache.get(REPAIRS, chat.handle.owner, chat.request.format.id) ?? [];
     this.own = { names, owns: ({ name }) => names.includes(name) };
     this.round = this.#roundOf(prepared);
   }
@@ -51,6 +63,8 @@ export class Exchange {
   /** Plans the round again after an error. False if that would not help. */
   async recover(status: number, errorBody: string): Promise<boolean> {
     const [chat, refused] = [this.#chat, this.round];
+    if (chat.request.format !== DEFAULT_FORMAT && lacksRoute(status, errorBody)) throw notServed(chat);
+    if (this.#repair(errorTextIn(status, errorBody))) return true;
     const overflow = readOverflow(status, errorBody);
     if (!overflow) return status === 413 ? this.#recoverFromSize() : this.#recoverWithoutTools(status, errorBody);
     if (chat.profile.policy === 'off' || this.#overflows++ >= MOST_OVERFLOWS) return false;
@@ -105,6 +119,18 @@ export class Exchange {
     return messages;
   }
 
+  #repair(errorText: string): boolean {
+    const { request, profile, services, handle } = this.#chat;
+    const repair = request.format.repairs?.find(
+      (repair) => !this.#repairs.includes(repair) && repair.answers(errorText, request),
+    );
+    if (!repair || profile.policy === 'off') return false;
+    this.#repairs = [...this.#repairs, repair];
+    services.cache.set(REPAIRS, handle.owner, this.#repairs, request.format.id);
+    this.round = this.#roundOf(this.round.prepared);
+    return true;
+  }
+
   async #recoverFromSize(): Promise<boolean> {
     const share = BYTE_SHARES[this.#overflows++];
     if (this.#chat.profile.policy === 'off' || share === undefined) return false;
@@ -133,6 +159,7 @@ export class Exchange {
   #roundOf(prepared: PreparedPrompt): Round {
     this.hasFolded ||= prepared.plan.checkpoint !== undefined;
     const isLast = this.#isLast || this.replies.length >= this.#chat.profile.recall.maxRounds;
-    return roundOf(this.#chat, prepared, this.#ownMessages, isLast);
+    const round = roundOf(this.#chat, prepared, this.#ownMessages, isLast);
+    return repaired(this.#chat, round, this.#chat.profile.policy === 'off' ? [] : this.#repairs);
   }
 }

@@ -80,7 +80,8 @@ export function learnCount(chat: Chat, window: number | undefined, now: Measurem
 
 function limitsWith(chat: Chat, measured: Measurement | undefined, most?: number): ModelLimits {
   const { options, info, profile, upstream, request } = chat;
-  const window = profile.policy === 'off' ? undefined : smallest([options.window ?? info.window, info.limit, most]);
+  const window =
+    profile.policy === 'off' ? undefined : smallest([options.window ?? info.window, request.window, info.limit, most]);
   const takesTools = !upstream.refusesTools(request.model, request.effort);
   return { window, isGuess: false, measured, takesTools };
 }

@@ -68,7 +68,7 @@ export function readOptions(headers: ClientHeaders, request: ChatRequest, config
   const { sessionHeaders, limits } = config.settings;
   const ids = ['X-Session-Id', ...sessionHeaders].map((name) => headerText(headers, name));
   const sessionId = firstId(ids, limits.sessionIdLength);
-  return {
+  const options = {
     sessionId,
     cacheKey: sessionId ? undefined : firstId([request.cacheKey], limits.sessionIdLength),
     profile: mode.profile,
@@ -76,6 +76,8 @@ export function readOptions(headers: ClientHeaders, request: ChatRequest, config
     recall: parsed(headers, 'X-Context-Recall', recallSchema, RECALL_MODES.join(', ')),
     window: parsed(headers, 'X-Context-Window', windowSchema, `a whole number of tokens from ${windowSchema.minValue}`),
   };
+  // A part of a chat must not be stored as the session's whole.
+  return request.untouchable ? { ...options, sessionId: undefined, cacheKey: undefined, policy: 'off' } : options;
 }
 
 export function profileOfModel({ settings }: Config, model: string): string | undefined {

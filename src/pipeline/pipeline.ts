@@ -85,13 +85,15 @@ async function sendRounds(chat: Chat, exchange: Exchange, responder: Responder, 
   let stream: ReplyStream | undefined;
   try {
     rounds: for (;;) {
+      const { round } = exchange;
+      const options = { ...caller, headers: round.headers ?? caller.headers, keyHeader: format.keyHeader };
       const {
         statusCode: status,
         headers,
         body,
-      } = await upstream.post(format.routes[0], exchange.round.body, caller).catch(lost);
+      } = await upstream.post(format.routes[0], round.body, options).catch(lost);
       const head = { status, headers: relayedHeaders(headers) };
-      const reply = relay.nextRound(exchange.round.hidesUsage);
+      const reply = relay.nextRound(round.hidesUsage);
 
       if (status < 300 && (stream || format.framing.matches(headers['content-type']))) {
         report();

@@ -17,7 +17,7 @@ export function summaryJobFor(
 ): SummaryJob | undefined {
   const { profile, upstream, info, request, caller, handle } = chat;
   if (!writesSummaries(profile) || wanted.length === 0 || limits.isGuess) return undefined;
-  const { model, standingFields } = request;
+  const { model, format, standingFields, window: askedWindow } = request;
   const window = limits.window === undefined ? ASSUMED_WINDOW : plan.budget.window;
   const headers = standingHeaders(caller.headers);
   return {
@@ -25,7 +25,17 @@ export function summaryJobFor(
     transcript,
     wanted,
     profile,
-    chat: { upstream, kind: info.kind, model, window, headers, query: caller.query, standingFields },
+    chat: {
+      upstream,
+      kind: info.kind,
+      model,
+      window,
+      headers,
+      query: caller.query,
+      format,
+      standingFields,
+      askedWindow,
+    },
     allowance: plan.budget.summary,
     ...(profile.memory.enabled && profile.memory.propose && { owner: memoryOwner(chat) }),
   };

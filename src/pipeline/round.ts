@@ -1,10 +1,11 @@
-import type { WrittenFields } from '../formats/format.js';
+import type { Repair, WrittenFields } from '../formats/format.js';
 import { fingerprint } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
 import { unspokenTokens } from '../messages/message.js';
 import { isUnchanged } from '../messages/prompt-message.js';
 import { sum } from '../support/numbers.js';
 import { corrected, type Measurement } from '../tokens/correction.js';
+import type { ClientHeaders } from '../upstream/headers.js';
 import { SERVERS } from '../upstream/servers.js';
 import type { Chat } from './chat.js';
 import type { OwnTool } from './own-tools.js';
@@ -22,6 +23,8 @@ interface Contents {
 /** One request to the model. */
 export interface Round extends Contents, WrittenFields {
   readonly body: Buffer | string;
+  /** In place of the client's. */
+  readonly headers?: ClientHeaders;
 }
 
 /** If not all fits, Pleat's tools are left out first, and then their calls and results. */
@@ -58,7 +61,7 @@ export function roundOf(chat: Chat, prepared: PreparedPrompt, ownMessages: reado
     (request.outputLimit ?? 0) <= outputLimit &&
     prompt.length === request.messages.length &&
     prompt.every((sent, index) => isUnchanged(sent) && sent.message?.id === request.messages[index]?.id);
-  if (isSame) return { ...contents, fields: request.fields, body: request.bytes };
+  if (isSame || request.untouchable) return { ...contents, tools: [], fields: request.fields, body: request.bytes };
 
   const { format } = request;
   const own = contents.tools.map(({ schema }) => schema);
@@ -84,4 +87,17 @@ export function measure({ request, counter }: Chat, { prepared, tokens }: Round,
     length: transcript.length,
     fingerprint: fingerprint(transcript, { from: 0, to: transcript.length }),
   };
+}
+
+/** The round as the server takes it, after it has refused the conversation. */
+export function repaired(chat: Chat, round: Round, repairs: readonly Repair[]): Round {
+  if (repairs.length === 0) return round;
+  const { format } = chat.request;
+  let { fields, headers = chat.caller.headers } = round;
+  let messages = [...round.prepared.prompt.map(format.writeMessage), ...round.ownMessages.map(({ json }) => json)];
+  for (const repair of repairs) {
+    [fields, headers] = [repair.fields?.(fields) ?? fields, repair.headers?.(headers) ?? headers];
+    messages = messages.map((json) => repair.message?.(json) ?? json).filter(Boolean);
+  }
+  return { ...round, fields, headers, body: format.writeBody(fields, messages) };
 }

@@ -82,7 +82,7 @@ export function registerPassthrough(app: FastifyInstance, services: Needs): void
     const format = otherChatFormat(request.method, path);
     if (format && !mentioned.has(format)) {
       mentioned.add(format);
-      app.log.warn(`Chats through ${format} (${path}) pass uncompacted. Pleat compacts /v1/chat/completions.`);
+      app.log.warn(`Chats through ${format} (${path}) pass uncompacted. Use /v1/chat/completions.`);
     }
     // Ollama's blobs are gigabytes of weights, and name no model.
     const choosing = (await upstreams.all()).length > 1 && !path.startsWith('/api/blobs/');

@@ -45,8 +45,8 @@ export async function summaryModelOf(job: SummaryJob, upstreams: Upstreams): Pro
   const upstream = await summaryUpstream(job, upstreams);
   const model = job.profile.summary.model ?? chat.model;
   // The client's key is for the client's upstream alone.
-  const client = upstream === chat.upstream ? chat : { headers: {} };
-  const { kind, window, limit } = await upstream.describe(model, client.headers);
+  const client: Pick<SummaryModel, 'headers' | 'askedWindow'> = upstream === chat.upstream ? chat : { headers: {} };
+  const { kind, window, limit } = await upstream.describe(model, client.headers, client.askedWindow);
   const isChatModel = upstream === chat.upstream && model === chat.model;
   const known = smallest([isChatModel ? chat.window : window, limit]);
   return { ...client, upstream, kind, model, window: known ?? Math.min(chat.window, ASSUMED_WINDOW) };

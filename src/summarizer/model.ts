@@ -1,8 +1,8 @@
-import type { Question, Reply } from '../formats/format.js';
+import type { Question, Reply, WireFormat } from '../formats/format.js';
 import { DEFAULT_FORMAT, readReply } from '../formats/index.js';
 import type { Slot } from '../support/cache.js';
 import { shortHash } from '../support/hash.js';
-import type { RawObject } from '../support/json.js';
+import { objectIn, type RawObject, withMembers } from '../support/json.js';
 import { timeoutIn } from '../upstream/connection.js';
 import { type ClientHeaders, keysOf } from '../upstream/headers.js';
 import { afterRefusal, isBadRequest, nextOmissions, type Omissions, readOverflow } from '../upstream/refusals.js';
@@ -20,7 +20,9 @@ export interface SummaryModel {
   /** The client's key, if this is the client's upstream. It lives in memory only. */
   readonly headers: ClientHeaders;
   readonly query?: string | undefined;
-  /** From the client's request. They are never left out. */
+  /** From the client's request. The standing fields are never left out. */
+  readonly format?: WireFormat;
+  readonly askedWindow?: number | undefined;
   readonly standingFields?: Readonly<RawObject>;
 }
 
@@ -33,16 +35,54 @@ const OMISSIONS: Slot<Omissions> = { lifeMs: 3_600_000 };
 /** A question was refused whatever was left out. A retry soon after is not sent. */
 const REFUSED: Slot<SummaryError> = { lifeMs: 4 * 60_000 };
 
+/** The server has no Chat Completions, or none for this key. */
+const NEEDS_CLIENTS_FORMAT: Slot<true> = { lifeMs: 3_600_000 };
+
 /** A model as Pleat reaches it with no client's key. */
 export async function modelOn(upstream: Upstream, model: string): Promise<SummaryModel> {
   const { kind, window = ASSUMED_WINDOW } = await upstream.describe(model, {});
   return { upstream, kind, model, window, headers: {} };
 }
 
-/** Asks once, and again without the fields that the model refuses. Throws a SummaryError if it gets no whole reply. */
+/** Throws a SummaryError if it gets no whole reply. */
 export async function ask(summaryModel: SummaryModel, question: Question, signal: AbortSignal): Promise<Reply> {
+  const { upstream, model, format = DEFAULT_FORMAT } = summaryModel;
+  const owner = upstream.cacheOwner(model);
+  const asksIn = (chosen: WireFormat): Promise<Reply> => askIn(chosen, summaryModel, question, signal);
+  if (format === DEFAULT_FORMAT || format.isUsedForQuestions || upstream.cache.get(NEEDS_CLIENTS_FORMAT, owner))
+    return asksIn(format);
+  // Chat Completions goes first, since local servers enforce a JSON schema there.
+  return asksIn(DEFAULT_FORMAT).catch(async (error: unknown) => {
+    if (!(error instanceof NotServed)) throw error;
+    const reply = await asksIn(format);
+    upstream.cache.set(NEEDS_CLIENTS_FORMAT, owner, true);
+    return reply;
+  });
+}
+
+class NotServed extends SummaryError {}
+
+/** Where both have an object of one name, its members are joined. */
+function withStanding(
+  optional: readonly [string, string | undefined][],
+  standing: Readonly<RawObject> = {},
+): RawObject {
+  const joined = optional.map(([name, json]) => [
+    name,
+    standing[name] && json?.startsWith('{') ? withMembers(standing[name], objectIn(json)) : (standing[name] ?? json),
+  ]);
+  return { ...standing, ...Object.fromEntries(joined) };
+}
+
+/** Asks once, and again without the fields that the model refuses. */
+async function askIn(
+  format: WireFormat,
+  summaryModel: SummaryModel,
+  question: Question,
+  signal: AbortSignal,
+): Promise<Reply> {
   const { upstream, kind, model, headers, query, standingFields } = summaryModel;
-  const [format, { cache }, owner] = [DEFAULT_FORMAT, upstream, upstream.cacheOwner(model)];
+  const [{ cache }, owner] = [upstream, upstream.cacheOwner(model, format.id)];
   const questionId = shortHash(JSON.stringify([keysOf(headers), question]));
   const earlier = cache.get(REFUSED, owner, questionId);
   if (earlier) throw earlier;
@@ -54,10 +94,11 @@ export async function ask(summaryModel: SummaryModel, question: Question, signal
     const optional = Object.entries(format.writeQuestion(question, SERVERS[kind], leftOut)).filter(
       ([name]) => !leftOut.includes(name),
     );
-    const fields = { ...Object.fromEntries(optional), ...standingFields, model: JSON.stringify(model) };
+    const fields = { ...withStanding(optional, standingFields), model: JSON.stringify(model) };
     const response = await upstream.post(format.routes[0], format.writeBody(fields, messages), {
       headers: { ...headers, 'x-pleat-task': 'summary' },
       query,
+      keyHeader: format.keyHeader,
       signal: AbortSignal.any([signal, AbortSignal.timeout(LONGEST_MS)]),
     });
     const { statusCode: status } = response;
@@ -80,6 +121,8 @@ export async function ask(summaryModel: SummaryModel, question: Question, signal
       omissions = fewer;
       continue;
     }
+    // The status alone, since a gateway may blame the model for a route that it does not serve it on.
+    if ([401, 403, 404, 405, 501].includes(status)) throw new NotServed(`${upstream.url} answered ${status}`);
     const limit = readOverflow(status, errorBody)?.limit;
     if (limit) upstream.learnLimit(model, headers, limit);
     const error = new SummaryError(

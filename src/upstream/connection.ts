@@ -97,6 +97,8 @@ export interface Outgoing {
   readonly signal: AbortSignal;
   /** Whether the key that Pleat holds may go along. */
   readonly withKey: boolean;
+  /** One more header that carries it. */
+  readonly keyHeader?: string | undefined;
 }
 
 const MOST_REDIRECTS = 5;
@@ -204,11 +206,16 @@ export class Connection {
     }
   }
 
-  #headersFor({ headers, body, withKey }: Outgoing): ClientHeaders {
+  #headersFor({ headers, body, withKey, keyHeader }: Outgoing): ClientHeaders {
     const length = body instanceof Readable ? { 'content-length': headers['content-length'] } : {};
     if (!withKey || !this.holdsKey) return { ...forwardedHeaders(headers), ...length };
     const authorization = this.#key === null ? this.address.basicAuth : `Bearer ${this.#key}`;
-    return { ...forwardedHeaders(withoutKeys(headers)), ...length, authorization };
+    return {
+      ...forwardedHeaders(withoutKeys(headers)),
+      ...length,
+      authorization,
+      ...(keyHeader && this.#key && { [keyHeader]: this.#key }),
+    };
   }
 
   #unreachable(error: unknown): ApiError {

@@ -6,7 +6,7 @@ const LONGEST = 8192;
 const parsed = (text: string): unknown => parseJson(text) ?? text;
 
 /** The fields that explain an error. Others, such as `input` and `failed_generation`, quote the chat. */
-const EXPLAINING = ['error', 'message', 'detail', 'msg', 'loc', 'param', 'code', 'type', 'metadata', 'raw'];
+const EXPLAINING = ['error', 'response', 'message', 'detail', 'msg', 'loc', 'param', 'code', 'type', 'metadata', 'raw'];
 
 function wordsIn(value: unknown, depth: number): string[] {
   if (depth === 0 || value === null) return [];
@@ -27,7 +27,8 @@ function wordsIn(value: unknown, depth: number): string[] {
 export function errorTextIn(status: number, body: string): string {
   const json = parsed(body.replace(/^\s*(event:.*\s+)?(data|error):/, ''));
   const isError = (item: unknown): boolean =>
-    typeof item === 'object' && item !== null && ('error' in item || ('message' in item && !('choices' in item)));
+    Boolean(Object(item).error ?? Object(item).response?.error) ||
+    (typeof Object(item).message === 'string' && !Object(item).choices);
   if (status < 400 && ![json].flat().some(isError)) return '';
   return wordsIn(json, 10).join('\n').slice(0, LONGEST);
 }
@@ -182,4 +183,14 @@ export function afterRefusal(
   // The output limit goes last, since it bounds what a request can cost.
   const others = sent.filter((field) => plainField(field) !== 'maxtokens');
   return { refused, suspects: [...(others.length > 0 ? others : sent), ...suspects] };
+}
+
+/** Whether the server has no such route, and does not merely lack something that the request names. */
+export function lacksRoute(status: number, body: string): boolean {
+  const text = errorTextIn(status, body);
+  // LM Studio says so with status 200.
+  return (
+    /^unexpected endpoint/i.test(text) ||
+    ([404, 405, 501].includes(status) && !/model|item|conversation|previous|endpoints/i.test(text))
+  );
 }

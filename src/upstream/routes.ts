@@ -63,11 +63,8 @@ const KEYED_ROUTES = [
 const MODEL_ROUTE = '/v1/models/';
 
 const OTHER_CHAT_FORMATS = new Map([
-  ['/api/chat', "Ollama's own API"],
   ['/api/v0/chat/completions', "LM Studio's own API"],
   ['/api/v1/chat', "LM Studio's own API"],
-  ['/v1/responses', "OpenAI's Responses API"],
-  ['/v1/messages', "Anthropic's Messages API"],
 ]);
 
 /** The model that a path asks about. No segment may start with a dot, however the server decodes it. */

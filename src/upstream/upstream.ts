@@ -40,7 +40,7 @@ export interface ModelInfo {
   readonly supportsTools: boolean;
 }
 
-type PostOptions = Pick<Outgoing, 'headers' | 'signal' | 'query'>;
+type PostOptions = Pick<Outgoing, 'headers' | 'signal' | 'query' | 'keyHeader'>;
 
 export interface UpstreamOptions {
   readonly settings: Settings;
@@ -125,15 +125,21 @@ export class Upstream extends Connection {
     return this.#window ? { ...found, model: undefined, window: this.#window } : found;
   }
 
-  /** Never throws. On a local server it may load the model, which may take minutes. */
-  async describe(model: string, headers: ClientHeaders): Promise<ModelInfo> {
+  /**
+   * Never throws. On a local server it may load the model, which may take minutes. `asked` is the window that the
+   * request will load the model with, so that loading it now would be in vain.
+   */
+  async describe(model: string, headers: ClientHeaders, asked?: number): Promise<ModelInfo> {
     const account = this.#accountOf(headers);
-    const lookUp = (last?: Finding): Promise<Finding> => this.#lookUp(model, headers, last);
-    const finding = await findingFor(this.cache, this.cacheOwner(model), this.address.kind, account, lookUp);
+    const lookUp = (last?: Finding): Promise<Finding> =>
+      asked ? discover(new Probe(this, headers), model, 'unloaded') : this.#lookUp(model, headers, last);
+    const owner = asked ? this.cacheOwner(model, 'unloaded') : this.cacheOwner(model);
+    const finding = await findingFor(this.cache, owner, this.address.kind, account, lookUp);
     const { kind, served, supportsTools } = finding;
+    const usual = this.#window ?? served ?? (this.#isHosted(finding) ? hostedWindow(model) : undefined);
     return {
       kind,
-      window: this.#window ?? served ?? (this.#isHosted(finding) ? hostedWindow(model) : undefined),
+      window: asked ? Math.min(asked, served ?? asked) : usual,
       served,
       limit: this.cache.get(LEARNED_LIMIT, this.cacheOwner(model, account)),
       supportsTools,

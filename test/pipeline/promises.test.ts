@@ -6,6 +6,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { keyOf } from '../../src/session/session.js';
 import { call, filler, textOf } from '../support/chats.js';
+import { DIALECTS } from '../support/dialects/index.js';
 import { looseScripts, onlyAppends, requestsOf, shapeFaults, strictScripts, windows } from '../support/histories.js';
 import { startPair, temporaryFolder } from '../support/proxy.js';
 
@@ -65,9 +66,14 @@ async function deletesNothing({ request, seen, proxy, id }) {
   }
 }
 
-test.each(['compact', 'slide', 'truncate'])(
-  '%s keeps its promises with rules, memory and a model that looks things up',
-  async (policy) => {
+const CASES = DIALECTS.flatMap((dialect) =>
+  ['compact', 'slide', 'truncate'].map((policy) => [policy, dialect.id, dialect]),
+);
+
+test.each(CASES)(
+  '%s keeps its promises in %s, with rules, memory and a model that looks things up',
+  async (policy, format, dialect) => {
+    const numRuns = format === 'chat-completions' ? RUNS : Math.ceil(RUNS / (policy === 'compact' ? 2 : 4));
     const { server, proxy } = await startPair({ tools: true, strict: false, window: 1e6 }, await surroundings());
     server.onChat = ({ body }) =>
       body.tools?.some((tool) => tool.function.name === 'recall_history') && server.chats.length < 3
@@ -81,16 +87,20 @@ test.each(['compact', 'slide', 'truncate'])(
       const id = `run ${runs++}`;
       const headers = { 'x-session-id': id, 'x-context-policy': policy, 'x-context-window': String(window) };
       let before = [];
-      for (const request of requestsOf(script, window)) {
+      for (const [at, given] of requestsOf(script, window).entries()) {
+        const body = JSON.stringify(dialect.write({ ...given, stream: at % 2 === 1 }));
+        const request = dialect.read(JSON.parse(body));
         server.chats.length = server.requests.length = 0;
-        const response = await proxy.post(request, headers);
-        const { error } = await response.json();
+        const response = await fetch(proxy.origin + dialect.route, { method: 'POST', headers, body });
+        const text = await response.text();
         await proxy.settle();
-        if (error?.code === 'window_too_small') continue;
-        assert.equal(response.status, 200, error?.message);
+        if (text.includes('window_too_small')) continue;
+        assert.ok(text.includes('Noted.') && !text.includes('recall_history'), text);
         for (const seen of server.chats) keepsPromises({ request, seen, window, policy });
         const [seen] = server.chats;
-        lookups += server.chats.filter(({ body }) => body.messages.at(-1).tool_call_id === 'r').length;
+        lookups += server.chats.filter(
+          ({ body }) => body.messages.at(-2)?.tool_calls?.[0].function.name === 'recall_history',
+        ).length;
         remembered += /<notes>|<memories>/.test(seen.text);
         if (policy === 'compact') await deletesNothing({ request, seen, proxy, id });
         if (policy !== 'truncate' && onlyAppends(script) && !hasFolded) {
@@ -101,7 +111,7 @@ test.each(['compact', 'slide', 'truncate'])(
     }
 
     const property = fc.asyncProperty(fc.oneof(strictScripts, looseScripts), windows, play);
-    await fc.assert(property, { seed: SEED, numRuns: RUNS, endOnFailure: true });
+    await fc.assert(property, { seed: SEED, numRuns, endOnFailure: true });
     expect(remembered).toBeGreaterThan(0);
     expect(lookups > 0, 'a round for recall_history took place').toBe(policy === 'compact');
   },

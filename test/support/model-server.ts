@@ -5,6 +5,8 @@ import { text as readText } from 'node:stream/consumers';
 import { Tiktoken } from 'js-tiktoken/lite';
 import ranks from 'js-tiktoken/ranks/cl100k_base';
 import { textOf } from './chats.js';
+import { fragments } from './dialects/common.js';
+import { DIALECTS } from './dialects/index.js';
 
 const TRAINED = 131_072;
 const IMAGE_TOKENS = 765;
@@ -97,11 +99,17 @@ const sse = (fields) =>
 /** One event of a streamed reply. */
 export const chunk = (delta, finish = null) => sse({ choices: [{ index: 0, delta, finish_reason: finish }] });
 
-const fragments = (text) => text?.match(/.{1,7}/gsu) ?? [];
-
-function answer(res, { body, tokens }, { finish = undefined, ...message }) {
+function answer(res, { body, tokens, dialect }, { finish = undefined, ...message }) {
   const reason = finish ?? (message.tool_calls ? 'tool_calls' : 'stop');
   const written = countText(wordsOf(message));
+  if (dialect.reply) {
+    res.writeHead(200, {
+      'content-type': body.stream ? (dialect.streamType ?? 'text/event-stream') : 'application/json',
+    });
+    for (const piece of dialect.reply({ ...message, finish }, { stream: body.stream, prompt: tokens, written }))
+      res.write(piece);
+    return res.end();
+  }
   const usage = { prompt_tokens: tokens, completion_tokens: written, total_tokens: tokens + written };
   if (!body.stream) {
     const choices = [{ index: 0, message: { role: 'assistant', content: null, ...message }, finish_reason: reason }];
@@ -221,7 +229,7 @@ export async function startModelServer(options = {}) {
     window,
     tools,
     loaded: false,
-    /** What it took, as `{ raw, body, headers, tokens, text }`. A refused chat is in `faults` alone. */
+    /** What it took, as `{ raw, body, headers, tokens, text }`, with `body` as Chat Completions. A refused chat is in `faults` alone. */
     chats: [],
     summaries: [],
     embeddings: [],
@@ -245,9 +253,23 @@ export async function startModelServer(options = {}) {
     },
   };
 
-  async function chat({ raw, headers }, res) {
-    const body = JSON.parse(raw);
-    const record = { raw, body, headers, tokens: countPrompt(body), text: body.messages.map(wordsOf).join('\n') };
+  async function chat({ raw, headers, route }, res) {
+    const dialect = DIALECTS.find((one) => route === `POST ${one.route}`);
+    let body: ReturnType<typeof dialect.read>;
+    try {
+      body = dialect.read(JSON.parse(raw));
+    } catch ({ message }) {
+      self.faults.push(message);
+      return sendJson(res, 400, { error: { message, type: 'invalid_request_error' } });
+    }
+    const record = {
+      raw,
+      body,
+      headers,
+      dialect,
+      tokens: countPrompt(body),
+      text: body.messages.map(wordsOf).join('\n'),
+    };
     self.loaded = true;
     self.inFlight++;
     res.once('close', () => self.inFlight--);
@@ -256,7 +278,7 @@ export async function startModelServer(options = {}) {
       self.faults.push(refusal);
       return sendJson(res, 400, { error: { message: refusal, type: 'invalid_request_error' } });
     }
-    if (record.tokens > self.window) {
+    if (record.tokens > (body.options?.num_ctx ?? self.window)) {
       self.faults.push(`cut a prompt of ${record.tokens} tokens silently`);
       record.tokens = Math.floor(self.window / 2);
     }
@@ -288,7 +310,11 @@ export async function startModelServer(options = {}) {
     if (raw === undefined) return;
     const request = { route: `${req.method} ${req.url.split('?')[0]}`, url: req.url, headers: req.headers, raw };
     self.requests.push(request);
-    const handlers = { 'POST /v1/chat/completions': chat, 'POST /v1/embeddings': embed, ...self.routes };
+    const handlers = {
+      ...Object.fromEntries(DIALECTS.map(({ route }) => [`POST ${route}`, chat])),
+      'POST /v1/embeddings': embed,
+      ...self.routes,
+    };
     const json = await (handlers[request.route] ?? describe)(request, res);
     if (json && !res.headersSent && !res.destroyed) sendJson(res, 200, json);
   });

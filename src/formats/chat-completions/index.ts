@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { joinArray, joinObject } from '../../support/json.js';
 import type { ChatRequest, WireFormat } from '../format.js';
+import { openAiError } from '../replies.js';
 import { DONE, SERVER_EVENTS, writeEvent } from '../streams.js';
 import { ID, readMessage } from './message.js';
-import { CompletionRelay, writeError } from './relay.js';
+import { CompletionRelay } from './relay.js';
 import { asksForUsage, readRequest, writeFields, writeQuestion } from './request.js';
 import { writeMessage } from './write.js';
 
@@ -29,6 +30,9 @@ export const chatCompletions: WireFormat = {
   id: ID,
   routes: ['/v1/chat/completions', '/chat/completions'],
   framing: SERVER_EVENTS,
+  label: "OpenAI's Chat Completions",
+  servedBy: 'nearly every model server',
+  isMarkedIn: () => false,
   readRequest: async (...given) => ({ ...(await readRequest(...given)), format: chatCompletions }),
   readMessage,
   writeMessage,
@@ -39,5 +43,5 @@ export const chatCompletions: WireFormat = {
   writeBody: (fields, messages) => joinObject({ ...fields, messages: joinArray(messages) }),
   openReply: (own, { n }) => new CompletionRelay(own, Math.max(1, Number(n) || 1)),
   writeText,
-  writeError,
+  writeError: openAiError,
 };

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type Call, createMessage, type Message, type Role } from '../../messages/message.js';
 import { shortHash } from '../../support/hash.js';
+import { mediaHash, type PartKind, stringsIn } from '../parts.js';
 
 export const ID = 'chat-completions';
 
@@ -45,14 +46,9 @@ const compiledMessage = z.compile(messageSchema);
 type Part = z.output<typeof part>;
 type WireMessage = z.output<typeof messageSchema>;
 
-export function isAsidePart({ type }: Part): boolean {
-  return typeof type === 'string' && /thinking|reasoning|refusal/.test(type);
-}
-
-const isText = (part: Part): boolean => typeof part.text === 'string' && !isAsidePart(part);
-
-export function isMediaPart(part: Part): boolean {
-  return !isText(part) && !isAsidePart(part);
+export function kindOf({ type, text }: Record<string, unknown>): PartKind {
+  if (typeof type === 'string' && /thinking|reasoning|refusal/.test(type)) return 'aside';
+  return typeof text === 'string' ? 'text' : 'media';
 }
 
 const idText = (id: unknown): string => (typeof id === 'string' || typeof id === 'number' ? String(id) : '');
@@ -69,16 +65,11 @@ function callsOf({ tool_calls, function_call }: WireMessage): Call[] {
   }));
 }
 
-/** Every string in a value, since vendors nest their reasoning in different ways. */
-function stringsIn(value: unknown): string[] {
-  if (typeof value === 'string') return value === '' ? [] : [value];
-  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
-}
-
 /** Reads one message from its JSON. Throws a SyntaxError or a ZodError. */
 export function readMessage(json: string, id: string = shortHash(json)): Message {
   const wire = compiledMessage.parse(JSON.parse(json));
   const parts = typeof wire.content === 'string' ? [{ text: wire.content }] : (wire.content ?? []);
+  const partsOf = (kind: PartKind): Part[] => parts.filter((part) => kindOf(part) === kind);
   // Some clients echo the same reasoning under both names, and a template prints one.
   const reasoning = [...new Set([wire.reasoning_content, wire.reasoning])];
   return createMessage({
@@ -86,13 +77,12 @@ export function readMessage(json: string, id: string = shortHash(json)): Message
     json,
     id,
     role: ROLES.get(wire.role.toLowerCase()) ?? (wire.tool_call_id ? 'tool' : 'other'),
-    text: parts
-      .filter(isText)
+    text: partsOf('text')
       .map((part) => part.text)
       .join('\n'),
     calls: callsOf(wire),
     callId: idText(wire.tool_call_id),
-    media: parts.filter(isMediaPart).map((part) => shortHash(JSON.stringify({ ...part, cache_control: undefined }))),
-    aside: stringsIn([wire.name, reasoning, parts.filter(isAsidePart)]).join('\n'),
+    media: partsOf('media').map(mediaHash),
+    aside: stringsIn([wire.name, reasoning, partsOf('aside')]).join('\n'),
   });
 }

@@ -3,7 +3,6 @@
  * edited as text, and only where they must be, so that whatever Pleat does not understand passes exactly.
  */
 
-import type { ApiError } from '../../support/api-error.js';
 import {
   joinArray,
   joinObject,
@@ -16,9 +15,10 @@ import {
 import { sum } from '../../support/numbers.js';
 import { broke } from '../../upstream/connection.js';
 import type { OwnCalls, Reply, ReplyRelay } from '../format.js';
+import { plainTextPart } from '../parts.js';
+import { openAiError } from '../replies.js';
 import { DONE, type StreamEvent, writeEvent } from '../streams.js';
 import { type Chunk, Completion, callOf, readChunk, type WireCall } from './reply.js';
-import { textPart } from './write.js';
 
 /** The JSON of a completion or a chunk, taken apart down to its one choice's message. */
 interface Parts {
@@ -76,16 +76,12 @@ function joinWhole(json: string, replies: readonly Completion[], own: OwnCalls):
   const earlier = replies.slice(0, -1).reduce((all, { text }) => all + text, '');
   if (earlier !== '') {
     const list = listIn(message.content);
-    message.content = listOf(list) ? joinArray([textPart(earlier), ...list]) : JSON.stringify(earlier + reply.text);
+    message.content = listOf(list)
+      ? joinArray([plainTextPart(earlier), ...list])
+      : JSON.stringify(earlier + reply.text);
   }
   frame.usage = totalUsage(frame.usage, replies);
   return join(parts);
-}
-
-export function writeError({ status, message, param, code }: ApiError): string {
-  return JSON.stringify({
-    error: { message, type: status >= 500 ? 'api_error' : 'invalid_request_error', param, code },
-  });
 }
 
 /** In a stream, text flows at once, and the end waits until it is known that no round follows. */
@@ -159,7 +155,7 @@ export class CompletionRelay implements ReplyRelay {
 
   fail(errorBody: string): string {
     const { error } = readChunk(errorBody) ?? {};
-    return writeEvent({ data: error ? JSON.stringify({ error }) : writeError(broke()) });
+    return writeEvent({ data: error ? JSON.stringify({ error }) : openAiError(broke()) });
   }
 
   /** What the client gets of a chunk, whose fragments of calls have the given `places` in the reply. */

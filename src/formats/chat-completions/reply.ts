@@ -3,13 +3,8 @@ import { z } from 'zod';
 import type { Call, Message } from '../../messages/message.js';
 import { parseJson } from '../../support/json.js';
 import type { Reply, TokenUsage } from '../format.js';
+import { count, maybe, text } from '../replies.js';
 import { readMessage } from './message.js';
-
-/** A field of an unexpected type counts as absent, so that it cannot hide the rest of the reply from Pleat. */
-const maybe = <T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<z.ZodNullable<T>>> =>
-  schema.nullish().catch(undefined);
-
-const [text, count] = [maybe(z.string()), maybe(z.number())];
 
 const callSchema = z.looseObject({
   index: count,

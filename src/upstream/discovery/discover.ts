@@ -113,7 +113,7 @@ async function factsOf(
   model: string,
   mayLoad: boolean,
 ): Promise<Facts> {
-  if (kind === 'ollama') return askOllama(probe, model);
+  if (kind === 'ollama') return askOllama(probe, model, mayLoad);
   if (kind === 'lm-studio') return askLmStudio(probe, model, mayLoad);
   if (kind === 'koboldcpp') return askProps(probe, undefined);
   if (kind === 'docker-model-runner') return askDocker(probe, models, model);
@@ -138,9 +138,10 @@ export async function survey(probe: Probe): Promise<Survey> {
   return { kind, model, window: model ? (await factsOf(kind, probe, models, model, false)).served : undefined };
 }
 
-/** Asks a server what it is and what it knows of a model. Throws an ApiError if it does not answer. */
-export async function discover(probe: Probe, model: string, last?: Finding): Promise<Finding> {
-  if (last?.kind === 'ollama' && last.served && (await isLoadedWith(probe, model, last.served))) return last;
+/** Asks a server what it is and what it knows of a model. Throws an ApiError if it does not answer. `unloaded` leaves the model so. */
+export async function discover(probe: Probe, model: string, last?: Finding | 'unloaded'): Promise<Finding> {
+  if (last !== 'unloaded' && last?.kind === 'ollama' && last.served && (await isLoadedWith(probe, model, last.served)))
+    return last;
   let complete = true;
   const models = await probe.models().catch((error: unknown) => {
     if (!(error instanceof ApiError) || error.code !== 'no_model_list') throw error;
@@ -148,6 +149,6 @@ export async function discover(probe: Probe, model: string, last?: Finding): Pro
     return [];
   });
   const kind = await identify(probe, models);
-  const { served, supportsTools } = await factsOf(kind, probe, models, model, true);
+  const { served, supportsTools } = await factsOf(kind, probe, models, model, last !== 'unloaded');
   return { kind, served, supportsTools, answered: true, complete };
 }

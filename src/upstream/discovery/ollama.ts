@@ -57,6 +57,7 @@ export async function askOllama(probe: Probe, model: string): Promise<Facts> {
   if (!card) return NO_FACTS;
   // A cloud model is never loaded here, and runs at its full length. A card that the cloud sent names no host.
   const isCloud = Boolean(card.remote_host) || /[:-]cloud$/i.test(model);
-  const served = isCloud ? trainedLength(card) : ((await loadedWindow(probe, model, card)) ?? modelfileWindow(card));
+  const served =
+    isCloud || !mayLoad ? trainedLength(card) : ((await loadedWindow(probe, model, card)) ?? modelfileWindow(card));
   return { served, supportsTools: card.capabilities?.includes('tools') ?? false };
 }
