@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
 import { readConversation } from './fit/read.js';
 import { asJson, asText } from './fit/report.js';
-import { configFor, withSettingFlags } from './options.js';
+import { configFor, formatOption, withSettingFlags } from './options.js';
 
 /** Shows the conversation to Pleat for the first time, with a store of its own and a server that tells nothing. */
 async function fit(file: string, _options: unknown, command: Command): Promise<void> {
   const { settings } = configFor(command);
   const { contextWindow: window, limits } = settings;
   if (window === null) throw new Error("give the model's window in tokens, such as --window 8192");
-  const request = await readConversation(file, limits);
+  const request = await readConversation(file, limits, command.opts().format);
   const {
     mode = '',
     policy = '',
@@ -32,6 +32,7 @@ export function addFitCommand(program: Command): void {
     .description('show what would be sent for a conversation, without a server')
     .argument('<file>', 'a request body, a JSON array of messages or JSON Lines; - for standard input');
   withSettingFlags(command, 'window', 'policy', 'mode')
+    .addOption(formatOption())
     .option('--json', 'print the figures and the messages as JSON')
     .action(fit);
 }

@@ -33,6 +33,11 @@ const program = new Command('pleat')
   .option('-c, --config <file>', 'the YAML file of settings (default: pleat.yaml, if there is one)')
   .configureHelp({ showGlobalOptions: true });
 addServeCommand(program);
+withSettingFlags(program.command('run'))
+  .description('run a client through Pleat, as in: pleat run -- claude')
+  .argument('<command...>', 'the client and its arguments, after --')
+  .option('--model <name>', 'the model for the client (default: one that a local server offers)')
+  .action(async (words, _options, command) => (await import('./run/run.js')).runClient(words, command));
 addFitCommand(program);
 addEvalCommand(program);
 withSettingFlags(program.command('open'), 'host', 'port', 'data-dir', 'redis-url')

@@ -1,6 +1,7 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Config, layerOf, loadConfig } from '../config/load.js';
 import type { Settings } from '../config/schema.js';
+import { FORMATS } from '../formats/index.js';
 import { openStore } from '../store/open.js';
 import type { Store } from '../store/store.js';
 import { silentLog } from '../support/log.js';
@@ -56,4 +57,13 @@ export async function withStore<T>(settings: Settings, work: (store: Store) => P
   } finally {
     await store.close();
   }
+}
+
+export function formatOption(): Option {
+  const ids = FORMATS.map(({ id }) => id).join(', ');
+  return new Option('--format <name>', `the wire format: ${ids} (default: told from the file)`).argParser((name) => {
+    const format = FORMATS.find(({ id }) => id === name.toLowerCase());
+    if (!format) throw new InvalidArgumentError(`Allowed: ${ids}.`);
+    return format;
+  });
 }

@@ -9,7 +9,7 @@ import { examineSummaries, judgeCount, judgeWindow, measureCount } from './model
 
 const NAME_A_MODEL = 'Run pleat doctor --model NAME with the model that you chat with.';
 /** Among a local server's models, those that cannot chat. */
-const NO_CHAT_MODEL = /embed|rerank|minilm|bge-|whisper/i;
+export const NO_CHAT_MODEL = /embed|rerank|minilm|bge-|whisper/i;
 
 interface Visit {
   readonly finding: Finding;

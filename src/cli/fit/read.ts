@@ -1,6 +1,6 @@
 import { causeOf, readInput } from '../../config/files.js';
-import type { ChatRequest, RequestLimits } from '../../formats/format.js';
-import { DEFAULT_FORMAT } from '../../formats/index.js';
+import type { ChatRequest, RequestLimits, WireFormat } from '../../formats/format.js';
+import { DEFAULT_FORMAT, formatOfBody } from '../../formats/index.js';
 import { parseJson } from '../../support/json.js';
 
 const isMessage = (line: string): boolean => Object.hasOwn(Object(parseJson(line)), 'role');
@@ -21,9 +21,10 @@ function bodyOf(text: string): string {
 }
 
 /** Reads a conversation from a file, or from standard input if that is `-`. */
-export async function readConversation(file: string, limits: RequestLimits): Promise<ChatRequest> {
+export async function readConversation(file: string, limits: RequestLimits, format?: WireFormat): Promise<ChatRequest> {
   try {
-    return await DEFAULT_FORMAT.readRequest(Buffer.from(bodyOf(await readInput(file))), limits);
+    const body = bodyOf(await readInput(file));
+    return await (format ?? formatOfBody(body)).readRequest(Buffer.from(body), limits);
   } catch (error) {
     throw new Error(`${file === '-' ? 'standard input' : file}: ${causeOf(error)}`, { cause: error });
   }

@@ -8,7 +8,8 @@ const PREVIEW = /^.{0,70}/u;
 
 export function asJson({ body, messages, ...figures }: Plan, window: number): string {
   const shortened = messages.flatMap(({ isShortened, number }) => (isShortened ? [number] : []));
-  return joinObject({ ...rawObject({ ...figures, window, shortened }), messages: splitObject(body).messages });
+  const { system, instructions, input, messages: list } = splitObject(body);
+  return joinObject({ ...rawObject({ ...figures, window, shortened }), system, instructions, input, messages: list });
 }
 
 /** A conversation may hold escape codes, which a terminal would obey. */
