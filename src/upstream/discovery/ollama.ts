@@ -52,7 +52,8 @@ async function loadedWindow(probe: Probe, model: string, card: ModelCard): Promi
   return smallest(alike.map((runner) => runner.context_length));
 }
 
-export async function askOllama(probe: Probe, model: string): Promise<Facts> {
+/** Of a model that may not be loaded, it tells the largest window. */
+export async function askOllama(probe: Probe, model: string, mayLoad: boolean): Promise<Facts> {
   const card = await probe.ask('/api/show', cardSchema, { body: { model } });
   if (!card) return NO_FACTS;
   // A cloud model is never loaded here, and runs at its full length. A card that the cloud sent names no host.
