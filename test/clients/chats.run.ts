@@ -11,7 +11,7 @@ import { temporaryFolder, until } from '../support/proxy.js';
 import { serverOf } from '../upstream/setup.js';
 import { expectCompacted, has, startApp } from './setup.js';
 
-const LINES = Array.from({ length: 24 }, (_, n) => `${tag(n)} ${filler(450, n)}`);
+const LINES = Array.from({ length: 24 }, (_, n) => `${tag(n)} ${filler(500, n)}`);
 const SAID = countPrompt({ messages: LINES.map(user) });
 const envOf = (server) => ({ PLEAT_UPSTREAM: server.url, PLEAT_PORT: '0', PLEAT_EMBEDDING_MODEL: 'none' });
 const hasSdks = spawnSync('python3', ['-c', 'import openai, anthropic, ollama']).status === 0;

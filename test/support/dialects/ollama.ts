@@ -39,7 +39,9 @@ export const ollama = {
         ...(message.role === 'tool' && { tool_call_id: open.shift() }),
       };
     });
-    return { ...fields, stream, max_tokens: fields.options?.num_predict, messages: all };
+    // The Python SDK sends an empty list, which Ollama takes.
+    const tools = fields.tools?.length ? fields.tools : undefined;
+    return { ...fields, tools, stream, max_tokens: fields.options?.num_predict, messages: all };
   },
 
   reply(message, { stream, prompt, written }) {
