@@ -123,6 +123,9 @@ async function sendRounds(chat: Chat, exchange: Exchange, responder: Responder, 
   } catch (thrown) {
     const error = thrown instanceof WindowTooSmall ? tooSmall(chat, thrown) : thrown;
     if (!stream) throw error;
+    // The kind alone, since a message may quote the chat.
+    if (!caller.signal.aborted)
+      chat.services.log.warn({ kind: Object(error).code ?? Object(error).name }, 'A stream ended early');
     stream.abort(relay.fail(format.writeError(error instanceof ApiError ? error : broke(error))));
   }
 }

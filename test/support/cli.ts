@@ -40,7 +40,8 @@ export function spawnPleat(args, { env = {}, home = undefined, input = '', termi
     /** Resolves to the match once standard output has one, and fails if the process ends first. */
     printed: (pattern) =>
       new Promise((resolve, reject) => {
-        const look = () => pattern.test(self.stdout) && child.stdout.off('data', look) && resolve(pattern.exec(self.stdout));
+        const look = () =>
+          pattern.test(self.stdout) && child.stdout.off('data', look) && resolve(pattern.exec(self.stdout));
         child.stdout.on('data', look);
         look();
         self.ended.then(({ code }) => reject(new Error(`pleat ended with ${code}:\n${self.stdout}${self.stderr}`)));

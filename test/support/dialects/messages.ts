@@ -106,7 +106,15 @@ export const messages = {
     const content = blocksOf(message);
     const stop_reason = message.finish === 'length' ? 'max_tokens' : message.tool_calls ? 'tool_use' : 'end_turn';
     const usage = { input_tokens: 3, cache_read_input_tokens: prompt - 3, output_tokens: written };
-    const whole = { id: `msg_${randomUUID()}`, type: 'message', role: 'assistant', model: 'tiny', content, stop_reason, usage };
+    const whole = {
+      id: `msg_${randomUUID()}`,
+      type: 'message',
+      role: 'assistant',
+      model: 'tiny',
+      content,
+      stop_reason,
+      usage,
+    };
     if (!stream) return [JSON.stringify(whole)];
     return [
       {
