@@ -112,8 +112,9 @@ describe('passing through', () => {
 
   test('each other chat format is mentioned once', async () => {
     const { post, warnings } = await startWith();
-    for (const path of ['/api/chat', '/v1/responses', '/api/chat', '/api/show']) await (await post(path, '{}')).text();
-    expect(warnings).toEqual([expect.stringContaining('/api/chat'), expect.stringContaining('/v1/responses')]);
+    for (const path of ['/api/v1/chat', '/api/v0/chat/completions', '/api/v1/chat', '/api/show'])
+      await (await post(path, '{}')).text();
+    expect(warnings).toEqual([expect.stringContaining('/api/v1/chat')]);
   });
 
   test.each([

@@ -11,7 +11,7 @@ function blocksOf(message) {
   return [
     ...(thinking ? [{ type: 'thinking', thinking, signature: 'c2ln' }] : []),
     ...partsOf(message)
-      .filter(({ type }) => type !== 'thinking')
+      .filter(({ type, text }) => type !== 'thinking' && text !== '')
       .map(blockOf),
     ...(message.tool_calls ?? []).map((made) => ({
       ...marksOf(made),
