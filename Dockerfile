@@ -9,7 +9,7 @@ COPY . .
 RUN npm run build && npm prune --omit=dev --ignore-scripts
 
 FROM node:${NODE_VERSION}-slim
-ENV NODE_ENV=production PLEAT_HOST=0.0.0.0 PLEAT_PORT=8484 PLEAT_DATA_DIR=/data
+ENV NODE_ENV=production PLEAT_HOST=0.0.0.0 PLEAT_PORT=8484 PLEAT_DATA_DIR=/data HF_HUB_CACHE=/data/models
 WORKDIR /app
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist

@@ -18,7 +18,8 @@ upstreams: [] # More servers, chosen by the model's name
 #    profile: balanced
 upstreamTimeoutMs: 3600000
 contextWindow: null # In tokens. null: ask the server
-embeddingModel: null # With one, recall and memory also search by meaning
+embeddingModel: null # For search by meaning: null for Pleat's own, a model on the upstream, or none
+embeddingDir: null # A folder that holds Pleat's own model, in place of a download
 
 keys: [] # With any, a client must send one of them. The name is the tenant
 #  - name: ann
@@ -122,6 +123,7 @@ recall:
   mode: auto # auto, push, tool or off
   share: 0.2 # Of the window
   maxTokens: 2000 # and at most this
+  stretch: 4 # A question about the past may take this many times that, where the window is free
   maxRounds: 4 # Rounds of Pleat's own tools in one request
 
 memory:

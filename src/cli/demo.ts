@@ -159,7 +159,7 @@ export async function runDemo(port: number): Promise<void> {
     const file = join(dataDir, DEFAULT_FILE);
     // Two picked sentences are often too little to pass as a summary.
     const summary = { idleMs: 0, verify: false };
-    const settings = { upstream: standIn.url, port, dataDir, rulesFile: 'rules.yaml', summary };
+    const settings = { upstream: standIn.url, port, dataDir, rulesFile: 'rules.yaml', embeddingModel: 'none', summary };
     await writeFile(file, stringify({ ...settings, logLevel: 'error' }));
     const config = loadConfig({ env: {}, file });
     const services = openServices(config, await openLog(config.settings));

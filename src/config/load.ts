@@ -35,6 +35,7 @@ export const VARIABLES: Readonly<Record<string, readonly [path: string, read: Re
   PLEAT_SUMMARY_WAIT_MS: ['summary.waitMs', number],
   PLEAT_RECALL: ['recall.mode', text],
   PLEAT_EMBEDDING_MODEL: ['embeddingModel', text],
+  PLEAT_EMBEDDING_DIR: ['embeddingDir', text],
   PLEAT_RULES_FILE: ['rulesFile', text],
   PLEAT_MEMORY: ['memory.enabled', flag],
   PLEAT_MEMORY_DIR: ['memoryDir', text],
@@ -70,7 +71,7 @@ export function layerOf(given: NodeJS.ProcessEnv, nameOf: (variable: string) => 
 export const DEFAULT_FILE = 'pleat.yaml';
 /** A value that is all `${NAME}` comes from the environment, so that keys need not be written down. */
 export const REFERENCE = /^\$\{(\w+)\}$/;
-const PATHS = ['dataDir', 'memoryDir', 'rulesFile'];
+const PATHS = ['dataDir', 'embeddingDir', 'memoryDir', 'rulesFile'];
 
 export interface Config {
   readonly settings: Settings;

@@ -34,7 +34,10 @@ export const serverSchema = z.strictObject({
   upstreams: z.array(upstream).default([]),
   upstreamTimeoutMs: size.default(3_600_000),
   contextWindow: windowSchema.nullable().default(null),
+  /** A model on the upstream, `none`, or null for the one that Pleat runs itself. */
   embeddingModel: text.nullable().default(null),
+  /** Holds the model that Pleat runs itself. Null to download the default one. */
+  embeddingDir: text.nullable().default(null),
   mode: text.default('auto'),
   /** Profile names by model name, where `*` stands for any text. */
   modelProfiles: z.record(text, text).default({}),

@@ -38,9 +38,9 @@ export interface Figures {
 }
 
 /** The user's servers, and nothing of their store, keys or rules. */
-function serversOf({ upstream, upstreamKey, upstreams, upstreamTimeoutMs, embeddingModel }: Settings): Tree {
+function serversOf({ upstream, upstreamKey, upstreams, upstreamTimeoutMs, embeddingModel, embeddingDir }: Settings): Tree {
   const unprofiled = upstreams.map((entry) => ({ ...entry, profile: null }));
-  return { upstream, upstreamKey, upstreams: unprofiled, upstreamTimeoutMs, embeddingModel };
+  return { upstream, upstreamKey, upstreams: unprofiled, upstreamTimeoutMs, embeddingModel, embeddingDir };
 }
 
 function settingsOf({ policy, profile }: Variant, { window, settings }: Trial): Tree {

@@ -8,6 +8,7 @@ import type { Message } from '../messages/message.js';
 import { queryAt } from '../recall/query.js';
 import { phraseOf } from '../search/bm25.js';
 import { type Corpus, VectorSearch } from '../search/vector-search.js';
+import type { Embedder } from '../search/vectors.js';
 import { dataDirOf } from '../store/open.js';
 import type { Store } from '../store/store.js';
 import type { Cache } from '../support/cache.js';
@@ -21,8 +22,6 @@ import { search } from './search.js';
 import { looksSecret } from './secrets.js';
 import { ANSWERS, NOTE_CHARACTERS, noteOf } from './tool.js';
 import { Wiki } from './wiki.js';
-
-export type Embedder = Pick<Corpus<Part>, 'model' | 'embed'>;
 
 export interface Retrieval extends Allowance {
   readonly owner: string;
@@ -46,8 +45,8 @@ export function memoryDirOf(settings: Pick<Settings, 'memoryDir' | 'dataDir'>): 
   return resolve(settings.memoryDir ?? join(dataDirOf(settings), 'memory'));
 }
 
-function corpusOf(owner: string, { parts }: Catalogue, { model, embed }: Embedder): Corpus<Part> {
-  return { folder: `memory:${owner}`, documents: parts, textOf, model, embed };
+function corpusOf(owner: string, { parts }: Catalogue, embedder: Embedder): Corpus<Part> {
+  return { ...embedder, folder: `memory:${owner}`, documents: parts, textOf };
 }
 
 /** Whether a page says this word for word, as all of its text or as one line. */

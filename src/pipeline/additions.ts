@@ -4,9 +4,11 @@ import type { Wording } from '../config/wording.js';
 import { fingerprint } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
 import { pushRecall } from '../recall/push.js';
+import { queryAt } from '../recall/query.js';
 import type { Additions } from '../session/usage.js';
 import type { Slot } from '../support/cache.js';
 import { shortHash } from '../support/hash.js';
+import { clamp } from '../support/numbers.js';
 import { type Chat, memoryOwner } from './chat.js';
 import { embedderFor, type HistorySearch } from './search.js';
 
@@ -49,13 +51,18 @@ export async function findMemories(chat: Chat, turn: Turn, window: number): Prom
 export async function findRecalled(
   chat: Chat,
   { transcript, latest, wording }: Turn,
-  { prompt }: Plan,
+  { prompt, budget }: Plan,
   search: HistorySearch,
-  tokens: number,
+  free: number,
+  tools: { readonly ofClient: boolean; readonly own: boolean },
 ): Promise<string> {
+  const allowance = Math.min(free, budget.recall);
+  // Pushed text stays through the rounds of a turn, so tools must be left room for their results.
+  const spare = tools.ofClient ? 0 : free - (tools.own ? allowance / 2 : 0);
+  const tokens = Math.floor(clamp(spare, allowance, chat.profile.recall.stretch * allowance));
   if (!pushesRecall(chat.profile) || latest < 0 || tokens <= 0) return '';
   const inView = new Set(prompt.flatMap(({ index, shortened }) => (shortened ? [] : [index])));
   const isHidden = (index: number): boolean => !inView.has(index);
-  const found = await search.seeking(transcript[latest]?.text);
-  return pushRecall({ ...found, transcript, latest, isHidden, tokens, counter: chat.counter, wording });
+  const found = await search.seeking(queryAt(transcript, latest).text);
+  return pushRecall({ ...found, transcript, latest, isHidden, tokens, allowance, counter: chat.counter, wording });
 }

@@ -77,8 +77,9 @@ async function fitConversation(chat: Chat, limits: ModelLimits, conversation: Co
   const fitting = (text: string): string => (fits(textCost(text)) ? text : '');
   const tools = [saving ?? [], (hides(layout) && recalling) || []].flat().filter((tool) => fits(toolCost(tool)));
   const remembered = fitting(memories);
-  const room = hides(layout) ? Math.min(budget.recall, budget.softLimit + credit - tokens - OVERHEAD.joint) : 0;
-  const recalled = fitting(earlier?.recalled ?? (await findRecalled(chat, turn, planned, search, room)));
+  const room = hides(layout) ? budget.softLimit + credit - tokens - OVERHEAD.joint : 0;
+  const offered = { ofClient: clientTools > 0, own: tools.length > 0 };
+  const recalled = fitting(earlier?.recalled ?? (await findRecalled(chat, turn, planned, search, room, offered)));
 
   const withAdditions = (sent: PromptMessage): PromptMessage =>
     [remembered, recalled].reduce((host, text) => withText(host, 'before', text, counter), sent);

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import type { Embedder } from '../memory/memories.js';
 import type { Message } from '../messages/message.js';
-import type { Similarity } from '../recall/embeddings.js';
 import type { ConversationIndex } from '../recall/indexes.js';
-import type { Embed } from '../search/vectors.js';
+import type { Similarity } from '../search/fusion.js';
+import { embeddingSource } from '../search/model/local-model.js';
+import type { Embed, Embedder } from '../search/vectors.js';
 import { folderOf } from '../session/session.js';
 import { standingHeaders } from '../upstream/headers.js';
 import type { Chat } from './chat.js';
@@ -12,10 +12,11 @@ const answerSchema = z.object({
   data: z.array(z.object({ index: z.number().default(0), embedding: z.array(z.number()) })),
 });
 
-/** The configured embedding model, on whichever upstream serves it. */
+/** Pleat's own embedding model, or the configured one on whichever upstream serves it. */
 export function embedderFor({ services, upstream: chatUpstream, caller }: Chat): Embedder | undefined {
   const model = services.settings.embeddingModel;
-  if (model === null) return undefined;
+  if (embeddingSource(services.settings) === 'none') return undefined;
+  if (model === null) return services.localModel.embedder;
   const embed: Embed = async (input, signal) => {
     const upstream = await services.upstreams.forModel(model);
     const headers = upstream === chatUpstream ? standingHeaders(caller.headers) : {};

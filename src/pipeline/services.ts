@@ -6,6 +6,7 @@ import { Memories } from '../memory/memories.js';
 import { Embeddings } from '../recall/embeddings.js';
 import { RecallIndexes } from '../recall/indexes.js';
 import { Rules } from '../rules/rules.js';
+import { LocalModel } from '../search/model/local-model.js';
 import { type SessionStorage, sessionStorage } from '../session/storage.js';
 import { openStore } from '../store/open.js';
 import { type Store, StoreError } from '../store/store.js';
@@ -27,6 +28,7 @@ export interface Services extends Config, SessionStorage {
   readonly summaryWorker: SummaryWorker;
   readonly indexes: RecallIndexes;
   readonly embeddings: Embeddings;
+  readonly localModel: LocalModel;
   readonly rules: Rules;
   readonly memories: Memories;
   /** Closes the store too, unless it was given. */
@@ -51,6 +53,7 @@ export function openServices(config: Config, log: Logger, options: ServiceOption
     events: new EventEmitter() as Events,
     upstreams: new Upstreams({ ...options, settings, log, cache }),
     queue: new SummaryQueue(settings.limits.queuedSummaries, heldBytes),
+    localModel: new LocalModel(settings, log),
     memories: new Memories(settings, store, cache, log),
   };
   return {
@@ -63,6 +66,7 @@ export function openServices(config: Config, log: Logger, options: ServiceOption
     rules: new Rules(settings, log),
     async close() {
       await shared.queue.close();
+      await shared.localModel.close();
       await shared.sessions.drained();
       await shared.memories.close();
       await shared.upstreams.close();

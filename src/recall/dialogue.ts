@@ -1,9 +1,9 @@
 import { type Term, termsOf, wordsOf } from '../search/terms.js';
 
-/** "Ann: ", "Ann Lee: " or "[10:42] Ann: ". */
-const SPEAKER = /^(?:\[[^\]\n]{1,60}\]\s{1,2})?(\p{L}{2,20})(?: \p{L}{1,20})?(?:: |：)/u;
+/** "Ann: ", "Ann Lee - ", "**Ann:** ", "<Ann> " or "[10:42] Ann: ". */
+const SPEAKER = /^(?:\[[^\]\n]{1,60}\]\s{1,2})?[*<]{0,2}(\p{L}{2,20})(?: \p{L}{1,20})?\*{0,2}(?:[:>]\*{0,2} | [-–—] |：)/u;
 /** Not after an initial or a title. */
-const SENTENCE_END = /(?<=[.!?؟])(?<!\b(?:[A-Za-z]|Dr|Mrs?|Ms|St|vs)\.)\s|(?<=[。！？\n])/;
+const SENTENCE_END = /(?<=[.!?؟]["”»*]{0,2})(?<!\b(?:[A-Za-z]|Dr|Mrs?|Ms|St|vs)\.)\s|(?<=[。！？\n])/;
 /** The mark may be followed by a quote or a smile. */
 const QUESTION_MARK = /[?？؟][^\p{L}\p{N}]{0,8}$/u;
 

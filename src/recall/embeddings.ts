@@ -1,26 +1,28 @@
 import type { Logger } from 'pino';
 import type { Similarity } from '../search/fusion.js';
 import { type Corpus, VectorSearch } from '../search/vector-search.js';
-import type { Embed } from '../search/vectors.js';
+import type { Embedder } from '../search/vectors.js';
 import type { Store } from '../store/store.js';
 import type { Cache } from '../support/cache.js';
 import { textOf } from './excerpts.js';
 import type { ConversationIndex, Passage } from './indexes.js';
 
-export type { Embed, Similarity };
-
 const SESSION_RECORD = 'session';
+/** Pleat's own model reads so many characters of a user's message, and the first passage of any other. */
+const OPENING_CHARACTERS = 2000;
 
-export interface EmbeddingInput {
+export interface EmbeddingInput extends Embedder {
   /** The session's folder in the store. */
   readonly folder: string;
   readonly index: ConversationIndex;
-  readonly model: string;
-  readonly embed: Embed;
 }
 
-function corpusOf({ folder, index, model, embed }: EmbeddingInput): Corpus<Passage> {
-  return { folder, documents: index.passages, textOf: (passage) => textOf(index.transcript, passage), model, embed };
+function corpusOf({ folder, index: { passages, transcript }, model, embed, local }: EmbeddingInput): Corpus<Passage> {
+  // Answers and tool results are most of a long chat, and would take the processor from the chat's model for minutes.
+  const isRead = ({ message, from }: Passage): boolean =>
+    !local || from === 0 || (transcript[message]?.role === 'user' && from < OPENING_CHARACTERS);
+  const text = (passage: Passage): string => (isRead(passage) ? textOf(transcript, passage) : '');
+  return { folder, documents: passages, textOf: text, model, embed, local };
 }
 
 /** The vectors of conversations' passages, each kept with its session. No call ever fails. */

@@ -3,66 +3,74 @@ import { certainty } from '../search/fusion.js';
 import type { Term, Word } from '../search/terms.js';
 import { ramp } from '../support/numbers.js';
 import { textOf } from './excerpts.js';
-import type { Query } from './query.js';
-import { type Ranking, speakersNamed } from './rank.js';
+import type { Search } from './hits.js';
+import { type Query, REQUEST_WORDS } from './query.js';
+import { speakersNamed } from './rank.js';
 
 /** What a search tells of whether hidden passages will help. */
 export interface Signals {
-  /** How much of the message the best hidden passage covers. */
+  /** How much of the query's focus the best hidden passage covers. */
   readonly covered: number;
-  /** The best score among what the model can see, as a multiple of the best hidden one. */
-  readonly seen: number;
+  /** From 0 to 1, how plainly a hidden passage stands out in meaning. Undefined without vectors. */
+  readonly near: number | undefined;
+  /** The best score in the last exchange, as a multiple of the best hidden one. */
+  readonly recent: number;
   /** The message names someone who speaks in the conversation. */
   readonly namesSpeaker: boolean;
   /** The message holds an identifier or a name that only hidden passages explain. */
   readonly namesHidden: boolean;
-  /** The message names things, and none of them has come up before. */
-  readonly namesNew: boolean;
   /** Much of the message is in the best hidden passage, and nowhere in sight. */
   readonly echoes: boolean;
-  /** Its words are all over the conversation, as "run the tests" is in an agent's. */
+  /** Its words are all over the conversation and in sight, as "run the tests" is in an agent's. */
   readonly isRoutine: boolean;
 }
 
-/** The coverage from which a remark, a question and a question about the past get a push. */
-const REMARK_BAR = 0.7;
-const QUESTION_BAR = 0.4;
-const PAST_BAR = 0.1;
-/** This much more earns a message all that it can get. */
-const FULL_BEYOND = 0.3;
-/** What a question gets that matches at all: the best passage or two. */
-const GLANCE = 0.1;
-/** The most that a remark gets, and what a question keeps when its subject is in sight. */
-const SMALL_SHARE = 0.25;
-/** The `seen` at which a remark and a question are on the subject at hand, and the share of it where doubt begins. */
-const REMARK_SEEN = 0.8;
-const QUESTION_SEEN = 1.4;
-const DOUBT = 0.6;
-
-function between(from: number, to: number, part: number): number {
-  return from + (to - from) * part;
+export interface Room {
+  /** What the plan keeps free for recall. */
+  readonly allowance: number;
+  /** What a question about the past may take. */
+  readonly most: number;
+  /** What the server has to read in this turn anyway. */
+  readonly lastAnswer: number;
 }
 
-/** The share of the allowance that is worth spending. Pushed text is new to the server's cache, so a doubtful match gets less. */
-export function shareFor({ asking, reference, words }: Query, signals: Signals): number {
-  const { covered, seen, namesSpeaker, namesHidden, namesNew, echoes, isRoutine } = signals;
-  const least = Math.max(namesHidden ? SMALL_SHARE : 0, echoes ? GLANCE : 0);
+/** From this share of its words in questions, a message is a question, and not talk that ends in one. */
+const QUESTION = 0.7;
+/** The coverage below which a match is chance, and from which a question in talk, and a remark, match plainly. */
+const COVERED = { chance: 0.1, question: 0.45, remark: 0.7 } as const;
+/** Shares of the allowance: a passage or two, and a handful. */
+const GLANCE = 0.1;
+const HANDFUL = 0.25;
+/** A push of this many times the last answer adds a bearable part to what the server must read. */
+const LAST_ANSWERS = 4;
+
+/** The tokens that are worth spending. Pushed text is new to the server's cache, so a doubtful match gets less. */
+export function tokensFor({ asking, reference, words }: Query, signals: Signals, room: Room): number {
+  const { covered, near, recent, namesSpeaker, namesHidden, echoes, isRoutine } = signals;
+  const { allowance, most, lastAnswer } = room;
+  const least = allowance * Math.max(namesHidden ? HANDFUL : 0, echoes ? GLANCE : 0);
   const meansPast = reference > 0 || namesSpeaker;
   // One word, as in "Commit this.", matches in full wherever it matches at all.
-  const isCurt = asking === 0 && words.length < 2;
-  if (isCurt || (!meansPast && (namesNew || (isRoutine && seen >= REMARK_SEEN)))) return least;
+  if ((asking === 0 && words.length < 2) || (isRoutine && !meansPast && !near)) return least;
+  if (reference === 1) return most;
 
-  const bar = between(REMARK_BAR, meansPast ? PAST_BAR : QUESTION_BAR, asking);
-  const ifHidden = between(SMALL_SHARE, 1, asking);
-  const ifSeen = asking * between(SMALL_SHARE, 1, reference);
-  const atHand = between(REMARK_SEEN, QUESTION_SEEN, asking);
-  const most = between(ifHidden, ifSeen, ramp(seen, DOUBT * atHand, atHand));
-  const glance = asking >= 1 / 2 && covered > PAST_BAR ? GLANCE : 0;
-  return Math.max(most * ramp(covered, bar, bar + FULL_BEYOND), glance, least);
+  const matches = covered > COVERED.chance || (near ?? 0) > 0;
+  const goesOn = recent >= 1;
+  if (asking >= QUESTION) {
+    if (goesOn && !meansPast) return Math.max(least, matches ? HANDFUL * allowance : 0);
+    if (matches || meansPast) return most;
+    return near === undefined ? least : allowance;
+  }
+  if (asking > 0 && matches && !goesOn) {
+    const plainly = Math.max(ramp(covered, COVERED.question, 1), near ?? 0);
+    const bearable = lastAnswer > HANDFUL * allowance / 2 ? LAST_ANSWERS * lastAnswer : 0;
+    return Math.min(most, Math.max(least, bearable, allowance * Math.max(GLANCE, plainly / 2)));
+  }
+  const isRequest = asking === 0 && words.length <= REQUEST_WORDS && near !== undefined;
+  const plainly = goesOn ? 0 : Math.max(ramp(covered, COVERED.remark, 1), isRequest ? Math.sign(near) : 0);
+  return Math.max(least, HANDFUL * allowance * plainly);
 }
 
-/** A match in meaning that is beyond doubt counts as this much coverage. */
-const MEANING_COVERAGE = 0.8;
 /** A word in more than this share of the passages, and in more than a few, is routine. */
 const ROUTINE = { share: 0.05, passages: 5 } as const;
 /** A longer message is no echo of one passage. This also bounds the time. */
@@ -70,13 +78,11 @@ const MOST_WORDS = 24;
 /** So many passages are read to see whether they spell a name as the message does. */
 const MOST_READ = 8;
 
-/** What the search says of whether the message needs its hidden passages. */
-export function signalsOf(
-  query: Query,
-  { index, sought, similarity, byWords, scores, isHidden, first }: Ranking,
-): Signals {
+/** What the search says of whether the message needs its hidden passages, of which `first` is the best. */
+export function signalsOf({ query, index, focus, similarity, own, isHidden }: Search, first: number): Signals {
   const { words, passages, transcript } = index;
-  const [inSight = -1] = best(scores, 1, (at) => !isHidden(at));
+  const isRecent = (at: number): boolean => !isHidden(at) && (passages[at]?.message ?? 0) >= query.start - 2;
+  const bestIn = (scores: Float32Array, accept: (at: number) => boolean): number => scores[best(scores, 1, accept)[0] ?? -1] ?? 0;
   const isOnlyHidden = (term: Term): boolean => {
     const places = words.holders(term);
     // What is in sight is mostly at the end.
@@ -89,18 +95,17 @@ export function signalsOf(
   };
   const isEchoed = ({ terms }: Word): boolean =>
     terms.every((term) => words.holders(term).includes(first)) && terms.some(isOnlyHidden);
+  const size = query.words.length;
   const routine = Math.max(ROUTINE.passages, ROUTINE.share * words.size);
-  const isShort = query.words.length <= MOST_WORDS;
-  const certain = similarity ? certainty(similarity, first) : 0;
-  // Meaning can find what shares no word with the message, so the words alone must not rule it out.
-  const wordsDecide = certain === 0;
+  const found = focus.sought.filter(({ frequency }) => frequency > 0);
+  const isEverywhere = found.length > 0 && found.every(({ term, frequency }) => frequency > routine && !isOnlyHidden(term));
   return {
-    covered: Math.max(coverage(words, sought, byWords[first] ?? 0), MEANING_COVERAGE * certain),
-    seen: (scores[inSight] ?? 0) / (scores[first] ?? 1),
-    namesSpeaker: speakersNamed(passages, sought).length > 0,
+    covered: coverage(words, focus.sought, bestIn(focus.scores, isHidden)),
+    near: similarity && certainty(similarity, best(similarity, 1, isHidden)[0] ?? -1),
+    recent: bestIn(own, isRecent) / (own[first] ?? 1),
+    namesSpeaker: query.asking >= QUESTION && speakersNamed(passages, focus.sought).length > 0,
     namesHidden: query.identifiers.some(isOnlyHidden) || query.names.some(isHiddenName),
-    namesNew: wordsDecide && query.names.length > 0 && query.names.every(({ term }) => words.frequency(term) === 0),
-    echoes: isShort && query.words.filter(isEchoed).length >= Math.max(2, query.words.length / 2),
-    isRoutine: wordsDecide && sought.every(({ frequency }) => frequency === 0 || frequency > routine),
+    echoes: size > 1 && size <= MOST_WORDS && query.words.filter(isEchoed).length >= (size <= REQUEST_WORDS ? 1 : size / 2),
+    isRoutine: isEverywhere,
   };
 }

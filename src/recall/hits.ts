@@ -1,55 +1,63 @@
-import { best, bm25, type QueryTerm, type Scores, strongest, weighTerms } from '../search/bm25.js';
-import { wordsOf } from '../search/terms.js';
-import { type Excerpt, textOf, wholeText } from './excerpts.js';
+import { best, bm25, type QueryTerm, type QueryTerms, type Scores, strongest, weighTerms } from '../search/bm25.js';
+import type { Similarity } from '../search/fusion.js';
+import { type Excerpt, wholeText } from './excerpts.js';
+import type { ConversationIndex } from './indexes.js';
 import { itemIn } from './ordinals.js';
 import type { Query } from './query.js';
-import { bySpeaker, type Ranking } from './rank.js';
+import { type Ranking, rank } from './rank.js';
 
-/** A passage with less than this share of the best score is noise. */
-const WEAKEST = 0.15;
-/** Of the best passages' first words, the rarest terms are searched for too, for at most a share of the best score. */
-const EXPANSION = { passages: 3, words: 80, terms: 20, share: 0.3 } as const;
+/** The search for one query. Passages go by their number in the index. */
+export interface Search extends Ranking {
+  readonly query: Query;
+  readonly index: ConversationIndex;
+  readonly sought: QueryTerms;
+  /** The terms of the query's focus, and the scores by them alone. */
+  readonly focus: { readonly sought: QueryTerms; readonly scores: Scores };
+  readonly similarity: Similarity | undefined;
+  readonly isHidden: (passage: number) => boolean;
+}
+
+/** So many of the passages that match best by themselves come before all others. */
+const LEADING = 3;
 /** Each of the query's strongest terms gets its best passage, if it is worth this share of the strongest. */
 const PARTS = { terms: 6, worth: 0.7 } as const;
 
 /** An item is sought in the answers of so many of the best passages, and gets so many passages. */
 const ITEMS = { answers: 4, passages: 3, ordinals: 3 } as const;
 
-/** The rest of an answer often shares words with the best passages, and none with the question. */
-function expanded({ index, sought, scores, isHidden, first }: Ranking): Scores {
-  const { words, passages, transcript } = index;
-  const sources = best(scores, EXPANSION.passages, isHidden).flatMap((at) => passages[at] ?? []);
-  const asked = new Set(sought.map(({ term }) => term));
-  const theirs = sources.flatMap((passage) => wordsOf(textOf(transcript, passage))).slice(0, EXPANSION.words);
-  const related = weighTerms(words, [{ words: theirs.map(({ terms }) => ({ terms })), weight: 1 }]);
-  // A term that one passage holds leads nowhere else.
-  const leading = related.filter(({ term, frequency }) => frequency > 1 && !asked.has(term));
-  const expansion = bm25(words, strongest(leading, EXPANSION.terms));
-  const scale = (EXPANSION.share * (scores[first] ?? 0)) / (expansion[best(expansion, 1)[0] ?? -1] ?? 1);
-  const all = bySpeaker(expansion, passages, sought);
-  for (let at = 0; at < all.length; at++) all[at] = scale * (all[at] ?? 0) + (scores[at] ?? 0);
-  return all;
+export function searchFor(
+  query: Query,
+  index: ConversationIndex,
+  isHiddenMessage: (message: number) => boolean,
+  nearness: Similarity | undefined,
+): Search {
+  const { words, passages } = index;
+  const similarity = nearness?.subarray(0, passages.length);
+  const isHidden = (at: number): boolean => isHiddenMessage(passages[at]?.message ?? -1);
+  const [sought, asked] = [weighTerms(words, query.phrases), weighTerms(words, query.focus)];
+  const focus = { sought: asked, scores: bm25(words, asked) };
+  return { query, index, sought, focus, similarity, isHidden, ...rank(index, sought, similarity) };
 }
 
 /** A question of several parts must not spend all its room on the part that matches best. */
-function bestOfParts({ index, sought, scores, isHidden }: Ranking): number[] {
-  const parts = strongest(sought, PARTS.terms);
+function bestOfParts({ index, focus, own, isHidden }: Search): number[] {
+  const parts = strongest(focus.sought, PARTS.terms);
   const bestHolder = ({ term }: QueryTerm): number[] => {
     const holders = index.words.holders(term);
-    const theirs = Float32Array.from(holders, (at) => scores[at] ?? 0);
+    const theirs = Float32Array.from(holders, (at) => own[at] ?? 0);
     return best(theirs, 1, (nth) => isHidden(holders[nth] ?? 0)).flatMap((nth) => holders[nth] ?? []);
   };
   return parts.filter(({ worth }) => worth >= PARTS.worth * (parts[0]?.worth ?? 0)).flatMap(bestHolder);
 }
 
 /** "The sixth one" shares no word with the sixth item of the list that it means. */
-function itemsMeant({ ordinals }: Query, { index, isHidden }: Ranking, matches: readonly number[]): number[] {
+function itemsMeant({ query, index, isHidden }: Search, matches: readonly number[]): number[] {
   const { passages, transcript } = index;
   const answers = matches
     .slice(0, ITEMS.answers)
     .flatMap((at) => passages[at] ?? [])
     .map(({ message }) => (transcript[message]?.role === 'user' ? message + 1 : message));
-  return ordinals.slice(0, ITEMS.ordinals).flatMap((ordinal) => {
+  return query.ordinals.slice(0, ITEMS.ordinals).flatMap((ordinal) => {
     for (const answer of answers) {
       const item = transcript[answer]?.role === 'assistant' && itemIn(wholeText(transcript, answer), ordinal);
       if (!item) continue;
@@ -61,15 +69,11 @@ function itemsMeant({ ordinals }: Query, { index, isHidden }: Ranking, matches: 
   });
 }
 
-/** About `limit` hidden passages, in the order in which they deserve room. */
-export function hitsOf(query: Query, ranking: Ranking, limit: number): Excerpt[] {
-  const { index, isHidden, first } = ranking;
-  const scores = expanded(ranking);
-  const least = WEAKEST * (ranking.scores[first] ?? 0);
-  const matches = [...bestOfParts(ranking), ...best(scores, limit, isHidden)].filter(
-    (at) => (scores[at] ?? 0) >= least,
-  );
-  return [...new Set([first, ...itemsMeant(query, ranking, matches), ...matches])].flatMap(
-    (at) => index.passages[at] ?? [],
-  );
+/** The few hidden passages that come first, however little room there is. */
+export function leadingHits(search: Search): number[] {
+  const { own, focus, isHidden } = search;
+  const strong = best(own, LEADING, isHidden);
+  const first = [...strong.slice(0, 1), ...best(focus.scores, 1, isHidden)];
+  const matches = [...first, ...bestOfParts(search), ...strong];
+  return [...new Set([...first.slice(0, 1), ...itemsMeant(search, matches), ...matches])];
 }

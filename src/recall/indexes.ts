@@ -1,4 +1,4 @@
-import { type Message, spokenText } from '../messages/message.js';
+import type { Message } from '../messages/message.js';
 import { passagesOf } from '../search/passages.js';
 import { type Term, termsOf } from '../search/terms.js';
 import { WordIndex } from '../search/word-index.js';
@@ -6,9 +6,11 @@ import type { Cache, Slot } from '../support/cache.js';
 import { derived } from '../support/derived.js';
 import { HASH_LENGTH } from '../support/hash.js';
 import { speakerOf } from './dialogue.js';
-import type { Excerpt } from './excerpts.js';
+import { type Excerpt, textOf, wholeText } from './excerpts.js';
 
-const PASSAGE_BYTES = 88;
+const PASSAGE_BYTES = 96;
+/** A term is new again after so many passages without it. */
+const NEW_AFTER = 20;
 const LENGTH_DIGITS = 6;
 const STAMP_LENGTH = HASH_LENGTH + LENGTH_DIGITS;
 /** This far into a message, a long unbroken run is encoded data, whose thousands of "words" nobody searches for. */
@@ -17,6 +19,8 @@ const ENCODED = { from: 100_000, run: /[\w+/=-]{72,}/g } as const;
 export interface Passage extends Excerpt {
   /** Who speaks, where a message names them, as in a group chat or a story. */
   readonly speaker: Term | undefined;
+  /** How many of its terms the passages just before it lack. What tells something has many, and a mere reply few. */
+  readonly newTerms: number;
 }
 
 /** One request's view of its conversation. Nothing that another request does can change it. */
@@ -64,19 +68,38 @@ function unescaped(json: string): string {
   );
 }
 
+function termsIn(transcript: readonly Message[], excerpt: Excerpt): Term[] {
+  const message = transcript[excerpt.message];
+  const isJson = message && (message.calls.length > 0 || (message.role === 'tool' && /^[[{]/.test(message.text)));
+  const text = isJson ? unescaped(textOf(transcript, excerpt)) : textOf(transcript, excerpt);
+  return termsOf(excerpt.from < ENCODED.from ? text : text.replace(ENCODED.run, ' '));
+}
+
 async function updated(old: Indexed, transcript: readonly Message[]): Promise<Indexed> {
   const stamps = stampsOf(transcript);
   const kept = sharedCount(old.stamps, stamps);
   const passages = passagesBefore(old.passages, kept);
+  const lastHolders = new Map<Term, number>();
+  function countNew(terms: readonly Term[], at: number): number {
+    let count = 0;
+    for (const term of terms) {
+      if (at - (lastHolders.get(term) ?? Number.NEGATIVE_INFINITY) > NEW_AFTER) count++;
+      lastHolders.set(term, at);
+    }
+    return count;
+  }
   function* newDocuments(): Generator<Term[]> {
-    for (const [offset, message] of transcript.slice(kept).entries()) {
-      const text = spokenText(message);
+    const recent = kept < transcript.length ? passages.slice(-NEW_AFTER) : [];
+    for (const [nth, passage] of recent.entries()) {
+      countNew(termsIn(transcript, passage), passages.length - recent.length + nth);
+    }
+    for (let message = kept; message < transcript.length; message++) {
+      const text = wholeText(transcript, message);
       const speaker = speakerOf(text);
-      const isJson = message.calls.length > 0 || (message.role === 'tool' && /^[[{]/.test(text));
       for (const { from, to } of passagesOf(text)) {
-        passages.push({ message: kept + offset, from, to, speaker });
-        const passage = isJson ? unescaped(text.slice(from, to)) : text.slice(from, to);
-        yield termsOf(from < ENCODED.from ? passage : passage.replace(ENCODED.run, ' '));
+        const terms = termsIn(transcript, { message, from, to });
+        passages.push({ message, from, to, speaker, newTerms: countNew(terms, passages.length) });
+        yield terms;
       }
     }
   }

@@ -1,13 +1,19 @@
 import type { Message } from '../messages/message.js';
 import { type Phrase, phraseOf } from '../search/bm25.js';
 import { type Term, type Word, wordsOf } from '../search/terms.js';
-import { sum } from '../support/numbers.js';
 import { asks, follows, identifiersIn, isPersonal, isSmallTalk, namesIn, pointsBack, sentencesOf } from './dialogue.js';
 import { ordinalsIn } from './ordinals.js';
 
 /** What a user's message may need from the past. */
 export interface Query {
+  /** The index of its first message. A client may put a note of its own after what the user wrote. */
+  readonly start: number;
+  /** For search by words, the most important first. */
   readonly phrases: readonly Phrase[];
+  /** Those of its phrases that ask, or all if none does. */
+  readonly focus: readonly Phrase[];
+  /** For search by meaning. Empty if that is not worth the wait. */
+  readonly text: string;
   /** From 0 for a remark to 1 for a message that is all question, or that says it means the past. */
   readonly asking: number;
   /** How plainly it refers to the past: 1 if it says so, a half if its form suggests it, else 0. */
@@ -25,22 +31,22 @@ export interface Query {
 
 /** Of a long message, the request is at the start or the end, and what was pasted lies between. */
 const END_CHARACTERS = 600;
-/** The weights of what is said around a question, and of an identifier. */
-const REMARK = 0.6;
+const MOST_MESSAGES = 3;
+/** A chat waits while this much is embedded, and the time grows with the length. */
+const EMBEDDED_BYTES = 200;
+/** A remark of at most so many words may be a request, such as "Suggest a book". */
+export const REQUEST_WORDS = 6;
+/** The weight of an identifier, where another word has 1. */
 const IDENTIFIER = 1.5;
 /** A question with more words than this stands alone, however it is put. */
 const FOLLOW_UP_WORDS = 3;
 const MOST_CONTEXT_TURNS = 3;
-/** The most that a word from an earlier message weighs, and all those of a question or an answer together. */
-const CONTEXT = { word: 0.7, question: 2.5, answer: 1 } as const;
+/** The most that a word from outside the question weighs, and all those of one source together. */
+const CONTEXT = { word: 0.7, remarks: 3, question: 2.5, answer: 1 } as const;
 
 function endsOf(message: Message | undefined): string {
   const text = message?.text.trim() ?? '';
   return text.length <= 2 * END_CHARACTERS ? text : `${text.slice(0, END_CHARACTERS)}\n${text.slice(-END_CHARACTERS)}`;
-}
-
-function sizeOf(phrases: readonly Phrase[]): number {
-  return sum(phrases, ({ words }) => words.length);
 }
 
 function isFollowUp(text: string): boolean {
@@ -71,28 +77,41 @@ function wholeTerms(words: readonly string[]): Term[] {
   return wordsOf(words.join(' ')).flatMap(({ terms }) => terms.slice(0, 1));
 }
 
+function lastBytes(text: string): string {
+  const tail = Buffer.from(text).subarray(-EMBEDDED_BYTES).toString();
+  return tail.replace(/^\uFFFD+/, '');
+}
+
 export function queryAt(transcript: readonly Message[], latest: number): Query {
-  const text = endsOf(transcript[latest]);
+  let start = latest;
+  while (latest - start + 1 < MOST_MESSAGES && transcript[start - 1]?.role === 'user') start--;
+  const text = transcript.slice(start, latest + 1).map(endsOf).join('\n');
   const sentences = sentencesOf(text);
-  const questions = sentences.filter(asks).map((sentence) => phraseOf(sentence));
-  const remarks = sentences
-    .filter((sentence) => !asks(sentence))
-    .map((sentence) => phraseOf(sentence, sizeOf(questions) > 0 ? REMARK : 1));
-  const own = [...questions, ...remarks];
-  const share = sizeOf(own) > 0 ? sizeOf(questions) / sizeOf(own) : Math.sign(questions.length);
+  const questions = sentences.filter(asks).join(' ');
+  const remarks = sentences.filter((sentence) => !asks(sentence)).join(' ');
+  const asked = phraseOf(questions);
+  const around = asked.words.length > 0 ? contextPhrase(remarks, CONTEXT.remarks) : phraseOf(remarks);
+  const words = [...asked.words, ...around.words];
+  const share = words.length > 0 ? asked.words.length / words.length : Number(questions !== '');
   const saysSo = pointsBack(text);
   const asking = saysSo ? 1 : share;
-  const followsUp = asking > 0 && isFollowUp(text);
+  const context = asking > 0 && isFollowUp(text) ? contextOf(transcript, start) : [];
   const identifiers = wholeTerms(identifiersIn(text));
   const named = { words: identifiers.map((term) => ({ terms: [term] })), weight: IDENTIFIER };
+  const phrases = [asked, named, around, ...context];
+  const isIdle = !saysSo && isSmallTalk(text);
+  const seeks = !isIdle && words.length > 0 && (saysSo || questions !== '' || words.length <= REQUEST_WORDS);
   return {
-    phrases: [...questions, named, ...remarks, ...(followsUp ? contextOf(transcript, latest) : [])],
+    start,
+    phrases,
+    focus: asked.words.length > 0 && !saysSo ? [asked, named, ...context] : phrases,
+    text: seeks ? lastBytes(asked.words.length >= FOLLOW_UP_WORDS && !saysSo ? questions : text) : '',
     asking,
-    reference: saysSo ? 1 : Number(followsUp || isPersonal(text)) / 2,
-    isSmallTalk: !saysSo && isSmallTalk(text),
+    reference: saysSo ? 1 : Number(context.length > 0 || isPersonal(questions || text)) / 2,
+    isSmallTalk: isIdle,
     ordinals: ordinalsIn(text),
     identifiers,
     names: namesIn(text).flatMap((name) => wholeTerms([name]).map((term) => ({ text: name, term }))),
-    words: own.flatMap(({ words }) => words),
+    words,
   };
 }

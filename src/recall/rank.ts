@@ -1,122 +1,118 @@
-import { best, bm25, type QueryTerms, type Scores, strongest, weighTerms } from '../search/bm25.js';
+import { best, bm25, highest, type QueryTerms, type Scores, strongest, weighTerms } from '../search/bm25.js';
 import { fuse, type Similarity } from '../search/fusion.js';
-import type { Term } from '../search/terms.js';
-import type { WordIndex } from '../search/word-index.js';
+import { type Term, wordsOf } from '../search/terms.js';
+import { textOf } from './excerpts.js';
 import type { ConversationIndex, Passage } from './indexes.js';
-import type { Query } from './query.js';
 
-/** The share of a passage's score that goes to each of the next two, and of the previous two. */
-const NEXT = 0.4;
-const PREVIOUS = 0.2;
-/** The share that every passage of a long message gets from its opening, or from the question or call before it. */
-const SUBJECT = 0.25;
-/** A rare word, such as a place or a date, raises this many passages on each side, by at most this share. */
-const NEARBY_PASSAGES = 10;
-const NEARBY = 0.5;
-const NEARBY_TERMS = 16;
-/** What is left of the score of one speaker's words when the query names another. */
-const OTHER_SPEAKER = 0.4;
+/**
+ * What each sign adds to a passage's score, which is the logarithm of its odds of being needed. They are the rounded
+ * weights of a regression on labelled questions.
+ */
+const WEIGHTS = {
+  own: 1.5,
+  /** An answer may share no word with its question, which stands just before it. */
+  previous: 1.2,
+  next: 0.6,
+  /** The rest of an answer, or a value's later version, often shares words with the best match and none with the query. */
+  related: 0.4,
+  otherSpeaker: -2.7,
+  /** For the logarithm of its new terms per token. */
+  density: 0.8,
+} as const;
+/** Each of the query's terms counts for the messages around it: those of its exchange, and those of its subject. */
+const SPREADS = [
+  { messages: 3, weight: 1.1 },
+  { messages: 13, weight: 2.3 },
+] as const;
+const SPREAD_TERMS = 16;
+/** Of the best passages' first words, the rarest terms are searched for too. */
+const RELATED = { passages: 3, words: 80, terms: 20 } as const;
 /** A label on fewer of the passages than this is a heading, such as "Error:", and no speaker. */
 const SPEAKER_SHARE = 0.1;
+/** A passage with less than this share of the best match is noise. */
+const WEAKEST = 0.1;
 
-function withNeighbours(own: Scores): Scores {
-  const scores = new Float32Array(own.length);
-  const near = (at: number): number => (at >= 0 && at < own.length ? (own[at] ?? 0) : 0);
-  for (let at = 0; at < own.length; at++) {
-    const fromEarlier = NEXT * (near(at - 1) + near(at - 2));
-    scores[at] = near(at) + fromEarlier + PREVIOUS * (near(at + 1) + near(at + 2));
+/** A number for each passage of an index; 0 is no match. */
+export interface Ranking {
+  /** By its own words and meaning. */
+  readonly own: Scores;
+  /** How well it is worth its tokens, also by what is said around it. */
+  readonly worth: Scores;
+}
+
+/** The speakers, as in a group chat or a story, whose names are among the terms. */
+export function speakersNamed(passages: readonly Passage[], sought: QueryTerms): Term[] {
+  const least = SPEAKER_SHARE * passages.length;
+  const speaks = (term: Term): boolean => passages.filter(({ speaker }) => speaker === term).length > least;
+  return sought.filter(({ term, frequency }) => frequency > least && speaks(term)).map(({ term }) => term);
+}
+
+function relatedTo(own: Scores, { words, passages, transcript }: ConversationIndex, sought: QueryTerms): Scores {
+  const sources = best(own, RELATED.passages).flatMap((at) => passages[at] ?? []);
+  const theirs = sources.flatMap((passage) => wordsOf(textOf(transcript, passage))).slice(0, RELATED.words);
+  const asked = new Set(sought.map(({ term }) => term));
+  const terms = weighTerms(words, [{ words: theirs.map(({ terms }) => ({ terms })), weight: 1 }]);
+  // A term that one passage holds leads nowhere else.
+  const leading = terms.filter(({ term, frequency }) => frequency > 1 && !asked.has(term));
+  return fuse(bm25(words, strongest(leading, RELATED.terms))).map(Math.sqrt);
+}
+
+/** For each message, the worth of the terms that stand near it. Each term counts once, by its nearest place. */
+function termsAround({ words, passages, transcript }: ConversationIndex, sought: QueryTerms): Scores {
+  const scores = new Float32Array(transcript.length);
+  const reach = Math.max(...SPREADS.map(({ messages }) => messages));
+  const byDistance = Float32Array.from({ length: reach }, (_, distance) =>
+    SPREADS.reduce((total, { messages, weight }) => total + weight * Math.max(0, 1 - distance / messages), 0),
+  );
+  for (const { term, worth } of strongest(sought, SPREAD_TERMS)) {
+    const places = words.holders(term).map((at) => passages[at]?.message ?? 0);
+    let at = 0;
+    places.forEach((place, nth) => {
+      const last = Math.min(place + reach - 1, scores.length - 1, (place + (places[nth + 1] ?? 2 * scores.length)) >> 1);
+      for (at = Math.max(at, place - reach + 1); at <= last; at++) {
+        scores[at] = (scores[at] ?? 0) + worth * (byDistance[Math.abs(at - place)] ?? 0);
+      }
+    });
   }
   return scores;
 }
 
-/** The seventh item of a list may share no word with the question that the list answered, or with its heading. */
-function addLongMessages(scores: Scores, own: Scores, passages: readonly Passage[]): void {
-  for (let from = 0, to = 0; from < passages.length; from = to) {
-    while (passages[to]?.message === passages[from]?.message) to++;
-    if (to - from === 1) continue;
-    const subject = Math.max(own[from - 1] ?? 0, own[from] ?? 0);
-    for (let at = from; at < to; at++) scores[at] = (scores[at] ?? 0) + SUBJECT * subject;
-  }
-}
-
-/** Only what matches already gains: being near a rare word is no match by itself. */
-function addNearby(scores: Scores, words: WordIndex, sought: QueryTerms): void {
-  for (const { term, frequency, worth } of strongest(sought, NEARBY_TERMS)) {
-    if (frequency * NEARBY_PASSAGES > words.size) continue;
-    const places = words.holders(term);
-    places.forEach((place, nth) => {
-      // Each passage is raised by the nearest place alone.
-      const from = Math.max(0, place - NEARBY_PASSAGES, ((place + (places[nth - 1] ?? -place - 1)) >> 1) + 1);
-      const to = Math.min(place + NEARBY_PASSAGES, (place + (places[nth + 1] ?? 2 * scores.length)) >> 1);
-      for (let at = from; at <= to; at++) {
-        const score = scores[at];
-        if (score) scores[at] = score + NEARBY * worth * (1 - Math.abs(at - place) / (NEARBY_PASSAGES + 1));
-      }
-    });
-  }
-}
-
-/** Kept, because one search asks several times. */
-const speakerCounts = new WeakMap<readonly Passage[], ReadonlyMap<Term, number>>();
-
-function countSpeakers(passages: readonly Passage[]): ReadonlyMap<Term, number> {
-  const counts = new Map<Term, number>();
-  for (const { speaker } of passages) if (speaker !== undefined) counts.set(speaker, (counts.get(speaker) ?? 0) + 1);
-  speakerCounts.set(passages, counts);
-  return counts;
-}
-
-export function speakersNamed(passages: readonly Passage[], sought: QueryTerms): Term[] {
-  const counts = speakerCounts.get(passages) ?? countSpeakers(passages);
-  return sought.map(({ term }) => term).filter((term) => (counts.get(term) ?? 0) > SPEAKER_SHARE * passages.length);
-}
-
-/** How much each passage bears on `query`, by its own words and meaning and by its place in the conversation. */
-export function rank({ words, passages }: ConversationIndex, sought: QueryTerms, similarity?: Similarity): Scores {
-  const byWords = bm25(words, sought);
-  const own = similarity ? fuse(byWords, similarity) : byWords;
-  const scores = withNeighbours(own);
-  addLongMessages(scores, own, passages);
-  addNearby(scores, words, sought);
-  return bySpeaker(scores, passages, sought);
-}
-
-/** The scores, less for those who speak where `query` names someone else. */
-export function bySpeaker(scores: Scores, passages: readonly Passage[], sought: QueryTerms): Scores {
-  const named = speakersNamed(passages, sought);
-  if (named.length === 0) return scores;
-  return scores.map((score, at) => {
-    const speaker = passages[at]?.speaker;
-    return speaker === undefined || named.includes(speaker) ? score : score * OTHER_SPEAKER;
+/** For each message, the best score of its passages. It has one more at each end, so message 0 is at 1. */
+function bestOfMessages(own: Scores, { passages, transcript }: ConversationIndex): Scores {
+  const scores = new Float32Array(transcript.length + 2);
+  passages.forEach(({ message }, at) => {
+    scores[message + 1] = Math.max(scores[message + 1] ?? 0, own[at] ?? 0);
   });
+  return scores;
 }
 
-/** The search for one message. Passages go by their number in the index. */
-export interface Ranking {
-  readonly index: ConversationIndex;
-  readonly sought: QueryTerms;
-  readonly similarity: Similarity | undefined;
-  readonly byWords: Scores;
-  /** By words, and by meaning where that is known. */
-  readonly scores: Scores;
-  readonly isHidden: (passage: number) => boolean;
-  /** The best hidden passage. */
-  readonly first: number;
-}
-
-/** Undefined if no hidden passage matches. */
-export function rankHidden(
-  query: Query,
-  index: ConversationIndex,
-  isHiddenMessage: (message: number) => boolean,
-  nearness: Similarity | undefined,
-): Ranking | undefined {
+export function rank(index: ConversationIndex, terms: QueryTerms, similarity?: Similarity): Ranking {
   const { words, passages } = index;
-  const similarity = nearness?.subarray(0, passages.length);
-  const isHidden = (at: number): boolean => isHiddenMessage(passages[at]?.message ?? -1);
-  const sought = weighTerms(words, query.phrases);
-  const byWords = rank(index, sought);
-  const scores = similarity ? rank(index, sought, similarity) : byWords;
-  const [first] = best(scores, 1, isHidden);
-  return first === undefined ? undefined : { index, sought, similarity, byWords, scores, isHidden, first };
+  const named = speakersNamed(passages, terms);
+  const isOther = (at: number): boolean => {
+    const speaker = passages[at]?.speaker;
+    return named.length > 0 && speaker !== undefined && !named.includes(speaker);
+  };
+  // A speaker's name is in all that they say, so it tells whose passage is meant, but not which.
+  const others = terms.filter(({ term, frequency }) => frequency > 0 && !named.includes(term));
+  const sought = others.length > 0 ? others : terms;
+  const byWords = bm25(words, sought);
+  const top = highest(byWords) || 1;
+  const fused = fuse(byWords, similarity);
+  const own = fused.map((score, at) => (isOther(at) ? score / 2 : score));
+  const [related, around, ofMessages] = [relatedTo(own, index, terms), termsAround(index, sought), bestOfMessages(fused, index)];
+
+  const matches = fused.map((score, at) => {
+    const message = passages[at]?.message ?? 0;
+    const beside = WEIGHTS.previous * (ofMessages[message] ?? 0) + WEIGHTS.next * (ofMessages[message + 2] ?? 0);
+    return WEIGHTS.own * score + beside + WEIGHTS.related * (related[at] ?? 0) + (around[message] ?? 0) / top;
+  });
+  const strongestMatch = highest(matches);
+  const worth = matches.map((match, at) => {
+    const passage = passages[at];
+    if (!passage || match === 0 || (match < WEAKEST * strongestMatch && !related[at])) return 0;
+    const density = (1 + passage.newTerms) / (6 + (passage.to - passage.from) / 4);
+    return Math.exp(match - strongestMatch + (isOther(at) ? WEIGHTS.otherSpeaker : 0)) * density ** WEIGHTS.density;
+  });
+  return { own, worth };
 }

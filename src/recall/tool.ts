@@ -109,10 +109,10 @@ function excerptsFor(lookup: Lookup, { index, transcript, similarity }: RecallIn
   }
   // The question being answered would be its own best hit.
   const latest = outlineOf(transcript).turns.at(-1);
-  const scores = rank(index, weighTerms(index.words, [phraseOf(lookup.query)]), similarity);
-  return best(scores, MOST_HITS, (at) => index.passages[at]?.message !== latest).flatMap(
-    (at) => index.passages[at] ?? [],
-  );
+  const { own, worth } = rank(index, weighTerms(index.words, [phraseOf(lookup.query)]), similarity);
+  const isEarlier = (at: number): boolean => index.passages[at]?.message !== latest;
+  const hits = new Set([...best(own, MOST_HITS / 3, isEarlier), ...best(worth, MOST_HITS, isEarlier)]);
+  return [...hits].slice(0, MOST_HITS).flatMap((at) => index.passages[at] ?? []);
 }
 
 function bookmarksFor(lookup: Lookup, input: RecallInput): Bookmarks {

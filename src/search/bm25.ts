@@ -87,6 +87,12 @@ export function coverage(index: WordIndex, sought: QueryTerms, score: number): n
   return score / (sum(sought, ({ worth }) => worth) + rarity(index, 1) / 2);
 }
 
+export function highest(scores: Scores): number {
+  let top = 0;
+  for (const score of scores) if (score > top) top = score;
+  return top;
+}
+
 /** The `limit` best documents that match and that `accept` takes, the best first. Of equals, the later wins. */
 export function best(scores: Scores, limit: number, accept: (document: number) => boolean = () => true): number[] {
   const found: number[] = [];

@@ -1,12 +1,11 @@
 import { ramp } from '../support/numbers.js';
-import type { Scores } from './bm25.js';
+import { highest, type Scores } from './bm25.js';
 
 /** The cosine between a query and each document of an index; NaN for one that has no vector yet. */
 export type Similarity = Float32Array;
 
-/** In standard deviations above the mean: where a document begins to count, and where it counts in full. */
-const COUNTS_FROM = 1;
-const COUNTS_FULLY = 4;
+/** What one standard deviation of nearness adds to a score, where the best match by words has 1. */
+const MEANING = 0.32;
 /** How far beyond the nearest of unrelated documents a match is beyond doubt. */
 const BEYOND_CHANCE = 1;
 
@@ -37,9 +36,9 @@ export function certainty(similarity: Similarity, document: number): number {
   return ramp(deviations(similarity)[document] ?? 0, byChance - BEYOND_CHANCE / 2, byChance + BEYOND_CHANCE);
 }
 
-/** Scores by words and by meaning as one. The best by words and a plain match in meaning weigh the same. */
-export function fuse(byWords: Scores, similarity: Similarity): Scores {
-  const top = byWords.reduce((most, score) => Math.max(most, score), 0) || 1;
-  const byMeaning = deviations(similarity);
-  return byWords.map((score, document) => score + top * ramp(byMeaning[document] ?? 0, COUNTS_FROM, COUNTS_FULLY));
+/** Scores by words and, where it is known, by meaning as one. The best match by words alone has 1. */
+export function fuse(byWords: Scores, similarity?: Similarity): Scores {
+  const top = highest(byWords) || 1;
+  const byMeaning = similarity && deviations(similarity);
+  return byWords.map((score, document) => score / top + MEANING * Math.max(0, byMeaning?.[document] ?? 0));
 }

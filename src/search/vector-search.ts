@@ -5,7 +5,7 @@ import type { Cache, Slot } from '../support/cache.js';
 import { backoffMs } from '../support/numbers.js';
 import { eachPaced, within } from '../support/pace.js';
 import type { Similarity } from './fusion.js';
-import { cosine, decodeVector, type Embed, encodeVector, type Vector, vectorName, vectorsOf } from './vectors.js';
+import { cosine, decodeVector, type Embedder, encodeVector, type Vector, vectorName, vectorsOf } from './vectors.js';
 
 const PAUSE_MS = { first: 15_000, longest: 600_000 } as const;
 const ENTRY_BYTES = 400;
@@ -18,13 +18,11 @@ const AT_ONCE = 500;
 const QUERY_CHARACTERS = 500;
 
 /** Documents of any kind, and where their vectors are kept. */
-export interface Corpus<Document extends object> {
+export interface Corpus<Document extends object> extends Embedder {
   readonly folder: string;
   /** The list and its documents are known by their identity, so neither may change. Undefined is a gap. */
   readonly documents: readonly (Document | undefined)[];
   readonly textOf: (document: Document) => string;
-  readonly model: string;
-  readonly embed: Embed;
 }
 
 interface Entry {
@@ -129,9 +127,12 @@ export class VectorSearch {
     signal: AbortSignal,
   ): Promise<Similarity | undefined> {
     const entries = await this.#load(corpus);
-    if (signal.aborted || !entries.some(({ vector }) => vector)) return undefined;
+    // While most are still being made, the few that have a vector would win for that alone.
+    const made = entries.filter(({ vector }) => vector).length;
+    if (signal.aborted || made <= entries.filter(isMissing).length) return undefined;
+    if (corpus.local?.isLoaded() === false) return void corpus.local.load();
     const [sought] = await vectorsOf([query.slice(-QUERY_CHARACTERS)], corpus.embed, signal);
-    if (!sought) return undefined;
+    if (!sought?.norm) return undefined;
     const similarity = new Float32Array(entries.length);
     let at = 0;
     await eachPaced(batchesOf(entries, AT_ONCE), (batch) => {
@@ -146,6 +147,7 @@ export class VectorSearch {
       const document = corpus.documents[at];
       if (document && isMissing(entry)) distinct.set(entry.name, document);
     });
+    if (distinct.size > 0 && (await corpus.local?.load()) === false) return;
     for (const batch of batchesOf([...distinct], EMBEDDED_AT_ONCE)) {
       if (!(await isWanted())) return;
       const texts = batch.map(([, document]) => corpus.textOf(document));

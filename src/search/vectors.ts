@@ -2,6 +2,13 @@ import { shortHash } from '../support/hash.js';
 
 export type Embed = (texts: string[], signal: AbortSignal) => Promise<number[][]>;
 
+export interface Embedder {
+  readonly model: string;
+  readonly embed: Embed;
+  /** Set for a model that Pleat runs itself, which takes a while to load. `load` says whether it worked. */
+  readonly local?: { isLoaded(): boolean; load(): Promise<boolean> } | undefined;
+}
+
 /** A direction, at one byte a dimension: a quarter of the size, for an error in the third decimal of a cosine. */
 export interface Vector {
   /** The signed bytes in fours, since a search reads those of every passage. The last is filled up with zeros. */

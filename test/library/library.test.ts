@@ -10,7 +10,7 @@ import { until } from '../support/proxy.js';
 import { serverOf } from '../upstream/setup.js';
 
 function opened(options = {}) {
-  const pleat = createPleat({ summary: { idleMs: 0 }, ...options });
+  const pleat = createPleat({ embeddingModel: 'none', summary: { idleMs: 0 }, ...options });
   onTestFinished(pleat.close);
   return pleat;
 }
@@ -90,7 +90,7 @@ test('a stream that breaks off is an error to the SDK', async () => {
 
 test('a plan is the body that would be sent, and stores nothing; a given store outlives its instance', async () => {
   const [server, store] = [await serverOf(), memoryStore()];
-  const pleat = createPleat({ store, summary: { model: 'none' } });
+  const pleat = createPleat({ store, embeddingModel: 'none', summary: { model: 'none' } });
   const request = [`${server.url}/chat/completions`, post(LONG, { 'x-session-id': 'one' })];
   const plan = await pleat.plan(...request);
   expect([server.chats, await store.recent(0, 9)]).toEqual([[], []]);

@@ -1,0 +1,100 @@
+// Writes made-up, model-labelled conversations for `pleat eval`: node bench/recall-set.mjs FOLDER
+// Half of the facts go to FOLDER/tune and half to FOLDER/held-out. Never tune on the second half.
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, parse as parsePath } from 'node:path';
+import { parse } from 'yaml';
+
+const SOURCES = new URL('recall-set/', import.meta.url);
+const HALVES = ['tune', 'held-out'];
+const PARAGRAPHS = 9;
+
+let state = 1;
+function below(limit) {
+  state = (state * 48_271) % 2_147_483_647;
+  return state % limit;
+}
+
+const pick = (items) => items[below(items.length)];
+const oneOfEach = (lists) => lists.map(pick).join('');
+const times = (length, make) => Array.from({ length }, (_, n) => make(n));
+const chatter = ({ everyday }, sentences) => times(sentences, () => oneOfEach(everyday)).join(' ');
+
+/** Advice repeats its subject and the question's words, so it competes with the fact in a search. */
+function advice(language, { subject, question }) {
+  const paragraph = (n) => `${n + 1}. ${oneOfEach(language.advice)}`;
+  return times(PARAGRAPHS, paragraph)
+    .join('\n\n')
+    .replaceAll('@', subject)
+    .replaceAll('%', question ?? subject);
+}
+
+/** Each shape makes one turn, in which `said` is the fact, if there is one. */
+const SHAPES = {
+  notes: {
+    turns: 240,
+    turn: (language, _, said) => [`${chatter(language, 1)} ${said ?? chatter(language, 1)}`, oneOfEach(language.replies)],
+  },
+  friends: {
+    turns: 500,
+    turn(language, _, said) {
+      const lines = [said?.toLowerCase() ?? chatter(language, 1), `${oneOfEach(language.replies)} ${chatter(language, 1)}`];
+      return below(2) ? lines : lines.reverse();
+    },
+  },
+  advice: {
+    turns: 150,
+    turn(language, topic, said) {
+      const asking = oneOfEach(language.asking).replace('@', topic.subject);
+      return [`${said ?? chatter(language, 1)} ${chatter(language, 2)} ${asking}`, advice(language, topic)];
+    },
+  },
+};
+
+function questionOf(language, { kind, question }) {
+  if (kind === 'chatter') return `${chatter(language, 3)} ${question}`;
+  return kind === 'narrated' ? `*${chatter(language, 2)}* ${question} *${chatter(language, 1)}*` : question;
+}
+
+function conversation(language, facts, { turns, turn }) {
+  const planted = new Map();
+  const places = facts.map((fact) => {
+    const own = new Set();
+    while (own.size < fact.said.length) {
+      const at = 2 + below(Math.floor(0.9 * turns));
+      if (!planted.has(at)) own.add(at);
+    }
+    const sorted = [...own].sort((a, b) => a - b);
+    for (const [nth, at] of sorted.entries()) planted.set(at, [fact, fact.said[nth]]);
+    return sorted;
+  });
+  const topics = [...facts, ...language.subjects.map((subject) => ({ subject }))];
+  const texts = times(turns, (at) => turn(language, ...(planted.get(at) ?? [pick(topics)]))).flat();
+  const holder = (at, said) => 2 * at + Number(!texts[2 * at].toLowerCase().includes(said.toLowerCase()));
+  return {
+    messages: texts.map((content, at) => ({ role: at % 2 ? 'assistant' : 'user', content })),
+    questions: facts.map((fact, nth) => ({
+      question: questionOf(language, fact),
+      answer: fact.said.join(' '),
+      category: fact.kind,
+      evidence: places[nth].map((at, part) => holder(at, fact.said[part])),
+    })),
+  };
+}
+
+const [folder] = process.argv.slice(2);
+if (!folder) throw new Error('Name a folder: node bench/recall-set.mjs FOLDER');
+for (const file of readdirSync(SOURCES).sort()) {
+  const language = parse(readFileSync(new URL(file, SOURCES), 'utf8'));
+  const facts = language.facts.map((line) => {
+    const [kind, subject, question, ...said] = line.split(' | ');
+    return { kind, subject, question, said };
+  });
+  for (const [parity, half] of HALVES.entries()) {
+    const own = facts.filter((_, at) => at % 2 === parity);
+    for (const [name, shape] of Object.entries(SHAPES)) {
+      mkdirSync(join(folder, half, name), { recursive: true });
+      const path = join(folder, half, name, `${parsePath(file).name}.json`);
+      writeFileSync(path, JSON.stringify(conversation(language, own, shape)));
+    }
+  }
+}

@@ -1,0 +1,96 @@
+import { best } from '../search/bm25.js';
+import type { Counter } from '../tokens/counter.js';
+import { type Excerpt, quote, textOf, wholeText } from './excerpts.js';
+import { leadingHits, type Search } from './hits.js';
+
+/** About the least that a quote costs. */
+const QUOTE_TOKENS = 15;
+/** A message of at most so many tokens says one thing, so it comes whole. A user's may be twice as long. */
+const SHORT_TOKENS = 200;
+/**
+ * Long answers repeat their subject in every paragraph, and would crowd out what was said briefly. So they get this
+ * share of the room, and then what the short messages leave.
+ */
+const LONG_SHARE = 0.35;
+/** So many of the best long answers come whole, if they fit in that share. */
+const WHOLE_ANSWERS = 3;
+/** After this many hits that did not fit, the room counts as spent. */
+const MOST_MISFITS = 4;
+
+/** The excerpts that are chosen so far, and their cost. */
+class Selection {
+  /** By text, since an agent reads the same file again and again. */
+  readonly #chosen = new Map<string, Excerpt>();
+  readonly #search: Search;
+  readonly #counter: Counter;
+  spent = 0;
+
+  constructor(search: Search, counter: Counter) {
+    this.#search = search;
+    this.#counter = counter;
+  }
+
+  get excerpts(): Excerpt[] {
+    return [...this.#chosen.values()];
+  }
+
+  /** False if it would bring the cost over `limit`. It takes the place of those that it holds. */
+  add(excerpt: Excerpt, limit: number): boolean {
+    const text = textOf(this.#search.index.transcript, excerpt);
+    const siblings = [...this.#chosen].filter(([, { message }]) => message === excerpt.message);
+    const holds = (outer: Excerpt, inner: Excerpt): boolean => outer.from <= inner.from && inner.to <= outer.to;
+    if (this.#chosen.has(text) || siblings.some(([, other]) => holds(other, excerpt))) return true;
+    const parts = siblings.filter(([, other]) => holds(excerpt, other));
+    const spent = parts.reduce((total, [, part]) => total - this.#costOf(part), this.spent + this.#costOf(excerpt));
+    if (spent > limit) return false;
+    for (const [key] of parts) this.#chosen.delete(key);
+    this.#chosen.set(text, excerpt);
+    this.spent = spent;
+    return true;
+  }
+
+  #costOf(excerpt: Excerpt): number {
+    return this.#counter.recurring(`${quote(this.#search.index.transcript, excerpt)}\n`);
+  }
+}
+
+/** The excerpts to push in `wanted` tokens, the most important first. The very best may take up to `most`. */
+export function select(search: Search, wanted: number, most: number, counter: Counter): Excerpt[] {
+  const { index, worth, isHidden } = search;
+  const { passages, transcript } = index;
+  const selection = new Selection(search, counter);
+  const excerptsAt = (places: readonly number[]): Excerpt[] => places.flatMap((at) => passages[at] ?? []);
+  const messageAt = (at: number): number => passages[at]?.message ?? -1;
+  const whole = (message: number): Excerpt => ({ message, from: 0, to: wholeText(transcript, message).length });
+  const tokensOf = (at: number): number => (transcript[at] ? counter.message(transcript[at]) : 0);
+  const isShort = (at: number): boolean => tokensOf(at) <= SHORT_TOKENS * (transcript[at]?.role === 'user' ? 2 : 1);
+
+  for (const hit of excerptsAt(leadingHits(search))) selection.add(hit, selection.spent === 0 ? most : wanted);
+
+  /** Adds the hits in order, and spends at most `forLong` on those in long messages. */
+  function fill(hits: readonly Excerpt[], forLong: number): void {
+    const wholeAnswers = new Set<number>();
+    let [left, misfits] = [forLong, 0];
+    for (const hit of hits) {
+      const { message } = hit;
+      const before = selection.spent;
+      if (isShort(message)) {
+        if (!selection.add(whole(message), wanted) && ++misfits === MOST_MISFITS) return;
+        continue;
+      }
+      const limit = Math.min(wanted, before + left);
+      if (wholeAnswers.size < WHOLE_ANSWERS && transcript[message]?.role !== 'tool') wholeAnswers.add(message);
+      const isWhole = wholeAnswers.has(message) && tokensOf(message) <= limit && selection.add(whole(message), limit);
+      if (!isWhole) selection.add(hit, limit);
+      left -= selection.spent - before;
+    }
+  }
+
+  const hitsIn = (accept: (message: number) => boolean): number[] =>
+    best(worth, Math.ceil(wanted / QUOTE_TOKENS), (at) => isHidden(at) && accept(messageAt(at)));
+  const long = hitsIn((message) => !isShort(message));
+  const all = [...hitsIn(isShort), ...long].sort((a, b) => (worth[b] ?? 0) - (worth[a] ?? 0));
+  fill(excerptsAt(all), LONG_SHARE * wanted);
+  fill(excerptsAt(long), wanted);
+  return selection.excerpts;
+}
