@@ -27,7 +27,10 @@ async function firstTokenMs(client, messages) {
 /** Plays the example conversation, with a person's pause before each of their messages. */
 async function play(summary) {
   const dataDir = await mkdtemp(join(tmpdir(), 'pleat-bench-'));
-  const services = openServices(configOf({ upstream, port: 0, dataDir, embeddingModel: 'none', summary }), pino({ level: 'error' }));
+  const services = openServices(
+    configOf({ upstream, port: 0, dataDir, embeddingModel: 'none', summary }),
+    pino({ level: 'error' }),
+  );
   const outcomes = { written: 0, failed: 0 };
   services.events.on('summary', (outcome) => outcomes[outcome]++);
   const proxy = await startProxy(services);

@@ -1,11 +1,11 @@
 // Writes made-up, model-labelled conversations for `pleat eval`: node bench/recall-set.mjs FOLDER
-// Half of the facts go to FOLDER/tune and half to FOLDER/held-out. Never tune on the second half.
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+// FOLDER/tune is for tuning. FOLDER/held-out is only for reporting: read neither its facts nor its misses.
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, parse as parsePath } from 'node:path';
 import { parse } from 'yaml';
 
 const SOURCES = new URL('recall-set/', import.meta.url);
-const HALVES = ['tune', 'held-out'];
+const PARTS = ['tune', 'held-out'];
 const PARAGRAPHS = 9;
 
 let state = 1;
@@ -32,12 +32,18 @@ function advice(language, { subject, question }) {
 const SHAPES = {
   notes: {
     turns: 240,
-    turn: (language, _, said) => [`${chatter(language, 1)} ${said ?? chatter(language, 1)}`, oneOfEach(language.replies)],
+    turn: (language, _, said) => [
+      `${chatter(language, 1)} ${said ?? chatter(language, 1)}`,
+      oneOfEach(language.replies),
+    ],
   },
   friends: {
     turns: 500,
     turn(language, _, said) {
-      const lines = [said?.toLowerCase() ?? chatter(language, 1), `${oneOfEach(language.replies)} ${chatter(language, 1)}`];
+      const lines = [
+        said?.toLowerCase() ?? chatter(language, 1),
+        `${oneOfEach(language.replies)} ${chatter(language, 1)}`,
+      ];
       return below(2) ? lines : lines.reverse();
     },
   },
@@ -83,18 +89,19 @@ function conversation(language, facts, { turns, turn }) {
 
 const [folder] = process.argv.slice(2);
 if (!folder) throw new Error('Name a folder: node bench/recall-set.mjs FOLDER');
-for (const file of readdirSync(SOURCES).sort()) {
-  const language = parse(readFileSync(new URL(file, SOURCES), 'utf8'));
-  const facts = language.facts.map((line) => {
-    const [kind, subject, question, ...said] = line.split(' | ');
-    return { kind, subject, question, said };
-  });
-  for (const [parity, half] of HALVES.entries()) {
-    const own = facts.filter((_, at) => at % 2 === parity);
+const read = (path) => (existsSync(new URL(path, SOURCES)) ? parse(readFileSync(new URL(path, SOURCES), 'utf8')) : {});
+for (const part of PARTS) {
+  for (const file of readdirSync(new URL(part, SOURCES)).sort()) {
+    // A language that is in both parts has its small talk in the first.
+    const language = { ...read(`tune/${file}`), ...read(`${part}/${file}`) };
+    const facts = language.facts.map((line) => {
+      const [kind, subject, question, ...said] = line.split(' | ');
+      return { kind, subject, question, said };
+    });
     for (const [name, shape] of Object.entries(SHAPES)) {
-      mkdirSync(join(folder, half, name), { recursive: true });
-      const path = join(folder, half, name, `${parsePath(file).name}.json`);
-      writeFileSync(path, JSON.stringify(conversation(language, own, shape)));
+      mkdirSync(join(folder, part, name), { recursive: true });
+      const path = join(folder, part, name, `${parsePath(file).name}.json`);
+      writeFileSync(path, JSON.stringify(conversation(language, facts, shape)));
     }
   }
 }

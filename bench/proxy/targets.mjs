@@ -91,7 +91,7 @@ export async function startPleat(upstream, store) {
   const redis = store === 'redis' ? await startRedis(dir) : undefined;
   const flags = ['--upstream', upstream.origin, '--window', '16384', '--summary-model', 'none', '--data-dir', dir];
   return start(here('../../dist/cli/main.js'), (port) => ['--port', port, ...flags], {
-    env: { PLEAT_REDIS_URL: redis?.url },
+    env: { PLEAT_EMBEDDING_MODEL: 'none', PLEAT_REDIS_URL: redis?.url },
     async cleanUp() {
       await redis?.stop();
       rmSync(dir, { recursive: true });

@@ -38,7 +38,14 @@ export interface Figures {
 }
 
 /** The user's servers, and nothing of their store, keys or rules. */
-function serversOf({ upstream, upstreamKey, upstreams, upstreamTimeoutMs, embeddingModel, embeddingDir }: Settings): Tree {
+function serversOf({
+  upstream,
+  upstreamKey,
+  upstreams,
+  upstreamTimeoutMs,
+  embeddingModel,
+  embeddingDir,
+}: Settings): Tree {
   const unprofiled = upstreams.map((entry) => ({ ...entry, profile: null }));
   return { upstream, upstreamKey, upstreams: unprofiled, upstreamTimeoutMs, embeddingModel, embeddingDir };
 }
@@ -94,7 +101,11 @@ export async function evaluate(trial: Trial): Promise<Figures[]> {
 
   async function measure(variant: Variant): Promise<Tally> {
     const shared = settingsOf(variant, trial);
-    const recorded = merge(shared, { fetch: recorder.fetch, summary: { model: 'none', upstream: null } });
+    const recorded = merge(shared, {
+      fetch: recorder.fetch,
+      embeddingModel: 'none',
+      summary: { model: 'none', upstream: null },
+    });
     // A question follows at once, so there is no pause in which chapters would be written.
     const waiting = { waitMs: settings.upstreamTimeoutMs, approval: false };
     const real = merge(shared, { ...serversOf(settings), summary: waiting });

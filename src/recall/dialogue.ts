@@ -1,7 +1,8 @@
 import { type Term, termsOf, wordsOf } from '../search/terms.js';
 
 /** "Ann: ", "Ann Lee - ", "**Ann:** ", "<Ann> " or "[10:42] Ann: ". */
-const SPEAKER = /^(?:\[[^\]\n]{1,60}\]\s{1,2})?[*<]{0,2}(\p{L}{2,20})(?: \p{L}{1,20})?\*{0,2}(?:[:>]\*{0,2} | [-–—] |：)/u;
+const SPEAKER =
+  /^(?:\[[^\]\n]{1,60}\]\s{1,2})?[*<]{0,2}(\p{L}{2,20})(?: \p{L}{1,20})?\*{0,2}(?:[:>]\*{0,2} | [-–—] |：)/u;
 /** Not after an initial or a title. */
 const SENTENCE_END = /(?<=[.!?؟]["”»*]{0,2})(?<!\b(?:[A-Za-z]|Dr|Mrs?|Ms|St|vs)\.)\s|(?<=[。！？\n])/;
 /** The mark may be followed by a quote or a smile. */
@@ -28,7 +29,8 @@ const POINTING_BACK = [
 ];
 
 /** What a question about someone's past or affairs has, and one about the world mostly lacks. */
-const PERSONAL = /\b(?:did|was|were|had|has|have (?:i|we|you)|my|our)\b|我的|我们|私の|でした|ました|ของ(?:ฉัน|ผม|เรา)/i;
+const PERSONAL =
+  /\b(?:did|was|were|had|has|have (?:i|we|you)|my|our)\b|我的|我们|我.{0,12}[过過了]|私の|でした|ました|ของ(?:ฉัน|ผม|เรา)/i;
 
 /** How a follow-up question is worded. */
 const FOLLOWING = [

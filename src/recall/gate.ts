@@ -11,6 +11,7 @@ import { speakersNamed } from './rank.js';
 export interface Signals {
   /** How much of the query's focus the best hidden passage covers. */
   readonly covered: number;
+  readonly coveredInSight: number;
   /** From 0 to 1, how plainly a hidden passage stands out in meaning. Undefined without vectors. */
   readonly near: number | undefined;
   /** The best score in the last exchange, as a multiple of the best hidden one. */
@@ -19,7 +20,7 @@ export interface Signals {
   readonly namesSpeaker: boolean;
   /** The message holds an identifier or a name that only hidden passages explain. */
   readonly namesHidden: boolean;
-  /** Much of the message is in the best hidden passage, and nowhere in sight. */
+  /** Much of one of its sentences is in one hidden passage, and nowhere in sight. */
   readonly echoes: boolean;
   /** Its words are all over the conversation and in sight, as "run the tests" is in an agent's. */
   readonly isRoutine: boolean;
@@ -55,34 +56,42 @@ export function tokensFor({ asking, reference, words }: Query, signals: Signals,
   if (reference === 1) return most;
 
   const matches = covered > COVERED.chance || (near ?? 0) > 0;
-  const goesOn = recent >= 1;
+  const goesOn = recent > 1;
   if (asking >= QUESTION) {
     if (goesOn && !meansPast) return Math.max(least, matches ? HANDFUL * allowance : 0);
     if (matches || meansPast) return most;
     return near === undefined ? least : allowance;
   }
-  if (asking > 0 && matches && !goesOn) {
+  if (goesOn) return least;
+  if (asking > 0) {
     const plainly = Math.max(ramp(covered, COVERED.question, 1), near ?? 0);
-    const bearable = lastAnswer > HANDFUL * allowance / 2 ? LAST_ANSWERS * lastAnswer : 0;
-    return Math.min(most, Math.max(least, bearable, allowance * Math.max(GLANCE, plainly / 2)));
+    const bearable = lastAnswer > GLANCE * allowance ? LAST_ANSWERS * lastAnswer : 0;
+    return Math.min(most, Math.max(least, bearable, matches ? allowance * Math.max(GLANCE, HANDFUL * plainly) : 0));
   }
-  const isRequest = asking === 0 && words.length <= REQUEST_WORDS && near !== undefined;
-  const plainly = goesOn ? 0 : Math.max(ramp(covered, COVERED.remark, 1), isRequest ? Math.sign(near) : 0);
-  return Math.max(least, HANDFUL * allowance * plainly);
+  // A short request shares no word with the taste or the limit that it should heed, so only meaning can find that.
+  const isRequest = words.length <= REQUEST_WORDS && near !== undefined;
+  return Math.max(least, HANDFUL * allowance * (isRequest ? 2 : ramp(covered, COVERED.remark, 1)));
+}
+
+/** A question about the past that nothing matches well. Its answer may be there in other words. */
+export function isUnanswered({ asking, reference }: Query, { covered, coveredInSight }: Signals): boolean {
+  return asking >= QUESTION && reference > 0 && covered < COVERED.remark && coveredInSight < COVERED.question;
 }
 
 /** A word in more than this share of the passages, and in more than a few, is routine. */
 const ROUTINE = { share: 0.05, passages: 5 } as const;
-/** A longer message is no echo of one passage. This also bounds the time. */
+/** A longer sentence is no echo of one passage. This also bounds the time. */
 const MOST_WORDS = 24;
 /** So many passages are read to see whether they spell a name as the message does. */
 const MOST_READ = 8;
 
-/** What the search says of whether the message needs its hidden passages, of which `first` is the best. */
-export function signalsOf({ query, index, focus, similarity, own, isHidden }: Search, first: number): Signals {
+/** What the search says of whether the message needs its hidden passages. */
+export function signalsOf({ query, index, focus, similarity, own, isHidden }: Search): Signals {
+  const [first = -1] = best(own, 1, isHidden);
   const { words, passages, transcript } = index;
   const isRecent = (at: number): boolean => !isHidden(at) && (passages[at]?.message ?? 0) >= query.start - 2;
-  const bestIn = (scores: Float32Array, accept: (at: number) => boolean): number => scores[best(scores, 1, accept)[0] ?? -1] ?? 0;
+  const bestIn = (scores: Float32Array, accept: (at: number) => boolean): number =>
+    scores[best(scores, 1, accept)[0] ?? -1] ?? 0;
   const isOnlyHidden = (term: Term): boolean => {
     const places = words.holders(term);
     // What is in sight is mostly at the end.
@@ -93,19 +102,33 @@ export function signalsOf({ query, index, focus, similarity, own, isHidden }: Se
     const places = isOnlyHidden(term) ? words.holders(term).slice(-MOST_READ) : [];
     return places.flatMap((at) => passages[at] ?? []).some((passage) => textOf(transcript, passage).includes(text));
   };
-  const isEchoed = ({ terms }: Word): boolean =>
-    terms.every((term) => words.holders(term).includes(first)) && terms.some(isOnlyHidden);
-  const size = query.words.length;
   const routine = Math.max(ROUTINE.passages, ROUTINE.share * words.size);
+  // Names have their own, stricter sign.
+  const isTelling = (term: Term): boolean =>
+    !query.names.some((name) => name.term === term) && words.frequency(term) <= routine && isOnlyHidden(term);
+  const size = query.words.length;
+  const isEcho = (sentence: readonly Word[]): boolean => {
+    if (sentence.length > MOST_WORDS) return false;
+    const telling = new Set(sentence.flatMap(({ terms }) => terms.slice(0, 1)).filter(isTelling));
+    const places = [...telling].flatMap((term) => words.holders(term)).sort((a, b) => a - b);
+    const needed = size <= REQUEST_WORDS ? 1 : Math.max(2, Math.ceil(sentence.length / 3));
+    return places.some((place, nth) => place === places[nth + needed - 1]);
+  };
   const found = focus.sought.filter(({ frequency }) => frequency > 0);
-  const isEverywhere = found.length > 0 && found.every(({ term, frequency }) => frequency > routine && !isOnlyHidden(term));
+  const isEverywhere =
+    found.length > 0 && found.every(({ term, frequency }) => frequency > routine && !isOnlyHidden(term));
   return {
     covered: coverage(words, focus.sought, bestIn(focus.scores, isHidden)),
+    coveredInSight: coverage(
+      words,
+      focus.sought,
+      bestIn(focus.scores, (at) => !isHidden(at)),
+    ),
     near: similarity && certainty(similarity, best(similarity, 1, isHidden)[0] ?? -1),
-    recent: bestIn(own, isRecent) / (own[first] ?? 1),
+    recent: bestIn(own, isRecent) / (own[first] ?? Number.MIN_VALUE),
     namesSpeaker: query.asking >= QUESTION && speakersNamed(passages, focus.sought).length > 0,
     namesHidden: query.identifiers.some(isOnlyHidden) || query.names.some(isHiddenName),
-    echoes: size > 1 && size <= MOST_WORDS && query.words.filter(isEchoed).length >= (size <= REQUEST_WORDS ? 1 : size / 2),
+    echoes: size > 1 && query.sentences.some(isEcho),
     isRoutine: isEverywhere,
   };
 }

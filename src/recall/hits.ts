@@ -18,7 +18,7 @@ export interface Search extends Ranking {
 }
 
 /** So many of the passages that match best by themselves come before all others. */
-const LEADING = 3;
+const LEADING = 5;
 /** Each of the query's strongest terms gets its best passage, if it is worth this share of the strongest. */
 const PARTS = { terms: 6, worth: 0.7 } as const;
 

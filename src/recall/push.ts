@@ -1,10 +1,9 @@
 import { fence, type Wording } from '../config/wording.js';
 import type { Message } from '../messages/message.js';
-import { best } from '../search/bm25.js';
 import type { Similarity } from '../search/fusion.js';
 import type { Counter } from '../tokens/counter.js';
 import { inOrder, quote } from './excerpts.js';
-import { signalsOf, tokensFor } from './gate.js';
+import { isUnanswered, signalsOf, tokensFor } from './gate.js';
 import { searchFor } from './hits.js';
 import { before, type ConversationIndex } from './indexes.js';
 import { queryAt } from './query.js';
@@ -36,16 +35,22 @@ export function pushRecall(input: PushInput): string {
   if (query.isSmallTalk) return '';
   // Later rounds of the turn must not change what it was given.
   const search = searchFor(query, before(index, query.start), isHidden, similarity);
-  const [first] = best(search.own, 1, search.isHidden);
-  if (first === undefined) return '';
-  const answer = transcript[query.start - 1];
-  const lastAnswer = answer ? counter.message(answer) : 0;
+  const lastAnswer = Math.max(
+    0,
+    ...transcript
+      .slice(Math.max(0, query.start - 3), query.start)
+      .filter(({ role }) => role === 'assistant')
+      .map((answer) => counter.message(answer)),
+  );
   const allowance = Math.min(room, input.allowance ?? room);
-  const wanted = tokensFor(query, signalsOf(search, first), { allowance, most: room, lastAnswer });
+  const signals = signalsOf(search);
+  const wanted = tokensFor(query, signals, { allowance, most: room, lastAnswer });
   if (wanted === 0) return '';
 
+  const sizes = { wanted, most: room, least: isUnanswered(query, signals) ? Math.min(wanted, allowance) : 0 };
+
   // Texts can cost more together than apart, so the whole is counted again.
-  for (const chosen = select(search, wanted, room, counter); chosen.length > 0; chosen.pop()) {
+  for (const chosen = select(search, sizes, counter); chosen.length > 0; chosen.pop()) {
     const quotes = inOrder(chosen).map((excerpt) => quote(transcript, excerpt));
     const text = fenced(quotes.join('\n'));
     if (counter.text(text) <= tokens) return text;

@@ -27,6 +27,8 @@ export interface Query {
   readonly names: readonly { readonly text: string; readonly term: Term }[];
   /** Its own words, without those of earlier messages. */
   readonly words: readonly Word[];
+  /** The same, for each sentence. */
+  readonly sentences: readonly (readonly Word[])[];
 }
 
 /** Of a long message, the request is at the start or the end, and what was pasted lies between. */
@@ -85,7 +87,10 @@ function lastBytes(text: string): string {
 export function queryAt(transcript: readonly Message[], latest: number): Query {
   let start = latest;
   while (latest - start + 1 < MOST_MESSAGES && transcript[start - 1]?.role === 'user') start--;
-  const text = transcript.slice(start, latest + 1).map(endsOf).join('\n');
+  const text = transcript
+    .slice(start, latest + 1)
+    .map(endsOf)
+    .join('\n');
   const sentences = sentencesOf(text);
   const questions = sentences.filter(asks).join(' ');
   const remarks = sentences.filter((sentence) => !asks(sentence)).join(' ');
@@ -113,5 +118,6 @@ export function queryAt(transcript: readonly Message[], latest: number): Query {
     identifiers,
     names: namesIn(text).flatMap((name) => wholeTerms([name]).map((term) => ({ text: name, term }))),
     words,
+    sentences: sentences.map(wordsOf),
   };
 }

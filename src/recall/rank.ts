@@ -47,6 +47,11 @@ export function speakersNamed(passages: readonly Passage[], sought: QueryTerms):
   return sought.filter(({ term, frequency }) => frequency > least && speaks(term)).map(({ term }) => term);
 }
 
+/** About its new terms per token. */
+export function densityOf({ newTerms, from, to }: Passage): number {
+  return (1 + newTerms) / (6 + (to - from) / 4);
+}
+
 function relatedTo(own: Scores, { words, passages, transcript }: ConversationIndex, sought: QueryTerms): Scores {
   const sources = best(own, RELATED.passages).flatMap((at) => passages[at] ?? []);
   const theirs = sources.flatMap((passage) => wordsOf(textOf(transcript, passage))).slice(0, RELATED.words);
@@ -68,7 +73,11 @@ function termsAround({ words, passages, transcript }: ConversationIndex, sought:
     const places = words.holders(term).map((at) => passages[at]?.message ?? 0);
     let at = 0;
     places.forEach((place, nth) => {
-      const last = Math.min(place + reach - 1, scores.length - 1, (place + (places[nth + 1] ?? 2 * scores.length)) >> 1);
+      const last = Math.min(
+        place + reach - 1,
+        scores.length - 1,
+        (place + (places[nth + 1] ?? 2 * scores.length)) >> 1,
+      );
       for (at = Math.max(at, place - reach + 1); at <= last; at++) {
         scores[at] = (scores[at] ?? 0) + worth * (byDistance[Math.abs(at - place)] ?? 0);
       }
@@ -100,7 +109,11 @@ export function rank(index: ConversationIndex, terms: QueryTerms, similarity?: S
   const top = highest(byWords) || 1;
   const fused = fuse(byWords, similarity);
   const own = fused.map((score, at) => (isOther(at) ? score / 2 : score));
-  const [related, around, ofMessages] = [relatedTo(own, index, terms), termsAround(index, sought), bestOfMessages(fused, index)];
+  const [related, around, ofMessages] = [
+    relatedTo(own, index, terms),
+    termsAround(index, sought),
+    bestOfMessages(fused, index),
+  ];
 
   const matches = fused.map((score, at) => {
     const message = passages[at]?.message ?? 0;
@@ -111,8 +124,10 @@ export function rank(index: ConversationIndex, terms: QueryTerms, similarity?: S
   const worth = matches.map((match, at) => {
     const passage = passages[at];
     if (!passage || match === 0 || (match < WEAKEST * strongestMatch && !related[at])) return 0;
-    const density = (1 + passage.newTerms) / (6 + (passage.to - passage.from) / 4);
-    return Math.exp(match - strongestMatch + (isOther(at) ? WEIGHTS.otherSpeaker : 0)) * density ** WEIGHTS.density;
+    return (
+      Math.exp(match - strongestMatch + (isOther(at) ? WEIGHTS.otherSpeaker : 0)) *
+      densityOf(passage) ** WEIGHTS.density
+    );
   });
   return { own, worth };
 }

@@ -2,6 +2,7 @@ import { best } from '../search/bm25.js';
 import type { Counter } from '../tokens/counter.js';
 import { type Excerpt, quote, textOf, wholeText } from './excerpts.js';
 import { leadingHits, type Search } from './hits.js';
+import { densityOf } from './rank.js';
 
 /** About the least that a quote costs. */
 const QUOTE_TOKENS = 15;
@@ -54,8 +55,17 @@ class Selection {
   }
 }
 
-/** The excerpts to push in `wanted` tokens, the most important first. The very best may take up to `most`. */
-export function select(search: Search, wanted: number, most: number, counter: Counter): Excerpt[] {
+/** In tokens. */
+export interface Sizes {
+  readonly wanted: number;
+  /** The very best hit may take this much. */
+  readonly most: number;
+  /** Where the matches take less than this, the user's most telling messages fill it. */
+  readonly least: number;
+}
+
+/** The excerpts to push, the most important first. */
+export function select(search: Search, { wanted, most, least }: Sizes, counter: Counter): Excerpt[] {
   const { index, worth, isHidden } = search;
   const { passages, transcript } = index;
   const selection = new Selection(search, counter);
@@ -92,5 +102,11 @@ export function select(search: Search, wanted: number, most: number, counter: Co
   const all = [...hitsIn(isShort), ...long].sort((a, b) => (worth[b] ?? 0) - (worth[a] ?? 0));
   fill(excerptsAt(all), LONG_SHARE * wanted);
   fill(excerptsAt(long), wanted);
+  if (selection.spent < least) {
+    const isUsers = (at: number): boolean =>
+      isHidden(at) && transcript[messageAt(at)]?.role === 'user' && isShort(messageAt(at));
+    const telling = best(Float32Array.from(passages, densityOf), Math.ceil(least / QUOTE_TOKENS), isUsers);
+    for (const at of telling) selection.add(whole(messageAt(at)), least);
+  }
   return selection.excerpts;
 }

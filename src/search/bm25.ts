@@ -24,7 +24,7 @@ export type Scores = Float32Array;
 
 const SATURATION = 1.2;
 const LENGTH_PENALTY = 0.5;
-/** A word's first letters count for little beside the word, and for much where the word itself is nowhere. */
+/** A word's first letters, or its pieces, count for little beside the word, and for much where the word itself is nowhere. */
 const OPENING_BESIDE = 0.3;
 const OPENING_ALONE = 0.6;
 /** These bound the time of a search: the first terms are looked up, and those that are worth the most are scored. */
@@ -50,12 +50,14 @@ export function weighTerms(index: WordIndex, phrases: readonly Phrase[]): QueryT
     return entry;
   };
   for (const { words, weight } of phrases) {
-    for (const { terms, opening } of words) {
+    for (const { terms, opening, pieces = [] } of words) {
       if (sought.size >= MOST_LOOKED_UP) break;
       const isFound = terms
         .map((term) => add(term, weight / Math.sqrt(terms.length)))
         .some(({ frequency }) => frequency);
-      if (opening !== undefined) add(opening, weight * (isFound ? OPENING_BESIDE : OPENING_ALONE));
+      const lesser = weight * (isFound ? OPENING_BESIDE : OPENING_ALONE);
+      if (opening !== undefined) add(opening, lesser);
+      for (const piece of pieces) if (index.frequency(piece) > 0) add(piece, lesser);
     }
   }
   return [...sought.values()];

@@ -8,6 +8,8 @@ export interface Word {
   readonly terms: readonly Term[];
   /** Its first letters, which its other forms share in most languages. */
   readonly opening?: Term;
+  /** Its Chinese characters, which kindred words share, and its joint with the word before. */
+  readonly pieces?: readonly Term[];
 }
 
 const EAST_ASIAN = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}ー`;
@@ -18,6 +20,7 @@ const UNSPACED = new RegExp(`^[${EAST_ASIAN}${SOUTHEAST_ASIAN}]`, 'u');
 const ALPHABETIC = new RegExp(`^[${SOUTHEAST_ASIAN}]`, 'u');
 /** From the coarsest to the finest: a path, a file's name, a name in code. */
 const JOINTS = [/[/\\]/, /[-.]/, /_+|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u];
+const HAN = /\p{sc=Han}/gu;
 const PLAIN = /^[a-z]+$/;
 const ACCENTS = /[\u0300-\u036f]/g;
 /** Anything longer is a key or encoded data, which its start identifies. */
@@ -74,6 +77,24 @@ function isUnspaced(run: string): boolean {
   return run.charCodeAt(0) > 0xff && UNSPACED.test(run);
 }
 
+/** A number with the character after it, as in a date or an amount. Apart, both are too common to tell anything. */
+function withUnit(previous: string, run: string): Term[] {
+  return /^\d+$/.test(previous) ? [termOf(previous + run.charAt(0))] : [];
+}
+
+function wordsInRun(run: string): Word[] {
+  const size = gramSize(run);
+  return [...segmenter.segment(run)].flatMap(({ segment, index }, nth, all) => {
+    if (STOP_WORDS.has(segment)) return [];
+    const terms = grams(segment, Math.min(segment.length, size));
+    const characters = (segment.match(HAN) ?? []).filter((one) => one !== segment && !STOP_WORDS.has(one));
+    const previous = all[nth - 1]?.segment;
+    const joint = previous === undefined || STOP_WORDS.has(previous) ? '' : run.slice(index - 1, index + 1);
+    const pieces = joint.match(HAN)?.length === 2 ? [...characters, joint] : characters;
+    return [{ terms, pieces: pieces.map((piece) => termOf(piece)) }];
+  });
+}
+
 function runsOf(text: string): string[] {
   // NFKC takes one Thai vowel apart, and the segmenter knows it only whole.
   return text.normalize('NFKC').replaceAll('\u0e4d\u0e32', '\u0e33').match(RUNS) ?? [];
@@ -82,9 +103,10 @@ function runsOf(text: string): string[] {
 /** Every term by which a passage can be found, with repeats. */
 export function termsOf(passage: string): Term[] {
   const all: Term[] = [];
-  for (const run of runsOf(passage)) {
+  const runs = runsOf(passage);
+  for (const [nth, run] of runs.entries()) {
     if (isUnspaced(run)) {
-      all.push(...grams(run, gramSize(run) - 1), ...grams(run, gramSize(run)));
+      all.push(...withUnit(runs[nth - 1] ?? '', run), ...grams(run, gramSize(run) - 1), ...grams(run, gramSize(run)));
       continue;
     }
     const { terms, opening } = wordOf(run);
@@ -99,14 +121,8 @@ export function termsOf(passage: string): Term[] {
  * but in a query it keeps out the terms that straddle two words.
  */
 export function wordsOf(text: string): Word[] {
-  const words: Word[] = [];
-  for (const run of runsOf(text)) {
-    if (!isUnspaced(run)) words.push(wordOf(run));
-    else {
-      for (const { segment } of segmenter.segment(run)) {
-        if (!STOP_WORDS.has(segment)) words.push({ terms: grams(segment, Math.min(segment.length, gramSize(run))) });
-      }
-    }
-  }
+  const words = runsOf(text).flatMap((run, nth, runs) =>
+    isUnspaced(run) ? [{ terms: withUnit(runs[nth - 1] ?? '', run) }, ...wordsInRun(run)] : [wordOf(run)],
+  );
   return words.filter(({ terms }) => terms.length > 0);
 }

@@ -41,6 +41,7 @@ export async function startConfigured(text) {
   const [server, folder] = [await startModelServer({ window: 16_384 }), await temporaryFolder()];
   const env = {
     ...{ PLEAT_UPSTREAM: server.url, PLEAT_PORT: '0', PLEAT_DATA_DIR: folder, PLEAT_ADMIN_TOKEN: TOKEN },
+    PLEAT_EMBEDDING_MODEL: 'none',
     PLEAT_RULES_FILE: put(join(folder, 'rules.yaml'), 'groups: [{name: Tone, rules: [Be brief.]}]'),
   };
   const file = put(join(folder, 'config', 'pleat.yaml'), text);

@@ -21,7 +21,16 @@ async function doctor(server, args = [], options = {}) {
   return { stdout, levels: Object.fromEntries(found) };
 }
 
-const WELL = { Config: 'ok', Store: 'ok', Upstream: 'ok', Model: 'ok', Window: 'ok', Count: 'ok', Summaries: 'ok' };
+const WELL = {
+  Config: 'ok',
+  Store: 'ok',
+  Search: 'ok',
+  Upstream: 'ok',
+  Model: 'ok',
+  Window: 'ok',
+  Count: 'ok',
+  Summaries: 'ok',
+};
 
 /** Makes the server count `ratio` times what it would. */
 function countAt(server, ratio) {
@@ -67,7 +76,7 @@ test('a server that hangs up is a fault', async () => {
   const server = await modelServer();
   server.routes['GET /v1/models'] = (_request, res) => void res.destroy();
   const { stdout, levels } = await doctor(server);
-  expect(levels).toEqual({ Config: 'ok', Store: 'ok', Upstream: 'FAULT' });
+  expect(levels).toEqual({ Config: 'ok', Store: 'ok', Search: 'ok', Upstream: 'FAULT' });
   expect(stdout).toMatch(/could not reach.*-> Start the server/s);
 });
 

@@ -12,7 +12,7 @@ import { assistant, user } from '../support/chats.js';
 import { buried, opened, pushed } from './helpers.js';
 
 const DETAIL = 'Our spaniel is called Biscuit.';
-const QUESTION = 'What name has the dog?';
+const QUESTION = 'Which name for the dog?';
 const history = buried(user(DETAIL), assistant('Noted.'));
 const folder = 'tenant/session';
 

@@ -1,12 +1,12 @@
 // Pushed recall as the model gets it, through the proxy and its real folds.
 import { describe, expect, test } from 'vitest';
-import { assistant, call, calling, result, textOf, tool, user } from '../support/chats.js';
+import { assistant, call, calling, filler, result, textOf, tool, user } from '../support/chats.js';
 import { startPair } from '../support/proxy.js';
 import { coding, everyday, longAnswers } from './conversations.js';
 
 /** Gives a function that says what is pushed when `history` goes on with `turns`, each but the last answered. */
 async function chatAfter(history, { window = 4096, ...extra } = {}) {
-  const { server, proxy } = await startPair({ window }, { summary: { model: 'none' } });
+  const { server, proxy } = await startPair({ window, strict: false }, { summary: { model: 'none' } });
   return async (...turns) => {
     const more = turns.map((turn, at) => (typeof turn === 'string' ? [user, assistant][at % 2](turn) : turn));
     await proxy.chat({ messages: [...history, ...more], max_tokens: 256, ...extra });
@@ -170,4 +170,43 @@ describe("in a coding agent's stubbed and folded output", () => {
     const round = [calling(call('a', 'run', { command: 'make' })), result('a', 'ECONNREFUSED? TS2345?')];
     expect(await pushedFor('continue', ...round)).toBe('');
   });
+});
+
+describe('the free window', () => {
+  const trips = Array.from({ length: 150 }, (_, n) => [
+    user(`I sailed to island ${n} and ${filler(12, n)}`),
+    assistant('Noted.'),
+  ]).flat();
+  const question = 'Which islands did I sail to?';
+
+  test('goes to a question about the past, unless tools need it', async () => {
+    const plain = await (await chatAfter(trips))(question);
+    const withTools = await (await chatAfter(trips, { tools: [tool('run')] }))(question);
+    expect(withTools).toContain('I sailed');
+    expect(plain.length).toBeGreaterThan(2 * withTools.length);
+  });
+
+  test("holds the user's short statements, however often long answers repeat their subject", async () => {
+    const said = ['I bought a kayak helmet.', 'I bought a paddle for the kayak.', 'My kayak has a new seat.'];
+    const advice = (n) =>
+      Array.from({ length: 10 }, (_, at) => `If you buy kayak gear, buy well. ${filler(60, 10 * n + at)}`).join('\n\n');
+    const history = [...said, 'So.', 'And?', 'Go on.'].flatMap((text, n) => [user(text), assistant(advice(n))]);
+    const text = await (await chatAfter([...history, ...longAnswers]))('What gear did I buy for my kayak?');
+    for (const statement of said) expect(text).toContain(statement);
+  });
+});
+
+test.each([
+  [
+    'after chatter',
+    ['What a week. The bus broke down twice, and my sister came to stay. Anyway, how much was the vignette?'],
+  ],
+  [
+    'inside narration',
+    ['*I stop at the border and wind the window down.* "How much is the vignette?" *The guard yawns.*'],
+  ],
+  ['in an action', ['*I pull over and pay for the vignette.*']],
+  ["before a client's note", ['How much was the vignette?', user('[Stay in character. Write two paragraphs.]')]],
+])('a detail comes back when it is asked for %s', async (_, turns) => {
+  expect(await (await chatAfter(longAnswers))(...turns)).toContain('16 euros');
 });

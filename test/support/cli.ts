@@ -22,7 +22,14 @@ export function spawnPleat(args, { env = {}, home = undefined, input = '', termi
   const [program, ...rest] = terminal ? ['script', '-qefc', `exec ${line.map(quoted).join(' ')}`, '/dev/null'] : line;
   const child = spawn(program, rest, {
     cwd: folder,
-    env: { PATH: process.env.PATH, HOME: folder, TMPDIR: folder, PLEAT_DATA_DIR: join(folder, 'data'), PLEAT_EMBEDDING_MODEL: 'none', ...env },
+    env: {
+      PATH: process.env.PATH,
+      HOME: folder,
+      TMPDIR: folder,
+      PLEAT_DATA_DIR: join(folder, 'data'),
+      PLEAT_EMBEDDING_MODEL: 'none',
+      ...env,
+    },
   });
   const self = {
     child,

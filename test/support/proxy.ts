@@ -48,7 +48,13 @@ export function clientOf(origin) {
 
 /** One more proxy for `server`. `settings` are as in the YAML file. */
 export async function proxyFor(server, settings = {}) {
-  const defaults = { upstream: server.url, port: 0, embeddingModel: 'none', dataDir: await temporaryFolder(), summary: { idleMs: 0 } };
+  const defaults = {
+    upstream: server.url,
+    port: 0,
+    embeddingModel: 'none',
+    dataDir: await temporaryFolder(),
+    summary: { idleMs: 0 },
+  };
   const logs = [];
   const log = pino({ level: 'info' }, { write: (line) => logs.push(JSON.parse(line)) });
   const services = openServices(configOf(merge(defaults, settings)), log, { candidates: [] });

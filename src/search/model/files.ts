@@ -17,9 +17,21 @@ export const DEFAULT_MODEL: HubModel = {
   repository: 'Xenova/all-MiniLM-L6-v2',
   revision: '751bff37182d3f1213fa05d7196b954e230abad9',
   files: [
-    { path: 'tokenizer_config.json', bytes: 366, sha256: '9261e7d79b44c8195c1cada2b453e55b00aeb81e907a6664974b4d7776172ab3' },
-    { path: 'tokenizer.json', bytes: 711_661, sha256: 'da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0' },
-    { path: 'onnx/model_quantized.onnx', bytes: 22_972_370, sha256: 'afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1' },
+    {
+      path: 'tokenizer_config.json',
+      bytes: 366,
+      sha256: '9261e7d79b44c8195c1cada2b453e55b00aeb81e907a6664974b4d7776172ab3',
+    },
+    {
+      path: 'tokenizer.json',
+      bytes: 711_661,
+      sha256: 'da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0',
+    },
+    {
+      path: 'onnx/model_quantized.onnx',
+      bytes: 22_972_370,
+      sha256: 'afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1',
+    },
   ],
 };
 
@@ -49,7 +61,12 @@ export interface Download {
 }
 
 /** A file gets its name only once it is whole and has the right hash, so what was cut short is never loaded. */
-async function save(chunks: AsyncIterable<Buffer>, target: string, sha256: string, onBytes: (bytes: number) => void): Promise<void> {
+async function save(
+  chunks: AsyncIterable<Buffer>,
+  target: string,
+  sha256: string,
+  onBytes: (bytes: number) => void,
+): Promise<void> {
   const part = `${target}.${randomUUID()}.part`;
   const hash = createHash('sha256');
   async function* hashed(): AsyncGenerator<Buffer> {
@@ -70,7 +87,9 @@ async function save(chunks: AsyncIterable<Buffer>, target: string, sha256: strin
     if (!existsSync(target)) throw error;
   }
   // What a process left that was killed meanwhile.
-  const left = (await readdir(dirname(target))).filter((name) => name.startsWith(`${basename(target)}.`) && name.endsWith('.part'));
+  const left = (await readdir(dirname(target))).filter(
+    (name) => name.startsWith(`${basename(target)}.`) && name.endsWith('.part'),
+  );
   await Promise.all(left.map((name) => rm(join(dirname(target), name), { force: true })));
 }
 
@@ -79,7 +98,8 @@ export async function download(model: HubModel, { env, signal, onProgress }: Dow
   const folder = cacheFolderOf(model, env);
   const missing = missingFiles(model, folder);
   if (missing.length === 0) return folder;
-  if (/^(1|on|yes|true)$/i.test(env.HF_HUB_OFFLINE ?? '')) throw new Error('it is not downloaded, and HF_HUB_OFFLINE is set');
+  if (/^(1|on|yes|true)$/i.test(env.HF_HUB_OFFLINE ?? ''))
+    throw new Error('it is not downloaded, and HF_HUB_OFFLINE is set');
   const hub = (env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, '');
   const timeout = 1000 * (Number(env.HF_HUB_DOWNLOAD_TIMEOUT) || SILENT_SECONDS);
   const agent = new EnvHttpProxyAgent({ headersTimeout: timeout, bodyTimeout: timeout });

@@ -126,7 +126,10 @@ export class LocalModel {
     [this.#isLoaded, this.#loading, this.#pausedUntil] = [false, undefined, Date.now() + pauseMs];
     this.fault = error instanceof Error ? error.message || error.name : String(error);
     if (!this.#closing.signal.aborted) {
-      this.#log.warn({ cause: this.fault, pauseMs }, 'The embedding model cannot be loaded, so search goes by words for now');
+      this.#log.warn(
+        { cause: this.fault, pauseMs },
+        'The embedding model cannot be loaded, so search goes by words for now',
+      );
     }
     return false;
   }

@@ -17,7 +17,8 @@ const FOREIGN = { tokensPerCharacter: 0.6, unknownShare: 0.2 } as const;
 const NO_MEANING = [0];
 
 async function serve(port: MessagePort, { folder, weights }: ThreadData): Promise<void> {
-  const read = async (name: string): Promise<Record<string, unknown>> => JSON.parse(await readFile(join(folder, name), 'utf8'));
+  const read = async (name: string): Promise<Record<string, unknown>> =>
+    JSON.parse(await readFile(join(folder, name), 'utf8'));
   const config = await read('tokenizer_config.json');
   const tokenizer = new Tokenizer(await read('tokenizer.json'), config);
   const unknown = tokenizer.token_to_id(String(config.unk_token));

@@ -24,19 +24,57 @@ facts:
   - chatter | birthdays | When was Nan born, again? | My grandmother turns ninety on 12 October.
   - narrated | castles | I give the guards the password. | The password for the guards is bitter rowan.
   - narrated | sailing | "Who has the compass now?" | I handed the silver compass to Brannoch for safe keeping.
-subjects: [sleep, saving money, photography, coffee, chess, painting, camping, tidying, languages, films, baking, meetings]
+subjects:
+  [sleep, saving money, photography, coffee, chess, painting, camping, tidying, languages, films, baking, meetings]
 # One of each list makes an everyday message, a reply, or a paragraph of advice.
 everyday:
-  - ['This morning ', 'Yesterday ', 'After work ', 'lol ok so ', 'At the weekend ', 'ngl ']
-  - ['I went for a walk', 'we had lunch with friends', 'I watched a film', 'I cleaned the flat', 'I did the shopping', 'my sister rang', 'the bus was late again', 'I read the news', 'I tried a new cafe', 'we sat in the park']
-  - [' and it was lovely.', ', kinda meh tbh.', ' and now I am worn out.', ', which took ages.', ' haha.', ', same as ever.']
+  - ["This morning ", "Yesterday ", "After work ", "lol ok so ", "At the weekend ", "ngl "]
+  - [
+      "I went for a walk",
+      "we had lunch with friends",
+      "I watched a film",
+      "I cleaned the flat",
+      "I did the shopping",
+      "my sister rang",
+      "the bus was late again",
+      "I read the news",
+      "I tried a new cafe",
+      "we sat in the park",
+    ]
+  - [
+      " and it was lovely.",
+      ", kinda meh tbh.",
+      " and now I am worn out.",
+      ", which took ages.",
+      " haha.",
+      ", same as ever.",
+    ]
 replies:
-  - ['That sounds nice. ', 'omg ', 'Thanks for telling me. ', 'Fair enough. ']
-  - ['Get some rest.', 'Hope tomorrow goes well.', 'How did you feel after?', 'same here lol']
+  - ["That sounds nice. ", "omg ", "Thanks for telling me. ", "Fair enough. "]
+  - ["Get some rest.", "Hope tomorrow goes well.", "How did you feel after?", "same here lol"]
 asking:
-  - ['Any tips on @?', 'I keep thinking about @. Where would you start?', 'What do people get wrong about @?']
+  - ["Any tips on @?", "I keep thinking about @. Where would you start?", "What do people get wrong about @?"]
 advice:
-  - ['With @, it helps to start small. ', 'Many people ask about @. ', 'There is no single right way with @. ', 'A common worry is this: "%" ', 'Cost matters a great deal in @. ']
-  - ['Write down what works, so that you can repeat it. ', 'Compare two or three options before you decide. ', 'Set aside a fixed time each week. ', 'Ask someone who has done it before. ']
-  - ['Change one thing at a time, or you cannot tell what helped. ', 'Borrow what you need until you know what matters. ', 'Leave some room for the unexpected. ']
-  - ['Most mistakes in @ are easy to mend.', 'It gets easier once it is a habit.', 'Look back after a month and adjust.']
+  - [
+      "With @, it helps to start small. ",
+      "Many people ask about @. ",
+      "There is no single right way with @. ",
+      'A common worry is this: "%" ',
+      "Cost matters a great deal in @. ",
+    ]
+  - [
+      "Write down what works, so that you can repeat it. ",
+      "Compare two or three options before you decide. ",
+      "Set aside a fixed time each week. ",
+      "Ask someone who has done it before. ",
+    ]
+  - [
+      "Change one thing at a time, or you cannot tell what helped. ",
+      "Borrow what you need until you know what matters. ",
+      "Leave some room for the unexpected. ",
+    ]
+  - [
+      "Most mistakes in @ are easy to mend.",
+      "It gets easier once it is a habit.",
+      "Look back after a month and adjust.",
+    ]

@@ -1,4 +1,4 @@
-# Model-labelled. The format is that of en.yaml.
+# Model-labelled. The format is that of tune/en.yaml.
 facts:
   - direct | los coches | ¿Cuál es la matrícula de mi furgoneta? | Ya tengo la furgoneta, con matrícula 4821 KLM.
   - direct | los hoteles | ¿En qué habitación nos alojamos en Cádiz? | En Cádiz nos dieron la habitación 312, con vistas al mar.
@@ -24,18 +24,69 @@ facts:
   - chatter | los préstamos | ¿Cuánto me debe Rocío? | Le presté 250 euros a Rocío.
   - narrated | las cuevas | Pronuncio el conjuro ante la puerta. | El conjuro que abre la cripta es luna de sal.
   - narrated | los piratas | «¿Dónde enterramos el cofre?» | Enterré el cofre bajo la higuera del faro.
-subjects: [el sueño, el ahorro, la fotografía, el café, el ajedrez, la pintura, la acampada, el orden, la lectura, el pan, las reuniones, el baile]
+subjects:
+  [
+    el sueño,
+    el ahorro,
+    la fotografía,
+    el café,
+    el ajedrez,
+    la pintura,
+    la acampada,
+    el orden,
+    la lectura,
+    el pan,
+    las reuniones,
+    el baile,
+  ]
 everyday:
-  - ['Esta mañana ', 'Ayer ', 'Después del curro ', 'jaja pues ', 'El finde ', 'buah tío ']
-  - ['di un paseo', 'comimos con amigos', 'vi una serie', 'limpié el piso', 'hice la compra', 'llamó mi hermana', 'el bus llegó tarde', 'leí las noticias', 'probé un bar nuevo', 'estuvimos en el parque']
-  - [' y estuvo genial.', ', un rollo la verdad.', ' y estoy agotado.', ', tardé un montón.', ' jeje.', ', como siempre.']
+  - ["Esta mañana ", "Ayer ", "Después del curro ", "jaja pues ", "El finde ", "buah tío "]
+  - [
+      "di un paseo",
+      "comimos con amigos",
+      "vi una serie",
+      "limpié el piso",
+      "hice la compra",
+      "llamó mi hermana",
+      "el bus llegó tarde",
+      "leí las noticias",
+      "probé un bar nuevo",
+      "estuvimos en el parque",
+    ]
+  - [
+      " y estuvo genial.",
+      ", un rollo la verdad.",
+      " y estoy agotado.",
+      ", tardé un montón.",
+      " jeje.",
+      ", como siempre.",
+    ]
 replies:
-  - ['Suena bien. ', 'madre mía ', 'Gracias por contármelo. ', 'Vale. ']
-  - ['Descansa un poco.', 'Ojalá mañana vaya bien.', '¿Y qué tal después?', 'yo igual jaja']
+  - ["Suena bien. ", "madre mía ", "Gracias por contármelo. ", "Vale. "]
+  - ["Descansa un poco.", "Ojalá mañana vaya bien.", "¿Y qué tal después?", "yo igual jaja"]
 asking:
-  - ['¿Algún consejo sobre @?', 'No dejo de pensar en @. ¿Por dónde empezarías?', '¿En qué se equivoca la gente con @?']
+  - ["¿Algún consejo sobre @?", "No dejo de pensar en @. ¿Por dónde empezarías?", "¿En qué se equivoca la gente con @?"]
 advice:
-  - ['Con @ conviene empezar poco a poco. ', 'Mucha gente pregunta por @. ', 'No hay una sola forma de abordar @. ', 'Una duda habitual es esta: «%» ', 'El coste importa mucho en @. ']
-  - ['Apunta lo que funciona para poder repetirlo. ', 'Compara dos o tres opciones antes de decidir. ', 'Reserva un rato fijo cada semana. ', 'Pregunta a alguien con experiencia. ']
-  - ['Cambia una cosa cada vez, o no sabrás qué ayudó. ', 'Pide prestado lo necesario al principio. ', 'Deja margen para los imprevistos. ']
-  - ['Casi todos los errores con @ tienen arreglo.', 'Es más fácil cuando ya es costumbre.', 'Revisa al cabo de un mes y ajusta.']
+  - [
+      "Con @ conviene empezar poco a poco. ",
+      "Mucha gente pregunta por @. ",
+      "No hay una sola forma de abordar @. ",
+      "Una duda habitual es esta: «%» ",
+      "El coste importa mucho en @. ",
+    ]
+  - [
+      "Apunta lo que funciona para poder repetirlo. ",
+      "Compara dos o tres opciones antes de decidir. ",
+      "Reserva un rato fijo cada semana. ",
+      "Pregunta a alguien con experiencia. ",
+    ]
+  - [
+      "Cambia una cosa cada vez, o no sabrás qué ayudó. ",
+      "Pide prestado lo necesario al principio. ",
+      "Deja margen para los imprevistos. ",
+    ]
+  - [
+      "Casi todos los errores con @ tienen arreglo.",
+      "Es más fácil cuando ya es costumbre.",
+      "Revisa al cabo de un mes y ajusta.",
+    ]

@@ -1,0 +1,26 @@
+# Model-labelled. The format is that of tune/en.yaml, which also has the small talk.
+facts:
+  - direct | parking | Which bay is my parking space? | The office gave me a parking space at last, bay 62 on the roof.
+  - direct | insurance | What is the excess on my policy? | Renewed the home policy, with an excess of 350.
+  - direct | libraries | When is the atlas due back? | The atlas has to go back to the library by 9 May.
+  - direct | weddings | Where is Priya getting married? | Priya is getting married in a barn near Ludlow.
+  - reworded | cars | What vehicle do I drive? | Picked up a second-hand Skoda estate today.
+  - reworded | studying | What was my degree in? | I graduated in marine biology, years ago now.
+  - reworded | neighbours | Who lives next door? | Our new neighbour Osei brought round a cake.
+  - reworded | gifts | What present did I get my mother? | Mum loved the silk scarf I wrapped for her.
+  - request | drinks | Recommend a cocktail. | I have not touched alcohol since January and mean to keep it so.
+  - request | shoes | Pick some boots for me. | My feet are very wide and I never wear leather.
+  - request | houseplants | Choose a houseplant for the hall. | The cat chews every leaf, so nothing toxic can be in the house.
+  - request | concerts | Put on some music. | I cannot stand anything but jazz from the fifties.
+  - changed | salaries | What is my salary? | They offered me a salary of 41,000. | Got a raise, so I now earn 45,500.
+  - changed | choirs | Which evening is choir? | Choir is on Tuesday evenings. | Rehearsals have moved to Thursdays from now on.
+  - changed | moving | Where does Tomas live? | Tomas has a flat in Leeds. | Tomas packed up and moved to Bristol.
+  - changed | stamps | How many stamps have I collected? | My album holds 210 stamps. | With the ones from the fair I am up to 264.
+  - several | reading | Which novels have I finished? | Finished Middlemarch, what a novel. | Read the last page of Dune on the bus. | Beloved is the best book I have read this year.
+  - several | vegetables | What did I plant in the garden? | Planted two rows of leeks. | The courgette seedlings went into the ground. | Sowed radishes along the fence.
+  - several | doctors | Which doctors have I seen? | The dermatologist says the mole is harmless. | Had my appointment with the cardiologist.
+  - several | charity | How much have I given to charity? | Donated 40 to the lifeboat charity. | Gave 25 to the food bank appeal.
+  - chatter | alarms | Oh, what is the alarm code? | The alarm code at the studio is 5092.
+  - chatter | vets | And which vet did we use? | We took him to the vet on Canal Street, Hartley's.
+  - narrated | dungeons | I name the ferryman's price. | The ferryman's price is one copper ring.
+  - narrated | spies | "Where is the microfilm hidden?" | I hid the microfilm inside the cuckoo clock.
