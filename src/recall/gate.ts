@@ -22,7 +22,7 @@ export interface Signals {
   readonly namesHidden: boolean;
   /** Much of one of its sentences is in one hidden passage, and nowhere in sight. */
   readonly echoes: boolean;
-  /** Its words are all over the conversation and in sight, as "run the tests" is in an agent's. */
+  /** Its words are all over the conversation, as "run the tests" is in an agent's. */
   readonly isRoutine: boolean;
 }
 
@@ -47,7 +47,7 @@ const LAST_ANSWERS = 4;
 
 /** The tokens that are worth spending. Pushed text is new to the server's cache, so a doubtful match gets less. */
 export function tokensFor({ asking, reference, words }: Query, signals: Signals, room: Room): number {
-  const { covered, near, recent, namesSpeaker, namesHidden, echoes, isRoutine } = signals;
+  const { covered, coveredInSight, near, recent, namesSpeaker, namesHidden, echoes, isRoutine } = signals;
   const { allowance, most, lastAnswer } = room;
   const least = allowance * Math.max(namesHidden ? HANDFUL : 0, echoes ? GLANCE : 0);
   const meansPast = reference > 0 || namesSpeaker;
@@ -59,6 +59,7 @@ export function tokensFor({ asking, reference, words }: Query, signals: Signals,
   const goesOn = recent > 1;
   if (asking >= QUESTION) {
     if (goesOn && !meansPast) return Math.max(least, matches ? HANDFUL * allowance : 0);
+    if (!matches && coveredInSight >= COVERED.question) return least;
     if (matches || meansPast) return most;
     return near === undefined ? least : allowance;
   }
@@ -92,6 +93,8 @@ export function signalsOf({ query, index, focus, similarity, own, isHidden }: Se
   const isRecent = (at: number): boolean => !isHidden(at) && (passages[at]?.message ?? 0) >= query.start - 2;
   const bestIn = (scores: Float32Array, accept: (at: number) => boolean): number =>
     scores[best(scores, 1, accept)[0] ?? -1] ?? 0;
+  const coveredAmong = (accept: (at: number) => boolean): number =>
+    coverage(words, focus.sought, bestIn(focus.scores, accept));
   const isOnlyHidden = (term: Term): boolean => {
     const places = words.holders(term);
     // What is in sight is mostly at the end.
@@ -118,12 +121,8 @@ export function signalsOf({ query, index, focus, similarity, own, isHidden }: Se
   const isEverywhere =
     found.length > 0 && found.every(({ term, frequency }) => frequency > routine && !isOnlyHidden(term));
   return {
-    covered: coverage(words, focus.sought, bestIn(focus.scores, isHidden)),
-    coveredInSight: coverage(
-      words,
-      focus.sought,
-      bestIn(focus.scores, (at) => !isHidden(at)),
-    ),
+    covered: coveredAmong(isHidden),
+    coveredInSight: coveredAmong((at) => !isHidden(at)),
     near: similarity && certainty(similarity, best(similarity, 1, isHidden)[0] ?? -1),
     recent: bestIn(own, isRecent) / (own[first] ?? Number.MIN_VALUE),
     namesSpeaker: query.asking >= QUESTION && speakersNamed(passages, focus.sought).length > 0,

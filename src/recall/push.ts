@@ -25,6 +25,9 @@ export interface PushInput {
   readonly similarity?: Similarity;
 }
 
+/** The last two answers tell how long answers are here, since one of them may be a mere "OK". */
+const LAST_MESSAGES = 3;
+
 /** The hidden passages that bear on the latest user message, fenced; '' if none is likely to help. */
 export function pushRecall(input: PushInput): string {
   const { index, transcript, latest, isHidden, tokens, counter, wording, similarity } = input;
@@ -35,13 +38,10 @@ export function pushRecall(input: PushInput): string {
   if (query.isSmallTalk) return '';
   // Later rounds of the turn must not change what it was given.
   const search = searchFor(query, before(index, query.start), isHidden, similarity);
-  const lastAnswer = Math.max(
-    0,
-    ...transcript
-      .slice(Math.max(0, query.start - 3), query.start)
-      .filter(({ role }) => role === 'assistant')
-      .map((answer) => counter.message(answer)),
-  );
+  const answers = transcript
+    .slice(Math.max(0, query.start - LAST_MESSAGES), query.start)
+    .filter(({ role }) => role === 'assistant');
+  const lastAnswer = Math.max(0, ...answers.map((answer) => counter.message(answer)));
   const allowance = Math.min(room, input.allowance ?? room);
   const signals = signalsOf(search);
   const wanted = tokensFor(query, signals, { allowance, most: room, lastAnswer });
