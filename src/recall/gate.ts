@@ -3,7 +3,7 @@ import { certainty } from '../search/fusion.js';
 import type { Term, Word } from '../search/terms.js';
 import { ramp } from '../support/numbers.js';
 import { textOf } from './excerpts.js';
-import type { Search } from './hits.js';
+import { isRequest, type Search } from './hits.js';
 import { type Query, REQUEST_WORDS } from './query.js';
 import { speakersNamed } from './rank.js';
 
@@ -24,6 +24,7 @@ export interface Signals {
   readonly echoes: boolean;
   /** Its words are all over the conversation, as "run the tests" is in an agent's. */
   readonly isRoutine: boolean;
+  readonly isRequest: boolean;
 }
 
 export interface Room {
@@ -69,9 +70,7 @@ export function tokensFor({ asking, reference, words }: Query, signals: Signals,
     const bearable = lastAnswer > GLANCE * allowance ? LAST_ANSWERS * lastAnswer : 0;
     return Math.min(most, Math.max(least, bearable, matches ? allowance * Math.max(GLANCE, HANDFUL * plainly) : 0));
   }
-  // A short request shares no word with the taste or the limit that it should heed, so only meaning can find that.
-  const isRequest = words.length <= REQUEST_WORDS && near !== undefined;
-  return Math.max(least, HANDFUL * allowance * (isRequest ? 2 : ramp(covered, COVERED.remark, 1)));
+  return Math.max(least, HANDFUL * allowance * (signals.isRequest ? 2 : ramp(covered, COVERED.remark, 1)));
 }
 
 /** A question about the past that nothing matches well. Its answer may be there in other words. */
@@ -87,7 +86,8 @@ const MOST_WORDS = 24;
 const MOST_READ = 8;
 
 /** What the search says of whether the message needs its hidden passages. */
-export function signalsOf({ query, index, focus, similarity, own, isHidden }: Search): Signals {
+export function signalsOf(search: Search): Signals {
+  const { query, index, focus, similarity, own, isHidden } = search;
   const [first = -1] = best(own, 1, isHidden);
   const { words, passages, transcript } = index;
   const isRecent = (at: number): boolean => !isHidden(at) && (passages[at]?.message ?? 0) >= query.start - 2;
@@ -129,5 +129,6 @@ export function signalsOf({ query, index, focus, similarity, own, isHidden }: Se
     namesHidden: query.identifiers.some(isOnlyHidden) || query.names.some(isHiddenName),
     echoes: size > 1 && query.sentences.some(isEcho),
     isRoutine: isEverywhere,
+    isRequest: isRequest(search),
   };
 }

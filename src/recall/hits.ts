@@ -3,7 +3,7 @@ import type { Similarity } from '../search/fusion.js';
 import { type Excerpt, wholeText } from './excerpts.js';
 import type { ConversationIndex } from './indexes.js';
 import { itemIn } from './ordinals.js';
-import type { Query } from './query.js';
+import { type Query, REQUEST_WORDS } from './query.js';
 import { type Ranking, rank } from './rank.js';
 
 /** The search for one query. Passages go by their number in the index. */
@@ -37,6 +37,11 @@ export function searchFor(
   const [sought, asked] = [weighTerms(words, query.phrases), weighTerms(words, query.focus)];
   const focus = { sought: asked, scores: bm25(words, asked) };
   return { query, index, sought, focus, similarity, isHidden, ...rank(index, sought, similarity) };
+}
+
+/** A short request shares no word with the taste or the limit that it should heed, so it counts only with vectors. */
+export function isRequest({ query, similarity }: Search): boolean {
+  return query.asking === 0 && query.words.length <= REQUEST_WORDS && similarity !== undefined;
 }
 
 /** A question of several parts must not spend all its room on the part that matches best. */

@@ -1,7 +1,7 @@
 import { best } from '../search/bm25.js';
 import type { Counter } from '../tokens/counter.js';
 import { type Excerpt, quote, textOf, wholeText } from './excerpts.js';
-import { leadingHits, type Search } from './hits.js';
+import { isRequest, leadingHits, type Search } from './hits.js';
 import { densityOf } from './rank.js';
 
 /** About the least that a quote costs. */
@@ -15,6 +15,8 @@ const SHORT_TOKENS = 200;
 const LONG_SHARE = 0.35;
 /** So many of the best long answers come whole, if they fit in that share. */
 const WHOLE_ANSWERS = 3;
+/** A request gets so many hits, and then what the user has told of themselves, which it should heed. */
+const REQUEST_HITS = 2;
 /** After this many hits that did not fit, the room counts as spent. */
 const MOST_MISFITS = 4;
 
@@ -66,7 +68,7 @@ export interface Sizes {
 
 /** The excerpts to push, the most important first. */
 export function select(search: Search, { wanted, most, least }: Sizes, counter: Counter): Excerpt[] {
-  const { index, worth, isHidden } = search;
+  const { index, own, worth, isHidden } = search;
   const { passages, transcript } = index;
   const selection = new Selection(search, counter);
   const excerptsAt = (places: readonly number[]): Excerpt[] => places.flatMap((at) => passages[at] ?? []);
@@ -75,7 +77,20 @@ export function select(search: Search, { wanted, most, least }: Sizes, counter: 
   const tokensOf = (at: number): number => (transcript[at] ? counter.message(transcript[at]) : 0);
   const isShort = (at: number): boolean => tokensOf(at) <= SHORT_TOKENS * (transcript[at]?.role === 'user' ? 2 : 1);
 
-  for (const hit of excerptsAt(leadingHits(search))) selection.add(hit, selection.spent === 0 ? most : wanted);
+  /** Adds the user's short messages that say the most, and of those first the ones that match. */
+  function addTelling(limit: number): void {
+    const scores = Float32Array.from(passages, (passage, at) => densityOf(passage) * (1 + (own[at] ?? 0)));
+    const isUsers = (at: number): boolean => transcript[messageAt(at)]?.role === 'user' && isShort(messageAt(at));
+    for (const at of best(scores, Math.ceil(limit / QUOTE_TOKENS), (at) => isHidden(at) && isUsers(at))) {
+      selection.add(whole(messageAt(at)), limit);
+    }
+  }
+
+  const leading = excerptsAt(leadingHits(search));
+  for (const hit of isRequest(search) ? leading.slice(0, REQUEST_HITS) : leading) {
+    selection.add(hit, selection.spent === 0 ? most : wanted);
+  }
+  if (isRequest(search)) addTelling(wanted);
 
   /** Adds the hits in order, and spends at most `forLong` on those in long messages. */
   function fill(hits: readonly Excerpt[], forLong: number): void {
@@ -102,11 +117,6 @@ export function select(search: Search, { wanted, most, least }: Sizes, counter: 
   const all = [...hitsIn(isShort), ...long].sort((a, b) => (worth[b] ?? 0) - (worth[a] ?? 0));
   fill(excerptsAt(all), LONG_SHARE * wanted);
   fill(excerptsAt(long), wanted);
-  if (selection.spent < least) {
-    const isUsers = (at: number): boolean =>
-      isHidden(at) && transcript[messageAt(at)]?.role === 'user' && isShort(messageAt(at));
-    const telling = best(Float32Array.from(passages, densityOf), Math.ceil(least / QUOTE_TOKENS), isUsers);
-    for (const at of telling) selection.add(whole(messageAt(at)), least);
-  }
+  if (selection.spent < least) addTelling(least);
   return selection.excerpts;
 }
