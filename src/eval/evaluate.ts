@@ -5,8 +5,9 @@ import { textMessage } from '../formats/index.js';
 import { Cache } from '../support/cache.js';
 import { sum } from '../support/numbers.js';
 import { type Client, Recorder, type Send, withPleat } from './client.js';
-import { type Bench, emptyTally, quiz, replay, stepsIn, type Tally } from './measure.js';
+import { type Bench, emptyTally, quiz, quizOnEvidence, replay, stepsIn, type Tally } from './measure.js';
 import type { Sample } from './samples.js';
+import { type Answers, answersOf } from './scores.js';
 
 export interface Variant {
   readonly policy: Policy;
@@ -20,11 +21,11 @@ export interface Trial extends Client {
   readonly window: number;
   /** Whether the upstream's model is to answer the questions. */
   readonly asks: boolean;
-  readonly onProgress: (done: number, total: number, variant: Variant) => void;
+  readonly onProgress: (done: number, total: number, label: string) => void;
 }
 
 /** A share is null where there was nothing to measure it on. */
-export interface Figures {
+export interface Figures extends Answers {
   readonly policy: Policy;
   readonly mode: string;
   readonly requests: number;
@@ -34,7 +35,6 @@ export interface Figures {
   readonly prefixReuse: number | null;
   readonly questions: number;
   readonly evidence: number | null;
-  readonly f1: number | null;
 }
 
 /** The user's servers, and nothing of their store, keys or rules. */
@@ -56,7 +56,7 @@ function settingsOf({ policy, profile }: Variant, { window, settings }: Trial): 
   return merge(shaping, own);
 }
 
-function figuresOf({ policy, profile }: Variant, tally: Tally, asks: boolean): Figures {
+function figuresOf({ policy, profile }: Variant, tally: Tally): Figures {
   const { requests, tooLong, questions } = tally;
   const ratio = (part: number, whole: number): number | null => (whole > 0 ? part / whole : null);
   return {
@@ -68,7 +68,7 @@ function figuresOf({ policy, profile }: Variant, tally: Tally, asks: boolean): F
     prefixReuse: ratio(tally.reused, tally.characters),
     questions,
     evidence: ratio(tally.withEvidence, questions),
-    f1: asks ? ratio(tally.f1, questions) : null,
+    ...answersOf(tally.f1s),
   };
 }
 
@@ -109,7 +109,7 @@ export async function evaluate(trial: Trial): Promise<Figures[]> {
     // A question follows at once, so there is no pause in which chapters would be written.
     const waiting = { waitMs: settings.upstreamTimeoutMs, approval: false };
     const real = merge(shared, { ...serversOf(settings), summary: waiting });
-    const onStep = (): void => trial.onProgress(++done, total, variant);
+    const onStep = (): void => trial.onProgress(++done, total, variant.policy);
     return withPleat(recorded, trial, (toRecorder) => {
       const run = (toModel?: Send): Promise<Tally> =>
         tallyOf(samples, { recorder, window, toRecorder, toModel, onStep });
@@ -118,6 +118,18 @@ export async function evaluate(trial: Trial): Promise<Figures[]> {
   }
 
   const all: Figures[] = [];
-  for (const variant of variants) all.push(figuresOf(variant, await measure(variant), asks));
+  for (const variant of variants) all.push(figuresOf(variant, await measure(variant)));
   return all;
+}
+
+/** What the model makes of each question's evidence alone: the mark for a policy that recalls perfectly. */
+export function evaluateEvidence(trial: Trial): Promise<Answers> {
+  const { samples, settings, window } = trial;
+  const total = sum(samples, ({ questions }) => questions.length);
+  const own = { policy: 'truncate', contextWindow: window, limits: settings.limits, commands: false };
+  return withPleat(merge(serversOf(settings), own), trial, async (toModel) => {
+    const f1s: number[] = [];
+    for await (const f1 of quizOnEvidence(toModel, samples)) trial.onProgress(f1s.push(f1), total, 'evidence alone');
+    return answersOf(f1s);
+  });
 }

@@ -1,6 +1,6 @@
 import { withoutReasoning } from '../summarizer/answer.js';
-import type { Recorder, Send } from './client.js';
-import { asking, requestLengths } from './requests.js';
+import type { Outcome, Recorder, Send } from './client.js';
+import { asking, askingWithEvidence, requestLengths } from './requests.js';
 import type { Sample } from './samples.js';
 import { holdsAll, type Prompt, sharedPrefix, textOf, tokenF1 } from './scores.js';
 
@@ -16,7 +16,8 @@ export interface Tally {
   reused: number;
   questions: number;
   withEvidence: number;
-  f1: number;
+  /** The F1 of each answer, if a model was asked. */
+  readonly f1s: number[];
 }
 
 export interface Bench {
@@ -29,11 +30,17 @@ export interface Bench {
 }
 
 /** Token F1 marks down every word beyond the answer. */
-const BRIEFLY = 'Answer in a few words.';
+function briefly(question: string): string {
+  return `${question}\nAnswer in a few words.`;
+}
+
+function scoreOf({ content }: Outcome, answer: string): number {
+  return content ? tokenF1(withoutReasoning(content), answer) : 0;
+}
 
 export function emptyTally(): Tally {
   const replay = { requests: 0, tooLong: 0, forwarded: 0, tokens: 0, characters: 0, reused: 0 };
-  return { ...replay, questions: 0, withEvidence: 0, f1: 0 };
+  return { ...replay, questions: 0, withEvidence: 0, f1s: [] };
 }
 
 export function stepsIn(sample: Sample): number {
@@ -79,12 +86,22 @@ export async function quiz(bench: Bench, sample: Sample, session: string, tally:
   for (const { question, answer, evidence } of sample.questions) {
     const sent = await forward(bench, session, { messages: asking(sample, question), tools });
     tally.questions++;
-    if (sent?.fits) {
-      const needed = evidence.flatMap((at) => messages[at] ?? []);
-      if (holdsAll(sent.text, needed)) tally.withEvidence++;
-      const reply = await bench.toModel?.(session, { messages: asking(sample, `${question}\n${BRIEFLY}`), tools });
-      if (reply?.content) tally.f1 += tokenF1(withoutReasoning(reply.content), answer);
+    const needed = evidence.flatMap((at) => messages[at] ?? []);
+    if (sent?.fits && holdsAll(sent.text, needed)) tally.withEvidence++;
+    if (bench.toModel) {
+      const prompt = { messages: asking(sample, briefly(question)), tools };
+      tally.f1s.push(sent?.fits ? scoreOf(await bench.toModel(session, prompt), answer) : 0);
     }
     bench.onStep();
+  }
+}
+
+/** The F1 of each answer when the model reads the question's evidence and nothing else. */
+export async function* quizOnEvidence(toModel: Send, samples: readonly Sample[]): AsyncGenerator<number> {
+  for (const sample of samples) {
+    for (const { question, answer, evidence } of sample.questions) {
+      const messages = askingWithEvidence(sample, evidence, briefly(question));
+      yield scoreOf(await toModel('evidence', { messages, tools: '' }), answer);
+    }
   }
 }

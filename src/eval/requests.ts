@@ -1,5 +1,5 @@
 import { textMessage } from '../formats/index.js';
-import type { Message } from '../messages/message.js';
+import { type Message, spokenText } from '../messages/message.js';
 import type { Sample } from './samples.js';
 
 /** The length of each history that a client sends while the conversation grows. */
@@ -15,4 +15,10 @@ export function asking({ messages }: Sample, question: string): Message[] {
   const history = messages.at(-1)?.calls.length ? messages.slice(0, -1) : messages;
   const closing = history.at(-1)?.role === 'assistant' ? [] : [textMessage('assistant', 'OK.')];
   return [...history, ...closing, textMessage('user', question)];
+}
+
+/** The question with nothing before it but the words of the messages at `evidence`, and none of Pleat's wording. */
+export function askingWithEvidence({ messages }: Sample, evidence: readonly number[], question: string): Message[] {
+  const quotes = messages.filter((_, at) => evidence.includes(at)).map(spokenText);
+  return [textMessage('user', `${quotes.join('\n')}\n\n${question}`)];
 }

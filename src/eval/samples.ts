@@ -5,6 +5,7 @@ import { causeOf, codeOf, decode } from '../config/files.js';
 import type { Limits } from '../config/schema.js';
 import { DEFAULT_FORMAT } from '../formats/index.js';
 import type { Message } from '../messages/message.js';
+import type { Counter } from '../tokens/counter.js';
 
 const questionSchema = z.object({
   question: z.string().trim().min(1),
@@ -81,4 +82,10 @@ export function thinned(sample: Sample, most: number): Sample {
   const step = Math.min(1, most / questions.length);
   const isKept = (at: number): boolean => at === 0 || Math.floor(at * step) > Math.floor((at - 1) * step);
   return { ...sample, questions: questions.filter((_, at) => isKept(at)) };
+}
+
+/** Where `truncate` cuts depends on the question's length. In this order the cut moves least, so a server's cache holds. */
+export function shortestFirst(sample: Sample, counter: Counter): Sample {
+  const tokensOf = ({ question }: Question): number => counter.text(question);
+  return { ...sample, questions: sample.questions.toSorted((a, b) => tokensOf(a) - tokensOf(b)) };
 }

@@ -1,4 +1,5 @@
 import { type Message, spokenText } from '../messages/message.js';
+import { sum } from '../support/numbers.js';
 
 export interface Prompt {
   readonly messages: readonly Message[];
@@ -45,4 +46,21 @@ export function tokenF1(given: string, expected: string): number {
     if (at >= 0) shared += theirs.splice(at, 1).length;
   }
   return (2 * shared) / total;
+}
+
+/** How well a model answered. All are null if it was not asked. */
+export interface Answers {
+  readonly f1: number | null;
+  /** How far the 95% confidence interval of `f1` reaches to either side. Null for a single question too. */
+  readonly f1Margin: number | null;
+  /** Question by question, so that two runs can be compared in pairs. */
+  readonly f1s: readonly number[] | null;
+}
+
+export function answersOf(f1s: readonly number[]): Answers {
+  const { length } = f1s;
+  if (length === 0) return { f1: null, f1Margin: null, f1s: null };
+  const f1 = sum(f1s, Number) / length;
+  const variance = sum(f1s, (score) => (score - f1) ** 2) / (length - 1);
+  return { f1, f1Margin: length > 1 ? 1.96 * Math.sqrt(variance / length) : null, f1s };
 }

@@ -2,8 +2,9 @@ import type { Command } from 'commander';
 import { POLICIES } from '../../config/profile.js';
 import type { Settings } from '../../config/schema.js';
 import type { Client } from '../../eval/client.js';
-import { evaluate, windowOfModel } from '../../eval/evaluate.js';
-import { readSamples, thinned } from '../../eval/samples.js';
+import { evaluate, evaluateEvidence, type Trial, windowOfModel } from '../../eval/evaluate.js';
+import { readSamples, shortestFirst, thinned } from '../../eval/samples.js';
+import { counterFor } from '../../tokens/counter.js';
 import { openLog } from '../../support/log.js';
 import { configFor } from '../options.js';
 import { ProgressBar } from './progress.js';
@@ -43,12 +44,13 @@ async function reportOn(folder: string, command: Command, bar: ProgressBar, sign
   const { settings, profiles } = configFor(command);
   checkFlags(flags, settings);
   const whole = await readSamples(folder, settings.limits);
-  const samples = whole.map((sample) => thinned(sample, flags.questions ?? Number.POSITIVE_INFINITY));
+  const model = flags.model ?? 'any';
+  const most = flags.questions ?? Number.POSITIVE_INFINITY;
+  const samples = whole.map((sample) => shortestFirst(thinned(sample, most), counterFor(model)));
   const asks = flags.ask === true;
   if (asks && samples.every(({ questions }) => questions.length === 0)) {
     throw new Error(`${folder}: no conversation has "questions", so there is nothing to ask`);
   }
-  const model = flags.model ?? 'any';
   const client = {
     model,
     replyTokens: flags.replyTokens,
@@ -56,16 +58,18 @@ async function reportOn(folder: string, command: Command, bar: ProgressBar, sign
     signal,
   };
   const window = await windowFor(flags, settings, client);
-  const results = await evaluate({
+  const trial: Trial = {
     ...client,
     samples,
     settings,
     window,
     asks,
     variants: (flags.policy ? [settings.policy] : POLICIES).map((policy) => ({ policy, profile: profiles.default })),
-    onProgress: (done, total, { policy }) => bar.show(done, total, policy),
-  });
-  return { window, conversations: samples.length, model: asks ? model : null, results };
+    onProgress: (done, total, label) => bar.show(done, total, label),
+  };
+  const results = await evaluate(trial);
+  const evidenceAlone = asks ? await evaluateEvidence(trial) : null;
+  return { window, conversations: samples.length, model: asks ? model : null, results, evidenceAlone };
 }
 
 export async function runEval(folder: string, command: Command): Promise<void> {
