@@ -5,9 +5,9 @@ import { eachPaced } from '../../support/pace.js';
 import type { Action } from './action.js';
 import { openingOf } from './goal.js';
 import type { Identifier } from './identifiers.js';
-import type { Instruction } from './instructions.js';
 import { linesOf } from './lines.js';
 import { isUnread, type Notes, notesOn } from './notes.js';
+import { type Rule, standingAfter } from './standing.js';
 import { fromBothEnds } from './text.js';
 import { type Entry, Work } from './work.js';
 
@@ -17,7 +17,7 @@ type Named = Entry & Pick<Identifier, 'name'>;
 export interface Digest extends Readonly<ReturnType<Work['lists']>> {
   readonly opening: readonly Entry[];
   /** Oldest first. */
-  readonly instructions: readonly (Entry & Instruction)[];
+  readonly instructions: readonly Rule[];
   readonly identifiers: readonly Named[];
   /** The lines of `ranges`, without the words of the user messages at the indexes `inView`. */
   lines(ranges: readonly Range[], inView: readonly number[]): Iterable<Entry>;
@@ -49,16 +49,10 @@ function workIn(transcript: readonly Message[], { from, to }: Range): Work {
   return work;
 }
 
-/** An instruction that is given again counts once, where it was given last. */
-function instructionsAt(transcript: readonly Message[], indexes: readonly number[]): (Entry & Instruction)[] {
-  const given = new Map<string, Entry & Instruction>();
-  for (const at of indexes) {
-    for (const { text, certainty } of notesOn(transcript[at]).instructions) {
-      given.delete(text.toLowerCase());
-      given.set(text.toLowerCase(), { text, certainty, at });
-    }
-  }
-  return [...given.values()];
+/** The opening request without the instructions in it that have ended. */
+function withoutEnded({ text, at }: Entry, ended: readonly Rule[]): Entry {
+  const own = ended.filter((rule) => rule.at === at);
+  return { text: own.reduce((rest, rule) => rest.replace(rule.text, ''), text).trim(), at };
 }
 
 /** The user's come first, with the words that introduce them. Then those used in calls, then the assistant's. */
@@ -92,15 +86,20 @@ export function digestOf(transcript: readonly Message[], folds: readonly Range[]
   const indexes: number[] = [];
   for (const { from, to } of folds) for (let at = from; at < to; at++) if (!staying.has(at)) indexes.push(at);
   const work = workIn(transcript, { from: folds[0]?.from ?? 0, to: folds.at(-1)?.to ?? 0 }).lists();
+  const { standing, ended } = standingAfter(
+    indexes.flatMap((at) => notesOn(transcript[at]).statements.map((statement) => ({ ...statement, at }))),
+  );
+  const opening = hidden(openingOf(transcript, outline.turns)).map((entry) => withoutEnded(entry, ended));
+  const unquoted = [...staying, ...ended.map(({ at }) => at)];
   return {
-    opening: hidden(openingOf(transcript, outline.turns)),
-    instructions: instructionsAt(transcript, indexes),
+    opening: opening.filter(({ text }) => text !== ''),
+    instructions: standing,
     errors: hidden(work.errors),
     todos: hidden(work.todos),
     filesChanged: hidden(work.filesChanged),
     commits: hidden(work.commits),
     filesRead: hidden(work.filesRead),
     identifiers: identifiersAt(transcript, indexes),
-    lines: (ranges, inView) => linesOf(transcript, outline, ranges, new Set([...staying, ...inView])),
+    lines: (ranges, inView) => linesOf(transcript, outline, ranges, new Set([...unquoted, ...inView])),
   };
 }

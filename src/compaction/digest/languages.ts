@@ -72,3 +72,68 @@ export const UNSPACED: readonly Cues[] = [
   cues('これから 今後 以降', '常に いつも 必ず 絶対に 決して', 'ください 下さい ないで 答えて すること'),
   cues('앞으로 지금부터 이제부터', '항상 언제나 절대 반드시', '주세요 해_?줘 마세요 지_마 답해'),
 ];
+
+/** Matches the pattern `spaced` as a whole word, and `unspaced` anywhere. */
+function either(spaced: string, unspaced: string): RegExp {
+  return new RegExp(`(?<![\\p{L}\\p{M}'])(?:${spaced})(?![\\p{L}\\p{M}'])|${unspaced}`, 'iu');
+}
+
+const inAnyLanguage = (spaced: string, unspaced: string): RegExp => either(anyOf(spaced), anyOf(unspaced));
+
+function cue(name: keyof Cues): RegExp {
+  const joined = (languages: readonly Cues[]): string => languages.map((cues) => cues[name]).join('|');
+  return either(joined([ENGLISH, ...SPACED]), joined(UNSPACED));
+}
+
+/** The words by which a later sentence changes an instruction, in all these languages at once. */
+export const CHANGES = {
+  scope: cue('scope'),
+  ever: cue('ever'),
+  order: cue('order'),
+  negation: inAnyLanguage(
+    `never not don't mustn't no avoid without nunca jamás não jamais ne pas nie niemals nicht keinen? keine non mai
+    никогда не कभी मत नहीं لا`,
+    '不要 不许 不准 别 ないで 決して 마세요 지_마',
+  ),
+  /** Ends what was to be done. */
+  cease: inAnyLanguage(
+    `stop quit no_longer no_more any_?more no_need don't_(?:have|need)_to instead_of rather_than deja_de ya_no en_(?:vez|lugar)_de
+    pare_de em_vez_de arrêtez? plus_besoin au_lieu_de hör_auf nicht_mehr (?:an)?statt smetti invece_di перестань(?:те)?
+    больше_не вместо`,
+    '不用再? 不必再? 不再 不要再 别再 やめて 그만',
+  ),
+  /** Ends a ban. */
+  allow: inAnyLanguage(
+    `you_(?:can|may) feel_free (?:is|are|it's)_(?:fine|ok|okay|allowed) (?<!no_)puedes (?<!não_)pode (?:tu_peux|vous_pouvez)
+    darfst kannst (?<!non_)puoi (?<!не_)можешь можно`,
+    '(?<!不)可以 てもいい 도_돼요? 도_됩니다',
+  ),
+  /** With `rule`, takes an instruction back. */
+  undo: inAnyLanguage(
+    `forget ignore disregard scrap scratch drop cancel withdraw never_mind take_back no_longer_applies olvida ignora esqueça
+    oubliez? vergiss ignoriere dimentica забудь(?:те)? отмени भूल_जाओ انس تجاهل`,
+    '忘[掉记記了] 取消 忽略 作废 忘れて 取り消 잊어 취소',
+  ),
+  rule: inAnyLanguage(
+    `(?:previous_|earlier_)?(?:rule|instruction|restriction)s? ban request I_(?:said|asked|told) (?<=(?:forget|scratch|scrap)_)that reglas? regras?
+    instrucci[oó]n(?:es)? dije disse règles? consignes? j'ai_dit regeln? anweisung(?:en)? gesagt regol[ae] detto правил[оа]
+    говорила? नियम القاعدة`,
+    '规则 規則 要求 说[过的] ルール 指示 규칙',
+  ),
+  correction: inAnyLanguage(
+    'actually instead after_all changed_my_mind mejor plutôt finalement stattdessen doch invece лучше',
+    '改[用成为] 其实 やっぱり 代わりに 대신',
+  ),
+  /** Orders another value, with no verb of the instruction. */
+  switchTo: inAnyLanguage(
+    'switch_(?:back_)?to go_back_to vuelve_al? cambia_al? passez?_(?:à|au|en) wechsle_zu',
+    '换[成回]',
+  ),
+  now: inAnyLanguage('now again ahora agora maintenant jetzt wieder adesso теперь снова अब الآن', '现在 現在 이제'),
+  every: inAnyLanguage('all every todas toutes alle tutte все', '所有 全部 すべて 모든'),
+  /** Sets how the user is addressed. */
+  address: inAnyLanguage(
+    'call_me address_me refer_to_me ll[aá]mame appelle[z]?-moi nenne?_mich chiamami называй_меня',
+    '叫我 と呼んで',
+  ),
+} as const;

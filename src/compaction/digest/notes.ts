@@ -2,14 +2,14 @@ import type { Message } from '../../messages/message.js';
 import { type Action, actionOf } from './action.js';
 import { gistOf } from './gist.js';
 import { type Identifier, identifiersIn } from './identifiers.js';
-import { type Instruction, instructionsIn } from './instructions.js';
 import { type Outcome, outcomeOf } from './outcome.js';
+import { type Statement, statementsIn } from './statements.js';
 import { clip, ends, proseLines } from './text.js';
 import { type Todo, todosIn } from './todos.js';
 
 /** All that the digest needs of one message. Every part has a bound, however long the message is. */
 export interface Notes {
-  readonly instructions: readonly Instruction[];
+  readonly statements: readonly Statement[];
   readonly todos: readonly Todo[];
   readonly identifiers: readonly Identifier[];
   readonly actions: readonly Action[];
@@ -18,7 +18,7 @@ export interface Notes {
 
 /** People write before and after what they paste, so the middle of a very long message is not read. */
 const READ_AT_EACH_END = 12_000;
-const NOTHING: Notes = { instructions: [], todos: [], identifiers: [], actions: [], outcome: undefined };
+const NOTHING: Notes = { statements: [], todos: [], identifiers: [], actions: [], outcome: undefined };
 
 const taken = new WeakMap<Message, Notes>();
 const gists = new WeakMap<Message, string>();
@@ -29,7 +29,7 @@ function take({ role, text, calls }: Message): Notes {
   if (role === 'tool') return { ...NOTHING, outcome: outcomeOf(text) };
   const lines = linesIn(text);
   return {
-    instructions: role === 'user' ? instructionsIn(lines) : NOTHING.instructions,
+    statements: role === 'user' ? statementsIn(lines) : NOTHING.statements,
     todos: todosIn(lines),
     identifiers: identifiersIn(lines.join('\n')),
     actions: calls.map(actionOf),
