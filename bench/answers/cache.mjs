@@ -4,12 +4,16 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { text as readText } from 'node:stream/consumers';
 import { Agent, request } from 'undici';
 
+const { BENCH_DIR, XDG_CACHE_HOME = join(homedir(), '.cache') } = process.env;
+const folder = join(BENCH_DIR ?? join(XDG_CACHE_HOME, 'pleat-bench'), 'answers');
+
 /** Gives the `url` to use in place of `origin`, and `close`. */
-export async function startCache(origin, folder) {
+export async function startCache(origin) {
   await mkdir(folder, { recursive: true });
   const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
   const tries = new Map();

@@ -3,16 +3,12 @@
 // With BENCH_URL, it uses the serve.sh that already runs there.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { homedir } from 'node:os';
-import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { startCache } from './cache.mjs';
 
 const [folder, ...flags] = process.argv.slice(2);
 if (!folder) throw new Error('Usage: node bench/answers/run.mjs FOLDER [more flags of pleat eval]');
-const { BENCH_URL, BENCH_DIR, XDG_CACHE_HOME = join(homedir(), '.cache') } = process.env;
-const home = BENCH_DIR ?? join(XDG_CACHE_HOME, 'pleat-bench');
 const fileAt = (path) => fileURLToPath(new URL(path, import.meta.url));
 
 /** Gives the server's URL once it has the model. The server ends with this process. */
@@ -25,7 +21,7 @@ async function serve() {
   throw new Error('The model server did not start');
 }
 
-const cache = await startCache(BENCH_URL ?? (await serve()), join(home, 'answers'));
+const cache = await startCache(process.env.BENCH_URL ?? (await serve()));
 const asking = ['--ask', '--upstream', cache.url, '--model', 'reader', '--reply-tokens', '16'];
 const pleat = spawn(process.execPath, [fileAt('../../dist/cli/main.js'), 'eval', folder, ...asking, ...flags], {
   stdio: 'inherit',

@@ -10,6 +10,10 @@ const LEAST_COVERAGE = 0.09;
 const LEAST_WEIGHT = 7;
 /** Of a summary's words, the part that its source must hold. */
 const LEAST_SHARED = 0.3;
+/** Of a summary's short words, the part that a source in the same language holds. Fewer than so many tell nothing. */
+const GRAMMAR = { leastShared: 0.3, leastWords: 5 } as const;
+/** In running prose, at least this part of the words is short. Logs and lists have less, and no language to compare. */
+const PROSE_SHORT_WORDS = 0.15;
 
 const RUNS = /[\p{L}\p{M}\p{N}]{1,200}|\n/gu;
 const ASCII = /^[\w\n]+$/;
@@ -56,4 +60,14 @@ export function isAbout(text: string, source: string): boolean {
   const shared = [...stems].flatMap((stem) => weights.get(stem) ?? []);
   const needed = Math.max(LEAST_COVERAGE * main, Math.min(LEAST_WEIGHT, main / 3));
   return sum(shared, Number) >= needed && shared.length >= LEAST_SHARED * stems.size;
+}
+
+/** Judged by the short words, which are a language's grammar. Names and technical terms survive a translation. */
+export function isInLanguageOf(text: string, source: string): boolean {
+  const isShort = (word: string): boolean => /^\p{L}/u.test(word) && stemOf(word) === undefined;
+  const all = wordsOf(source);
+  const [theirs, ours] = [all.filter(isShort), wordsOf(text).filter(isShort)];
+  if (ours.length < GRAMMAR.leastWords || theirs.length < PROSE_SHORT_WORDS * all.length) return true;
+  const known = new Set(theirs);
+  return ours.filter((word) => known.has(word)).length >= GRAMMAR.leastShared * ours.length;
 }

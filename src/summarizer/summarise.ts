@@ -8,10 +8,10 @@ import { counterFor } from '../tokens/counter.js';
 import { shorten } from '../tokens/cut.js';
 import { SERVERS } from '../upstream/servers.js';
 import { readAnswer, SummaryError } from './answer.js';
+import { faithfulTo } from './faithful.js';
 import { ask, type SummaryModel } from './model.js';
-import { isAbout } from './overlap.js';
 import { type PromptOptions, responseFormat, summaryPrompt } from './prompt.js';
-import { applyHooks, piecesOf, withoutLabels } from './source.js';
+import { applyHooks, piecesOf } from './source.js';
 
 /** For a model that thinks before it writes, and for facts and topics beside the story. */
 const REASONING_TOKENS = 2048;
@@ -75,9 +75,7 @@ async function summarisePiece(
   const reply = await ask(summaryModel, { prompt, outputLimit, fields }, signal);
   onSpent(reply.usage ? reply.usage.prompt + reply.usage.completion : input + counter.text(reply.text));
   const content = readAnswer(reply.text, reply.finish);
-  if (verify && !isAbout(content.story, withoutLabels(piece)))
-    throw new SummaryError('the text shares too little with its source to be a summary of it');
-  return content;
+  return verify ? faithfulTo(piece, options.note, content) : content;
 }
 
 function joined(parts: readonly ChapterContent[], { maxFacts, maxTopics, hooks }: Profile['summary']): ChapterContent {

@@ -118,10 +118,13 @@ describe('--ask', () => {
       if (prompt.includes('ferry leave?')) return { content: '<think>The ferry, hm.</think>Noon.' };
       return { content: prompt.includes('7731') ? '7731.' : 'No idea.' };
     };
-    const { window, results } = await figures(await folderOf(), asking(server));
+    const { window, results, evidenceAlone } = await figures(await folderOf(), asking(server));
     expect(window).toBe(2048);
     expect(results.map(({ f1 }) => f1.toFixed(2))).toEqual(['0.83', '0.33', '0.33', '0.00']);
     expect(prompts[1]).toContain('STORY');
+    expect(evidenceAlone.f1s.toSorted()).toEqual([2 / 3, 1]);
+    expect(evidenceAlone.f1Margin).toBeCloseTo(1.96 / 6);
+    expect(prompts).toContain(`${messages[11].content}\n\n${questions[0].question}\nAnswer in a few words.`);
   });
 
   test("ends with the server's error", async () => {

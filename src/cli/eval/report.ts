@@ -38,6 +38,8 @@ export function asText({ window, conversations, model, results, evidenceAlone }:
     'Tokens sent   the mean of a request',
     'Prefix reuse  how much of a changed prompt the one before it began with, which a server can cache',
     'Too long      requests that do not fit the window',
-    ...(model === null ? [] : [`Answer F1     words shared by the expected answers and those of ${model}, with the 95% interval`]),
+    ...(model === null
+      ? []
+      : [`Answer F1     words shared by the expected answers and those of ${model}, with the 95% interval`]),
   ].join('\n');
 }
