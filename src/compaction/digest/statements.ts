@@ -65,10 +65,10 @@ function rootsIn(text: string): string[] {
 
 function stanceOf(clause: string, isOrder: boolean, isNew: boolean): Clause['stance'] {
   const isNegated = negation.test(clause);
-  // "The no-nuts rule" is still taken back. "Don't forget the rule" is not.
-  const undoAt = clause.search(undo);
-  const toNextWord = clause.slice(0, undoAt) + clause.slice(undoAt).split(' ', 2).join(' ');
-  if (undoAt >= 0 && rule.test(clause)) return negation.test(toNextWord.replace(undo, '')) ? undefined : 'undo';
+  // "Drop the no-nuts rule" takes it back. "Don't forget the rule" and "Vergiss nicht die Regel" do not.
+  const [beforeUndo = '', afterUndo] = clause.split(undo);
+  if (afterUndo !== undefined && rule.test(clause))
+    return negation.test(`${beforeUndo} ${afterUndo.trim().split(' ')[0]}`) ? undefined : 'undo';
   // "Don't stop" ends nothing.
   const lastBeforeCease = clause.slice(0, clause.search(cease)).trim().split(' ').at(-1) ?? '';
   if (cease.test(clause)) return negation.test(lastBeforeCease) ? undefined : 'against';
