@@ -71,6 +71,7 @@ fold:
   start: 0.8 # Fold when the prompt passes this share of the window
   target: 0.5 # and go down to about this
   keepTurns: 2 # The newest turns, folded only if they alone are too large
+  keepOpening: 0 # Keep the opening, up to the first reply, if it fits in this share of the window
   early: null # An earlier trigger: at `start` of `budget` of the window, fold `share` of the history
   # early: {budget: 0.4, start: 0.4, share: 0.65}
 
@@ -96,6 +97,7 @@ summary:
   retries: 3
   verify: true # Refuse a summary that does not match its source. Turn off to have summaries translated
   approval: false # A model's summary waits until a person approves it
+  genre: chat # Or story: ask for the plot, who is who and what is unresolved
   chapterPrompt: null # Your own instructions to the summariser
   arcPrompt: null
   hooks: # Replacements in what the summariser reads and writes

@@ -1,4 +1,4 @@
-import { type Outline, widen } from '../messages/outline.js';
+import { atOrAfter, type Outline, widen } from '../messages/outline.js';
 import { contains, subtract, union } from '../messages/range.js';
 import { sum } from '../support/numbers.js';
 import type { Layout } from './checkpoint.js';
@@ -9,6 +9,19 @@ import { lacksSummaries, type PlanState } from './state.js';
 /** A chapter's end is taken for the fold's if that moves it by no more than this share. */
 const SNAP_SHARE = 0.25;
 const NOTES_SHARE = 0.1;
+
+/**
+ * The indexes of the chat's opening, if it is to stay in view: all up to the end of the first turn that has a reply,
+ * or where that is too much, a greeting before the first user message.
+ */
+function openingOf({ transcript, outline: { turns, rounds }, profile, budget, base, counter }: PlanState): number[] {
+  const share = profile.policy === 'compact' ? profile.fold.keepOpening : 0;
+  const most = (share * (budget.upper - base)) / profile.fold.start;
+  const [first = 0] = turns;
+  const answered = atOrAfter(turns, atOrAfter(rounds, first) ?? transcript.length) ?? first;
+  const fits = (end: number): boolean => sum(transcript.slice(0, end), (message) => counter.message(message)) <= most;
+  return Array.from({ length: (share > 0 && [answered, first].find(fits)) || 0 }, (_, index) => index);
+}
 
 /** The layout with everything before `frontier` folded, and no summaries yet. */
 export function foldTo(state: PlanState, layout: Layout, frontier: number): Layout {
@@ -21,6 +34,7 @@ export function foldTo(state: PlanState, layout: Layout, frontier: number): Layo
     ...layout,
     frontier: wanted[0]?.from === 0 ? wanted[0].to : 0,
     folds,
+    pins: [...new Set([...openingOf(state), ...layout.pins])],
     cuts: layout.cuts.filter(({ index }) => index >= frontier),
     noteTokens: Math.floor(NOTES_SHARE * (budget.upper - state.base)),
   };
@@ -35,6 +49,7 @@ export function composed(state: PlanState, layout: Layout, tokens = state.budget
     transcript,
     folds: layout.folds,
     chapters: outermost(inside),
+    pins: layout.pins,
     tokens,
     counter,
     wording,

@@ -87,11 +87,18 @@ function showMessage(input: RenderInput, layout: Layout, message: Message, index
 /** The newest of the notes that stood among folded messages, as far as they fit. */
 function rescuedNotes(notes: readonly Note[], tokens: number, counter: Counter): Note[] {
   let left = tokens;
-  const fits = ({ message }: Note): boolean => {
-    left -= counter.message(message);
+  const fits = ({ message, joined }: Note): boolean => {
+    left -= joined === undefined ? counter.message(message) : counter.recurring(joined) + OVERHEAD.joint;
     return left >= 0;
   };
   return notes.toReversed().filter(fits).reverse();
+}
+
+/** A user message and the rescued notes after it. Those in the user role join it, so that roles still alternate. */
+function withRescued(host: PromptMessage, notes: readonly Note[], counter: Counter): PromptMessage[] {
+  const texts = notes.flatMap(({ message, joined }) => (message.role === 'user' ? (joined ?? message.text) : []));
+  const apart = notes.flatMap(({ message }) => (message.role === 'user' ? [] : whole(message, counter)));
+  return [texts.reduce((sent, text) => withText(sent, 'after', text, counter), host), ...apart];
 }
 
 /** A checkpoint serves every model with its window, and they may count differently. */
@@ -116,14 +123,17 @@ export function* showHistory(input: RenderInput, layout: Layout): Generator<Prom
         return withText(sent, side, fold.text, counter, summaryTokens(fold, counter));
       }, host);
 
-  // A note needs a message before it, or it would stand beside the system prompt.
-  const inPlace = ({ at }: Note): boolean =>
-    at === transcript.length || (includes(kept, at) && at > (kept[0]?.from ?? 0));
+  // A system note needs a message before it, or it would stand beside the system prompt.
+  const inPlace = ({ at, message }: Note): boolean =>
+    at === transcript.length || (includes(kept, at) && (message.role === 'user' || at > (kept[0]?.from ?? 0)));
   const notesAt = new Map<number, Message[]>();
-  for (const { at, message } of notes.filter(inPlace)) notesAt.set(at, [...(notesAt.get(at) ?? []), message]);
+  const standing = notes.filter((note) => inPlace(note) && note.joined === undefined);
+  for (const { at, message } of standing) notesAt.set(at, [...(notesAt.get(at) ?? []), message]);
   const showNotes = (at: number): PromptMessage[] => (notesAt.get(at) ?? []).map((message) => whole(message, counter));
   const lost = notes.filter((note) => !inPlace(note));
   let rescued = rescuedNotes(lost, layout.noteTokens, counter);
+  // They follow the summary. Before it, a note that changes would change the start of the prompt.
+  const notesFrom = (layout.folds[0] && hostOf(layout.folds[0], outline)) ?? 0;
 
   const opener = outline.turns[0] ?? 0;
   let lead = includes(kept, opener) ? '' : (transcript[opener]?.lead ?? '');
@@ -140,9 +150,14 @@ export function* showHistory(input: RenderInput, layout: Layout): Generator<Prom
         yield sent;
         continue;
       }
-      yield withSummaries(withText(sent, 'before', lead, counter));
-      yield* rescued.map((note) => whole(note.message, counter));
-      [lead, rescued] = ['', []];
+      const host = withSummaries(withText(sent, 'before', lead, counter));
+      lead = '';
+      if (from + offset < notesFrom) {
+        yield host;
+        continue;
+      }
+      yield* withRescued(host, rescued, counter);
+      rescued = [];
     }
   }
   yield* showNotes(transcript.length);

@@ -60,7 +60,7 @@ function* measures(state: PlanState, layout: Layout): Generator<Layout> {
   yield withSummary(cut(state, bare, bareSize(state, bare) - limit, LEAST_TOKENS, cutsUser));
 
   const endsInRound = outline.cuts.at(-1) !== outline.turns.at(-1) && outline.turns.length > 0;
-  const last = endsInRound ? { ...foldTo(state, bare, transcript.length), noteTokens: 0 } : bare;
+  const last = endsInRound ? { ...foldTo(state, bare, transcript.length), pins: [], noteTokens: 0 } : bare;
   yield withSummary(cut(state, last, bareSize(state, last) - budget.hardLimit, LEAST_TOKENS, cutsUser));
 }
 

@@ -39,6 +39,8 @@ const fold = z
     start: share.default(0.8),
     target: share.default(0.5),
     keepTurns: size.default(2),
+    /** The chat's opening stays in view if it takes no more than this share of the window. */
+    keepOpening: z.number().min(0).max(0.5).default(0),
     /** A mode's earlier trigger. */
     early: z.strictObject({ budget: share, start: share, share }).nullable().default(null),
   })
@@ -64,6 +66,8 @@ const summary = z.strictObject({
   /** Whether a summary is compared with its source before it is used. */
   verify: z.boolean().default(true),
   approval: z.boolean().default(false),
+  /** What the summariser is told that it reads, unless it is given a prompt of the user's own. */
+  genre: choice(['chat', 'story']).default('chat'),
   chapterPrompt: z.string().min(1).nullable().default(null),
   arcPrompt: z.string().min(1).nullable().default(null),
   hooks: z.strictObject({ input: z.array(hook).default([]), output: z.array(hook).default([]) }).prefault({}),

@@ -19,7 +19,14 @@ export const MODES = {
     fold: { keepTurns: 10, early: { budget: 0.5, start: 0.6, share: 0.5 } },
     summary: { maxFacts: 50, maxTopics: 25, digestCharacters: 4000 },
   },
-  story: { chapters: { every: 9, lag: 65 } },
+  story: {
+    fold: { start: 0.9, target: 0.6, keepOpening: 0.2 },
+    summary: { share: 0.25, maxFacts: 60, maxTopics: 0, genre: 'story' },
+    chapters: { every: 9, lag: 65 },
+    // So many seldom gather, so chapters are bound only when they outgrow their room.
+    arcs: { every: 24, ratio: 0.5 },
+    recall: { share: 0.1 },
+  },
 } as const satisfies Record<string, z.input<typeof profileSchema>>;
 
 /** The modes and the user's profiles, by name in any letter case. */

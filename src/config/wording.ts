@@ -20,6 +20,7 @@ const FULL = {
   facts: 'Key facts:',
   topics: 'Main topics:',
   state: 'Where things stood:',
+  sample: 'among other things:',
   stub: '[{number}: the result of {tool}, {size} characters, is set aside. It began: {line}]',
   cut: '[… {lines} of {number} left out, {size} characters …]',
   recallTool:
@@ -49,6 +50,7 @@ const LITE: Wording = {
   facts: 'Facts:',
   topics: 'Topics:',
   state: 'Latest:',
+  sample: 'e.g.',
   stub: '[{number} {tool}, {size} chars: {line}]',
   cut: '[… {lines} of {number} cut …]',
   recallTool: 'Search earlier chat, or read messages like 12-15.',

@@ -1,10 +1,12 @@
 import { derived } from '../support/derived.js';
 import type { Message } from './message.js';
 
-/** A system message inside the history, which stands just before the transcript's message `at`. */
+/** A system message inside the history, or a moving note. It stands just before the transcript's message `at`. */
 export interface Note {
   readonly at: number;
   readonly message: Message;
+  /** Its text, where it is only a part of the message at `at`. */
+  readonly joined?: string;
 }
 
 export interface Conversation {
@@ -31,6 +33,6 @@ export function withEarlier(conversation: Conversation, earlier: readonly Messag
   return {
     instructions: conversation.instructions,
     transcript: [...earlier, ...conversation.transcript],
-    notes: conversation.notes.map(({ at, message }) => ({ at: at + earlier.length, message })),
+    notes: conversation.notes.map((note) => ({ ...note, at: note.at + earlier.length })),
   };
 }

@@ -21,6 +21,8 @@ export interface MessageSource {
   /** A hash of `json`. */
   readonly id: string;
   readonly role: Role;
+  /** Who speaks, where the client says so. It is no part of the fingerprint. */
+  readonly name?: string | undefined;
   readonly text: string;
   readonly calls: readonly Call[];
   /** In a tool result, the id of its call. Else empty. */
@@ -64,14 +66,24 @@ function splitReminders(whole: string): Pick<Message, 'text' | 'reminders' | 'le
 }
 
 export function createMessage(source: MessageSource): Message {
-  const { format, json, id, role, calls, callId, media } = source;
+  const { format, json, id, role, name, calls, callId, media } = source;
   const { reminders, lead, ...rest } =
     role === 'user' ? splitReminders(source.text) : { text: source.text, reminders: '', lead: '' };
   const text = reminders === '' ? rest.text : rest.text.trim();
   // The space around reminders is sent too, so it must be counted.
   const aside = source.aside + reminders + rest.text.replace(text, '');
   const hash = shortHash(JSON.stringify([role, text.trim(), calls.map((call) => [call.name, call.arguments]), media]));
-  return { format, json, id, role, text, calls, callId, media, aside, reminders, lead, hash };
+  return { format, json, id, role, name, text, calls, callId, media, aside, reminders, lead, hash };
+}
+
+/** The user message as one that says only `text`. The `note` beside it is a reminder, which is still sent. */
+export function withNoteAside(message: Message, text: string, note: string): Message {
+  const { lead, reminders, aside } = message;
+  return {
+    ...createMessage({ ...message, text, aside: aside + note }),
+    lead,
+    reminders: `${reminders}\n${note}`.trim(),
+  };
 }
 
 /** About the memory that these messages take. */

@@ -2,6 +2,7 @@ import { UNKNOWN_WINDOW } from '../compaction/budget.js';
 import type { Profile } from '../config/profile.js';
 import type { ChatRequest } from '../formats/format.js';
 import { type Conversation, conversationOf, withEarlier } from '../messages/conversation.js';
+import { withoutMovingNotes } from '../session/endings.js';
 import { SessionHandle } from '../session/handle.js';
 import type { Reservation } from '../support/byte-budget.js';
 import { type Counter, counterFor, OVERHEAD } from '../tokens/counter.js';
@@ -56,7 +57,7 @@ export async function openChat(arrival: Arrival): Promise<Chat> {
   const { command, messages } = chooseProfile(services, options, names).commands
     ? takeCommands(request.messages)
     : { command: undefined, messages: request.messages };
-  const sent = conversationOf(messages);
+  const sent = withoutMovingNotes(services.cache, caller.tenant, conversationOf(messages));
   const handle = new SessionHandle(services, caller.tenant, options, sent.transcript);
   // A request without messages must load no model, since it may be one to unload it.
   const asked = request.untouchable === 'no_messages' ? UNKNOWN_WINDOW : request.window;

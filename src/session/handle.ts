@@ -1,13 +1,14 @@
 import { applies, type Checkpoint } from '../compaction/checkpoint.js';
-import { locate, spanOf } from '../messages/fingerprint.js';
+import { locate } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
 import { StoreError } from '../store/store.js';
 import type { Slot } from '../support/cache.js';
 import type { Events } from '../support/events.js';
+import { shortHash } from '../support/hash.js';
 import { sum } from '../support/numbers.js';
 import { droppedCount, isLost, overlapAt } from './align.js';
 import { NewerFormat } from './encoding.js';
-import { beginsWith } from './history-index.js';
+import { beginsWith, originOf } from './history-index.js';
 import { isSalvaged } from './salvage.js';
 import { folderOf, keyOf, newSession, openingOwner, type Session, withCheckpoint } from './session.js';
 import type { Opened } from './sessions.js';
@@ -51,20 +52,20 @@ export class SessionHandle {
   /** The latest fold, until the store has taken it. */
   #unsaved: Checkpoint | undefined;
 
-  /** A chat without an id is named after its history, less the last message, which may yet be edited. */
+  /** A chat without an id is named after its history. */
   constructor(
     services: Services,
     tenant: string,
     { sessionId: id, cacheKey }: Record<'sessionId' | 'cacheKey', string | undefined>,
     transcript: readonly Message[],
   ) {
-    const origin = id ? null : spanOf(transcript, { from: 0, to: Math.max(1, transcript.length - 1) });
+    const origin = id ? null : originOf(transcript);
     this.#services = services;
     this.#transcript = transcript;
     this.#fallbackPart = id ? undefined : transcript[1]?.hash;
     this.#cacheKey = cacheKey;
     this.isNamed = id !== undefined;
-    this.session = newSession(tenant, id ?? `chat-${origin?.fingerprint}`, origin);
+    this.session = newSession(tenant, id ?? `chat-${shortHash(JSON.stringify(origin))}`, origin);
     this.key = keyOf(this.session);
     this.owner = id ? folderOf(this.key) : openingOwner(tenant, transcript[0]?.hash);
   }

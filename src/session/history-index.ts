@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { fingerprint, locate, type Span } from '../messages/fingerprint.js';
+import { fingerprint, locate, spanOf } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
 import type { Store } from '../store/store.js';
 import type { Cache, Slot } from '../support/cache.js';
 import { shortHash } from '../support/hash.js';
 import { decode, encode, unlessNewer } from './encoding.js';
-import { folderOf, type Session } from './session.js';
+import { folderOf, type Origin, type Session } from './session.js';
 import type { Opened, Sessions } from './sessions.js';
 
 /** A session's entry in an anchor: when it was made, and the fingerprint of all that came before. */
@@ -16,6 +16,8 @@ const foldersSchema = z.array(z.string());
 const WIDEST = 8;
 /** From this depth on, two chats that agree at an anchor after differing before it are one chat, edited. */
 const TELLING_DEPTH = 16;
+/** Clients put their notes among so many of the newest messages. */
+const UNSETTLED = 12;
 const CANDIDATES = 4;
 const KEPT_LINKS = 32;
 /** Links are written again this often, so that they expire no sooner than their session. */
@@ -55,8 +57,25 @@ function entriesOf(tenant: string, transcript: readonly Message[]): Entry[] {
   return anchors;
 }
 
-export function beginsWith(transcript: readonly Message[], origin: Span | null): boolean {
-  return origin !== null && fingerprint(transcript, origin) === origin.fingerprint;
+function repliesIn(messages: readonly Message[]): string[] {
+  return messages.filter(({ role }) => role !== 'user').map(({ hash }) => hash);
+}
+
+/**
+ * The history by which a chat is known again. Its latest messages may yet be edited, so they are left out. In a long
+ * chat the user messages shortly before them are left out too, since one may be or hold a note that will move.
+ */
+export function originOf(transcript: readonly Message[]): Origin {
+  const answered = transcript.findLastIndex(({ role }) => role !== 'user') + 1;
+  const end = Math.max(1, Math.min(transcript.length - 1, answered || transcript.length));
+  const to = Math.min(end, Math.max(TELLING_DEPTH, end - UNSETTLED));
+  return { ...spanOf(transcript, { from: 0, to }), ...(to < end && { replies: repliesIn(transcript.slice(to, end)) }) };
+}
+
+export function beginsWith(transcript: readonly Message[], origin: Origin | null): boolean {
+  if (origin === null || fingerprint(transcript, origin) !== origin.fingerprint) return false;
+  const replies = repliesIn(transcript.slice(origin.to, origin.to + 2 * UNSETTLED));
+  return (origin.replies ?? []).every((hash, at) => hash === replies[at]);
 }
 
 /** An anchor is shared by chats that open alike, so one entry of a later release must not shut out the others. */

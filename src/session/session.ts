@@ -4,12 +4,15 @@ import { type Checkpoint, checkpointSchema } from '../compaction/checkpoint.js';
 import type { PlanInput } from '../compaction/plan.js';
 import type { Marks } from '../compaction/state.js';
 import type { Profile } from '../config/profile.js';
-import { goesOnFrom, locate, type Span } from '../messages/fingerprint.js';
+import { goesOnFrom, locate } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
 import { shortHash } from '../support/hash.js';
 import { correctionOf, type Measurement } from '../tokens/correction.js';
 
 const markSchema = spanSchema.extend({ kind: z.enum(['pin', 'hold', 'file']) });
+
+/** A history: its start exactly, and of the messages after that, which a note may have been among, the replies' hashes. */
+const originSchema = spanSchema.extend({ replies: z.array(z.string()).optional() });
 
 /** What decides a session's prompts. What merely happened in it is its Usage. */
 export const sessionSchema = z.object({
@@ -17,7 +20,7 @@ export const sessionSchema = z.object({
   id: z.string(),
   createdAt: z.number(),
   /** For a chat without an id: the history by which it is known again. */
-  origin: spanSchema.nullable(),
+  origin: originSchema.nullable(),
   /** A profile that a person chose for it. */
   profile: z.string().nullable(),
   /** Counts a person's changes, each of which applies from the next request. */
@@ -29,6 +32,7 @@ export const sessionSchema = z.object({
   chapters: z.array(chapterSchema),
 });
 
+export type Origin = z.output<typeof originSchema>;
 export type Mark = z.output<typeof markSchema>;
 export type Session = Readonly<z.output<typeof sessionSchema>>;
 
@@ -46,7 +50,7 @@ export function folderOf(key: string): string {
   return `session:${key}`;
 }
 
-export function newSession(tenant: string, id: string, origin: Span | null = null): Session {
+export function newSession(tenant: string, id: string, origin: Origin | null = null): Session {
   const nothingYet = { profile: null, edition: 0, marks: [], repairedAt: null, checkpoints: [], chapters: [] };
   return { tenant, id, createdAt: Date.now(), origin, ...nothingYet };
 }

@@ -135,10 +135,14 @@ export function nextArc({ chapters, wanted, profile, counter, allowance }: Sched
     if (afterTokens !== null && run.length >= 2 && tokensOf(run) >= afterTokens) return arcOver(run);
   }
   if (tokensOf(inUse) <= STORIES_SHARE * allowance) return undefined;
-  const older = free.filter((chapter) => chapter !== inUse.at(-1));
-  // Summaries of one kind first, so that the oldest story is not rewritten at every fold.
-  const run = [...runsOfKind(older), ...runsOf(older)].find(
-    (run) => run.length >= 2 && tokensOf(run) >= LEAST_TOKENS / 2,
-  );
+  const fitsHalf = (from: number): boolean => tokensOf(inUse.slice(from)) <= (STORIES_SHARE * allowance) / 2;
+  const firstRecent = inUse.findIndex((_, at) => at === inUse.length - 1 || fitsHalf(at));
+  // The recent ones stay as they are, unless nothing before them can be bound.
+  const runs = [firstRecent, -1].flatMap((end) => {
+    const older = free.filter((chapter) => inUse.slice(0, end).includes(chapter));
+    // Summaries of one kind first, so that the oldest story is not rewritten at every fold.
+    return [...runsOfKind(older), ...runsOf(older)];
+  });
+  const run = runs.find((run) => run.length >= 2 && tokensOf(run) >= LEAST_TOKENS / 2);
   return run && arcOver(run);
 }

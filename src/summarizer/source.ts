@@ -2,6 +2,7 @@ import type { Chapter } from '../compaction/chapter.js';
 import type { Hook } from '../config/profile.js';
 import { callAnswered, type Message, spokenText, thoughtsIn } from '../messages/message.js';
 import { label, type Range } from '../messages/range.js';
+import { attributed } from '../messages/speaker.js';
 import type { Counter } from '../tokens/counter.js';
 import { head } from '../tokens/cut.js';
 
@@ -9,7 +10,7 @@ import { head } from '../tokens/cut.js';
 export function messageEntries(transcript: readonly Message[], { from, to }: Range): string[] {
   return transcript.slice(from, to).map((message, offset) => {
     const tool = message.role === 'tool' ? callAnswered(transcript, from + offset)?.name : undefined;
-    return `#${from + offset + 1} ${tool ? `result of ${tool}` : message.role}: ${spokenText(message).slice(thoughtsIn(message).length)}`;
+    return `#${from + offset + 1} ${tool ? `result of ${tool}` : message.role}: ${attributed(message, spokenText(message).slice(thoughtsIn(message).length))}`;
   });
 }
 

@@ -7,6 +7,7 @@ import type { Digest } from '../digest/index.js';
 import { oneLine } from '../digest/text.js';
 import type { Entry } from '../digest/work.js';
 import { cited, takeEssentials } from './essentials.js';
+import { leastForLines, shareForLines, takeLines } from './lines.js';
 import { List, share } from './list.js';
 import type { Room } from './room.js';
 import { priceOfStories, type Story, takeStories } from './stories.js';
@@ -61,19 +62,13 @@ function takeState(room: Room, heading: string, state: string): string {
   return worthIt && room.take(`${heading} ${words}\n`) ? `${heading} ${words}` : '';
 }
 
-function takeLines(room: Room, lines: Iterable<Entry>): Entry[] {
-  const taken: Entry[] = [];
-  for (const line of lines) {
-    if (!room.take(`${line.text}\n`)) break;
-    taken.push(line);
-  }
-  return taken;
-}
-
 /** Spends the room on the parts of a summary, those that matter most first. */
 export function chooseContents(room: Room, material: Material): Contents {
   const { digest, folds, wording } = material;
   const chapters = material.chapters.filter((chapter) => folds.some((fold) => contains(fold, chapter)));
+  const unwritten = subtract(folds, chapters);
+  // Any story may find no room, and the oldest ones of a fold go together.
+  const releaseLeast = room.holdBack(leastForLines(room, unwritten.length + (chapters.length > 0 ? folds.length : 0)));
   const known = knowledgeIn(material);
   const storiesPrice = priceOfStories(room, chapters, room.left);
   const knownTexts = [known.state, ...[...known.facts, ...known.topics].map(({ text }) => `${text}; `)];
@@ -90,12 +85,14 @@ export function chooseContents(room: Room, material: Material): Contents {
   share(room, room.left - reserved, [changed, errors, todos, commits]);
   share(room, Math.min(room.left - reserved, room.left * SHARES.filesRead), [read]);
 
+  const releaseShare = room.holdBack(shareForLines(room, unwritten, folds));
   const spare = storiesPrice <= room.left ? 0 : Math.min(knownPrice, room.left * SHARES.besideStories);
   const stories = takeStories(room, chapters, spare);
   const state = takeState(room, wording.state, known.state);
   const facts = new List(wording.facts, '; ', known.facts);
   const topics = new List(wording.topics, ', ', known.topics);
   share(room, room.left, [facts]);
+  releaseShare();
   share(room, room.left, [topics, changed, errors, todos, commits]);
 
   const lists = [facts, topics, changed, read, commits, errors, todos];
@@ -106,7 +103,8 @@ export function chooseContents(room: Room, material: Material): Contents {
 
   const told = stories.map(({ chapter }) => chapter);
   const goalAt = opening[0] === '' ? [] : digest.opening.map(({ at }) => at);
-  const lines = takeLines(room, digest.lines(subtract(folds, told), goalAt));
+  releaseLeast();
+  const lines = takeLines(room, subtract(folds, told), (ranges) => digest.lines(ranges, goalAt), wording);
   share(room, room.left, [identifiers, read]);
   return { opening, stories, lines, closing: [...[identifiers, ...lists].map((list) => list.text()), state] };
 }

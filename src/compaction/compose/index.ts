@@ -15,6 +15,8 @@ export interface ComposeInput {
   readonly folds: readonly Range[];
   /** Those in use: sorted, not overlapping, each wholly inside a fold. */
   readonly chapters: readonly Chapter[];
+  /** Folded messages that are in view all the same. */
+  readonly pins?: readonly number[];
   /** The allowance for all texts together, fences included. */
   readonly tokens: number;
   readonly counter: Counter;
@@ -85,7 +87,8 @@ function composeIn(room: Room, digest: Digest, input: ComposeInput): Composed[] 
 export function composeSummaries(input: ComposeInput): Composed[] {
   const { transcript, folds, chapters, tokens, counter, settings } = input;
   const characters = (chapters.length === 0 ? settings.digestCharacters : null) ?? Number.POSITIVE_INFINITY;
-  const digest = digestOf(transcript, folds);
+  const whole = digestOf(transcript, folds);
+  const digest = { ...whole, opening: whole.opening.filter(({ at }) => !input.pins?.includes(at)) };
   // Parts are priced one by one, and can cost a little more once joined. Then they are chosen again in less room.
   for (const part of tokens >= 1 ? TRIES : []) {
     const room = new Room({ tokens: tokens * part, characters: characters * part }, counter);

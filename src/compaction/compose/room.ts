@@ -52,6 +52,15 @@ export class Room {
     return true;
   }
 
+  /** Puts `price` out of reach, until the function that this returns is called. */
+  holdBack(price: number): () => void {
+    const held = Math.min(price, this.#left);
+    this.#left -= held;
+    return () => {
+      this.#left += held;
+    };
+  }
+
   /** `text`, or as much of its start as `price` buys. The room is not reduced. */
   shorten(text: string, price: number): string {
     if (price < 2) return '';

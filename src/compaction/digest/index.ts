@@ -1,13 +1,14 @@
 import { answersIn, type Message, type Role } from '../../messages/message.js';
 import { atOrBefore, outlineOf } from '../../messages/outline.js';
 import { includes, type Range } from '../../messages/range.js';
+import { attributed, speakerOf } from '../../messages/speaker.js';
 import { eachPaced } from '../../support/pace.js';
 import type { Action } from './action.js';
 import { openingOf } from './goal.js';
 import type { Identifier } from './identifiers.js';
-import { linesOf } from './lines.js';
+import { type Line, linesOf } from './lines.js';
 import { isUnread, type Notes, notesOn } from './notes.js';
-import { type Rule, standingAfter } from './standing.js';
+import { type Rule, type Said, standingAfter } from './standing.js';
 import { fromBothEnds } from './text.js';
 import { type Entry, Work } from './work.js';
 
@@ -20,7 +21,7 @@ export interface Digest extends Readonly<ReturnType<Work['lists']>> {
   readonly instructions: readonly Rule[];
   readonly identifiers: readonly Named[];
   /** The lines of `ranges`, without the words of the user messages at the indexes `inView`. */
-  lines(ranges: readonly Range[], inView: readonly number[]): Iterable<Entry>;
+  lines(ranges: readonly Range[], inView: readonly number[]): Iterable<Line>;
 }
 
 /** More than any summary has room for. */
@@ -47,6 +48,11 @@ function workIn(transcript: readonly Message[], { from, to }: Range): Work {
     if (action) work.record(action, outcome, at);
   }
   return work;
+}
+
+function statementsAt(transcript: readonly Message[], at: number): Said[] {
+  const message = transcript[at];
+  return message ? notesOn(message).statements.map((said) => ({ ...said, at, speaker: speakerOf(message) })) : [];
 }
 
 /** The opening request without the instructions in it that have ended. */
@@ -86,14 +92,12 @@ export function digestOf(transcript: readonly Message[], folds: readonly Range[]
   const indexes: number[] = [];
   for (const { from, to } of folds) for (let at = from; at < to; at++) if (!staying.has(at)) indexes.push(at);
   const work = workIn(transcript, { from: folds[0]?.from ?? 0, to: folds.at(-1)?.to ?? 0 }).lists();
-  const { standing, ended } = standingAfter(
-    indexes.flatMap((at) => notesOn(transcript[at]).statements.map((statement) => ({ ...statement, at }))),
-  );
+  const { standing, ended } = standingAfter(indexes.flatMap((at) => statementsAt(transcript, at)));
   const opening = hidden(openingOf(transcript, outline.turns)).map((entry) => withoutEnded(entry, ended));
   const unquoted = [...staying, ...ended.map(({ at }) => at)];
   return {
     opening: opening.filter(({ text }) => text !== ''),
-    instructions: standing,
+    instructions: standing.map((rule) => ({ ...rule, text: attributed(transcript[rule.at], rule.text) })),
     errors: hidden(work.errors),
     todos: hidden(work.todos),
     filesChanged: hidden(work.filesChanged),

@@ -1,10 +1,16 @@
 import { answersIn, type Message } from '../../messages/message.js';
 import { atOrBefore, type Outline } from '../../messages/outline.js';
 import { label, type Range } from '../../messages/range.js';
+import { attributed, speakerOf } from '../../messages/speaker.js';
 import { gistIn, notesOn } from './notes.js';
 import { errorOf } from './outcome.js';
 import { clip } from './text.js';
 import type { Entry } from './work.js';
+
+/** What stands for the messages from `at` up to `to`. */
+export interface Line extends Entry {
+  readonly to: number;
+}
 
 /** A turn of more messages than this gets a line for each round. */
 const SHORT_TURN = 6;
@@ -27,15 +33,17 @@ function callsAt(transcript: readonly Message[], at: number, end: number): strin
 function lineOf(transcript: readonly Message[], range: Range, inView: ReadonlySet<number>): string {
   let asked = '';
   let answer: string[] = [];
-  let remark = '';
+  // The last remark of each speaker, since several characters may answer one message.
+  const remarks = new Map<string, string>();
   for (let at = range.from; at < range.to; at++) {
     const message = transcript[at];
-    const gist = gistIn(message);
+    const gist = attributed(message, gistIn(message));
     if (message?.role === 'user' && !inView.has(at)) asked ||= gist;
     if (message?.role !== 'assistant') continue;
     answer = [...answer, ...callsAt(transcript, at, range.to)];
-    remark = gist || remark;
+    if (gist) remarks.set(speakerOf(message), gist);
   }
+  const remark = [...remarks.values()].join(' ');
   const endsOnCalls = transcript[range.to - 1]?.role !== 'assistant';
   const answered = (endsOnCalls ? [remark, ...answer] : [...answer, remark]).join(' ').trim();
   const line = [asked, answered && `→ ${answered}`].filter(Boolean).join(' ');
@@ -51,7 +59,7 @@ export function* linesOf(
   { turns, cuts }: Outline,
   ranges: readonly Range[],
   inView: ReadonlySet<number>,
-): Generator<Entry> {
+): Generator<Line> {
   for (const range of ranges.toReversed()) {
     let inLongTurn = false;
     for (let { to } = range; to > range.from; ) {
@@ -59,7 +67,7 @@ export function* linesOf(
       inLongTurn ||= to - turn > SHORT_TURN;
       const from: number = inLongTurn ? Math.max(turn, atOrBefore(cuts, to - 1) ?? 0) : turn;
       const text = lineOf(transcript, { from, to }, inView);
-      if (text) yield { text, at: from };
+      if (text) yield { text, at: from, to };
       inLongTurn &&= from > turn;
       to = from;
     }

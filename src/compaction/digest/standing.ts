@@ -3,7 +3,7 @@ import type { Clause, Statement } from './statements.js';
 import type { Entry } from './work.js';
 
 export type Rule = Entry & Instruction;
-type Said = Entry & Statement;
+export type Said = Entry & Statement & { readonly speaker: string };
 type Standing = Said & Instruction;
 
 /** A later sentence is compared with no more than the newest so many instructions. */
@@ -11,6 +11,12 @@ const MOST_COMPARED = 200;
 
 const shared = <T>(a: readonly T[], b: readonly T[]): number => a.filter((item) => b.includes(item)).length;
 const objectsOf = ({ clauses }: Statement): number[] => clauses.flatMap(({ objects }) => objects);
+
+const keyOf = ({ speaker, text }: Said): string => `${speaker}\n${text.toLowerCase()}`;
+
+/** In a group, nobody takes back what another asked for. */
+const mayEnd = (later: Said, rule: Said): boolean =>
+  rule.at < later.at && (rule.speaker === later.speaker || rule.speaker === '' || later.speaker === '');
 
 /** Whether `later` says the opposite of `earlier` and little else. "No tabs in YAML files" only narrows "Use tabs". */
 function reverses(later: Clause, earlier: Clause): boolean {
@@ -72,14 +78,14 @@ export function standingAfter(statements: readonly Said[]): { standing: Rule[]; 
   const standing = new Map<string, Standing>();
   const ended: Rule[] = [];
   for (const said of statements) {
-    const key = said.text.toLowerCase();
+    const key = keyOf(said);
     standing.delete(key);
-    const rules = [...standing.values()].slice(-MOST_COMPARED).filter(({ at }) => at < said.at);
+    const rules = [...standing.values()].slice(-MOST_COMPARED).filter((rule) => mayEnd(said, rule));
     const effects = rules.map((rule) => effectOn(rule, said));
     const narrowed = rules.filter((_, index) => effects[index] === 'part');
     const named = rules.filter((_, index) => effects[index] === 'all');
     const over = named.length + narrowed.length > 0 ? named : meantWithoutName(rules, said);
-    for (const rule of over) standing.delete(rule.text.toLowerCase());
+    for (const rule of over) standing.delete(keyOf(rule));
     ended.push(...over);
     // What takes an instruction's place is as sure as that was, however it is worded.
     const heir = narrowed[0] ?? (said.orders ? over[0] : undefined);

@@ -77,6 +77,7 @@ export function readMessage(json: string, id: string = shortHash(json)): Message
     json,
     id,
     role: ROLES.get(wire.role.toLowerCase()) ?? (wire.tool_call_id ? 'tool' : 'other'),
+    name: typeof wire.name === 'string' ? wire.name : undefined,
     text: partsOf('text')
       .map((part) => part.text)
       .join('\n'),
