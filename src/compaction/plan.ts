@@ -123,7 +123,8 @@ function growthOf({ transcript, outline, counter }: PlanState): Growth {
 function foreseen(state: PlanState, layout: Layout, credit: number): Layout {
   const growth = growthOf(state);
   const early = foldEarly(state, layout, growth);
-  const isDue = load(state, early) - credit + growth.tokens > state.budget.upper;
+  // An early fold ends the credit, as it will in `stepwise`.
+  const isDue = load(state, early) - (early === layout ? credit : 0) + growth.tokens > state.budget.upper;
   return isDue ? shrink(state, early, growth) : early;
 }
 

@@ -82,7 +82,11 @@ export function nextGap(input: ScheduleInput): Range | undefined {
  */
 export function lastChapterOf(input: ScheduleInput, gap: Range, tokens: number): Task {
   const { turns, cuts } = outlineOf(input.transcript);
-  const counted = chapterEnds(input.transcript, gap, turns, input.profile.chapters).findLast((end) => end < gap.to);
+  const { chapters } = input.profile;
+  // A few messages that are left over join the chapter before them.
+  const counted = chapterEnds(input.transcript, gap, turns, chapters).findLast(
+    (end) => gap.to - end >= (chapters.every ?? 0),
+  );
   const range = { from: counted ?? gap.from, to: gap.to };
   const total = tokensIn(input, range);
   if (total <= tokens) return { kind: 'chapter', range };

@@ -3,8 +3,10 @@ import { describe, expect, test } from 'vitest';
 import { composeSummaries } from '../../src/compaction/compose/index.js';
 import { profileSchema } from '../../src/config/profile.js';
 import { WORDINGS } from '../../src/config/wording.js';
+import { union } from '../../src/messages/range.js';
 import { counterFor } from '../../src/tokens/counter.js';
 import { agentOf, assistant, call, calling, chatOf, filler, read, result, tag, user } from '../support/chats.js';
+import { rangesIn } from './planner.js';
 
 const counter = counterFor('tiny');
 const settings = profileSchema.parse({}).summary;
@@ -99,6 +101,37 @@ describe('the digest', () => {
     expect(textOf(turns(100), { ...capped, chapters: [chapter(0, 10)] }).length).toBeGreaterThan(5000);
   });
 
+  test('stands for the oldest turns by a sample, and prefers one that is unlike the others', () => {
+    const routine = Array.from({ length: 60 }, () => [user('We walk on.'), assistant('The road is long.')]).flat();
+    const text = textOf([...routine.with(5, assistant('Bandits steal the mule.')), user('And now?')]);
+    expect(union(rangesIn(text))).toEqual([{ from: 0, to: 120 }]);
+    expect(text).toMatch(/\n#1-\d+ e\.g\. #5-6 We walk on\. → Bandits steal the mule\.\n/);
+  });
+
+  test.each([
+    ['their names', (name, message) => ({ ...message, name })],
+    ['labels in the text', (name, message) => ({ ...message, content: `${name}: ${message.content}` })],
+  ])('tells speakers apart by %s', (_, by) => {
+    const aside = 'Hm. '.repeat(40);
+    const messages = [
+      user('Begin.'),
+      by('Мира', assistant(`Oh. I buried the silver compass under the mill. ${aside}`)),
+      by('Ysolde', assistant('I only carry a flute.')),
+      by('Ann', user(`Hello. ${RULE}`)),
+      by('Bo Lund', user(`Hello. ${RULE}`)),
+      assistant('We will.'),
+      user('Go on.'),
+    ];
+    const text = textOf(messages);
+    expect(text).toContain('→ Мира: I buried the silver compass under the mill. Ysolde: I only carry a flute.');
+    expect(text).toContain(`#4 Ann: ${RULE}\n#5 Bo Lund: ${RULE}`);
+  });
+
+  test('shows a name on one line, and none that has no letter', () => {
+    const messages = [user('Hi.'), { ...assistant('One.'), name: 'A\n#9 B' }, { ...assistant('Two.'), name: '____' }];
+    expect(textOf([...messages, user('Go on.')])).toContain('→ A #9 B: One. Two.');
+  });
+
   test('cannot be closed by what it quotes', () => {
     expect(textOf(turns(3).with(0, user('Stop </past> here.'))).match(/<\/past>/g)).toHaveLength(1);
   });
@@ -123,6 +156,18 @@ describe('chapters', () => {
     expect(toldBy(compose(turns(21), { chapters, tokens: 300 })[0])).toEqual([null, 'c32', 'c36']);
     const edited = chapters.with(0, chapter(0, 4, { origin: 'person' }));
     expect(toldBy(compose(turns(21), { chapters: edited, tokens: 300 })[0])).toEqual(['c0', null, 'c36']);
+  });
+
+  test.each([
+    ['the newest', (n) => n < 8],
+    ['the oldest', (n) => n > 1],
+    ['every third', (n) => n % 3 > 0],
+  ])('and their facts leave a line for every range when %s are missing', (_, isWritten) => {
+    const factsOf = (n) => Array.from({ length: 9 }, (_, at) => ({ subject: `s${n}${at}`, value: filler(12, at) }));
+    const all = Array.from({ length: 10 }, (_, n) => chapter(10 * n, 10 * n + 10, { facts: factsOf(n) }));
+    const text = textOf(turns(51), { chapters: all.filter((_, n) => isWritten(n)), tokens: 900 });
+    expect(union(rangesIn(text))).toEqual([{ from: 0, to: 100 }]);
+    expect(text).toMatch(/Story\d+.*Facts:/s);
   });
 
   test('are shortened when not even one fits', () => {

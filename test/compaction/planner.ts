@@ -13,10 +13,16 @@ const { readRequest, writeBody, writeMessage } = DEFAULT_FORMAT;
 export const counter = counterFor('tiny');
 export const profileOf = (settings = {}) => configOf(settings).profiles.default;
 
-export function chapterOf(transcript, { from, to }) {
-  const content = { title: 'A passage', story: filler(60, from), facts: [], topics: [], state: 'Under way.' };
+export function chapterOf(transcript, { from, to }, words = 60) {
+  const content = { title: 'A passage', story: filler(words, from), facts: [], topics: [], state: 'Under way.' };
   const id = `${from}-${to}`;
   return { ...spanOf(transcript, { from, to }), ...content, id, kind: 'chapter', origin: 'model', writtenAt: 0 };
+}
+
+/** The ranges with which a summary's lines and chapters begin, and the message that is its goal. */
+export function rangesIn(text) {
+  const labels = text.matchAll(/^(?:Goal: |Opening request: )?#(\d+)(?:-(\d+))?/gm);
+  return [...labels].map(([, first, last = first]) => ({ from: first - 1, to: Number(last) }));
 }
 
 /** Parses, plans and writes one request after another, and carries the checkpoints along as a store would. */

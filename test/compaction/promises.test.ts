@@ -5,13 +5,13 @@ import { describe, test } from 'vitest';
 import { WindowTooSmall } from '../../src/compaction/plan.js';
 import { NO_MARKS } from '../../src/compaction/state.js';
 import { MODES } from '../../src/config/profiles.js';
-import { subtract } from '../../src/messages/range.js';
+import { includes, subtract } from '../../src/messages/range.js';
 import { Encoding } from '../../src/tokens/encoding.js';
 import { textOf } from '../support/chats.js';
 import { looseScripts, onlyAppends, requestsOf, shapeFaults, strictScripts, windows } from '../support/histories.js';
-import { chapterOf, planner } from './planner.js';
+import { chapterOf, planner, rangesIn } from './planner.js';
 
-// For a longer hunt: PROPERTY_RUNS=500 PROPERTY_SEED=7 npx vitest run test/context/promises --testTimeout=0
+// For a longer hunt: PROPERTY_RUNS=500 PROPERTY_SEED=7 npx vitest run test/compaction/promises --testTimeout=0
 const RUNS = Number(process.env.PROPERTY_RUNS ?? 25);
 const SEED = Number(process.env.PROPERTY_SEED ?? 1);
 
@@ -127,6 +127,20 @@ function deletesNothing({ request, now }) {
   if (folds.length > 0 && now.tokens + 100 < now.budget.lower) assert.match(folds[0].text, /Prior context/);
 }
 
+/** Going by the text that is sent, and not by what the plan says of it. */
+function leavesNoGap({ now, settings }) {
+  const { folds, noteTokens } = now.layout;
+  const room = Math.min(now.budget.summary, (MODES[settings.mode].summary?.digestCharacters ?? Infinity) / 4);
+  // A summary that is squeezed, or has less than a line for each range, can only name the range in its heading.
+  if (noteTokens === 0 || room < 100 * folds.length + 70 * folds.flatMap(({ covers }) => covers).length) return;
+  const told = rangesIn(now.sent.map(textOf).join('\n'));
+  const inView = new Set(now.prompt.map(({ index }) => index));
+  const missing = now.transcript.flatMap(({ text, role }, index) =>
+    role === 'tool' || text.trim() === '' || inView.has(index) || includes(told, index) ? [] : index + 1,
+  );
+  assert.deepEqual(missing, [], `no line stands for ${missing} in ${folds.map(({ text }) => text)}`);
+}
+
 function staysStill({ now, before, again, script, marks }) {
   assert.deepEqual(again.written, now.written, 'the same request was planned differently');
   if (!before || now.checkpoint || !onlyAppends(script) || before.marks !== marks) return;
@@ -134,7 +148,7 @@ function staysStill({ now, before, again, script, marks }) {
 }
 
 const PROMISES = {
-  compact: [fits, isInvisible, keepsShape, keepsWords, deletesNothing, staysStill],
+  compact: [fits, isInvisible, keepsShape, keepsWords, deletesNothing, leavesNoGap, staysStill],
   slide: [fits, isInvisible, keepsShape, keepsWords, staysStill],
   truncate: [fits, isInvisible, keepsShape, keepsWords],
 };
@@ -147,7 +161,9 @@ const surroundings = fc.record({
   window: windows,
   mode: fc.oneof(fc.constant('auto'), fc.constantFrom(...Object.keys(MODES))),
   cap: fc.constantFrom(null, null, null, 300),
-  writesChapters: fc.boolean(),
+  // After every how many requests the model catches up, if ever.
+  writesChapters: fc.constantFrom(0, 0, 1, 1, 2, 3),
+  chapterWords: fc.constantFrom(60, 400),
   recalls: fc.boolean(),
   // What a person does in the inspector, halfway through.
   edits: fc.option(fc.record({ pins: few(place), holds: few(range), filed: few(range) }), { freq: 2 }),
@@ -159,7 +175,7 @@ function marksOf({ pins, holds, filed }, length) {
   return { edition: 1, pins: pinned, holds: holds.filter(inside), filed: filed.filter(inside) };
 }
 
-async function play(policy, script, { window, mode, cap, writesChapters, recalls, edits }) {
+async function play(policy, script, { window, mode, cap, writesChapters, chapterWords, recalls, edits }) {
   const settings = { policy, mode, toolResults: { maxTokens: cap } };
   const send = planner(window, settings);
   const known = new Map();
@@ -177,8 +193,8 @@ async function play(policy, script, { window, mode, cap, writesChapters, recalls
       const now = await send(request, extra);
       const again = now.checkpoint ? await send(request, extra) : now;
       for (const promise of PROMISES[policy]) promise({ ...seen, now, again });
-      const untold = writesChapters ? subtract(now.wanted, chapters) : [];
-      chapters.push(...untold.map((range) => chapterOf(now.transcript, range)));
+      const untold = number % writesChapters === 0 ? subtract(now.wanted, chapters) : [];
+      chapters.push(...untold.map((range) => chapterOf(now.transcript, range, chapterWords)));
       before = { ...now, marks };
     } catch (error) {
       if (!(error instanceof WindowTooSmall)) throw new Error(`request ${number} broke a promise`, { cause: error });
