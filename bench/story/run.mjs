@@ -9,6 +9,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { parseArgs } from 'node:util';
+import { request } from 'undici';
 import { configOf } from '../../dist/config/load.js';
 import { sharedPrefix } from '../../dist/eval/scores.js';
 import { openServices } from '../../dist/pipeline/services.js';
@@ -30,12 +31,10 @@ const story = (await import(`./${positionals[0] ?? 'russian'}.mjs`)).default;
 const chat = chatOf(story, Number(options.seed));
 const counter = counterFor('gpt-4o');
 
-const post = (url, body, headers = {}) =>
-  fetch(`${url}/chat/completions`, {
-    method: 'POST',
-    headers: { 'content-type': 'application/json', ...headers },
-    body: JSON.stringify(body),
-  });
+/** A small model may repeat itself without end. */
+const MODEL_TOKENS = 400;
+
+const posting = (body) => ({ method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) });
 
 /** The scenes' events and then routine sentences, up to the length asked for. It drops the details, as a model may. */
 function standInSummary(prompt) {
@@ -61,8 +60,10 @@ async function modelSummary(body) {
     .digest('hex');
   const file = options.cache && join(options.cache, `${name}.json`);
   if (file && existsSync(file)) return JSON.parse(readFileSync(file, 'utf8'));
-  const response = await post(options.url, { ...body, model: options.model, stream: false, stream_options: undefined });
-  const [choice] = (await response.json()).choices;
+  const asked = { ...body, model: options.model, max_tokens: MODEL_TOKENS, stream: false, stream_options: undefined };
+  // A model on a CPU may take longer than `fetch` waits.
+  const response = await request(`${options.url}/chat/completions`, { ...posting(asked), headersTimeout: 0 });
+  const [choice] = (await response.body.json()).choices;
   if (file) writeFileSync(file, JSON.stringify(choice));
   return choice;
 }
@@ -71,14 +72,14 @@ async function modelSummary(body) {
 async function startServer() {
   const seen = { prompt: '', tokens: 0, summaries: 0 };
   const said = (content) => ({ index: 0, message: { role: 'assistant', content }, finish_reason: 'stop' });
-  async function answer(request) {
-    if (request.url.startsWith('/props'))
+  async function answer(incoming) {
+    if (incoming.url.startsWith('/props'))
       return { default_generation_settings: { n_ctx: Number(options.window) }, total_slots: 1 };
-    if (request.url === '/v1/models') return { data: [{ id: 'story', owned_by: 'llamacpp' }] };
-    if (request.url !== '/v1/chat/completions') return undefined;
-    const body = await json(request);
+    if (incoming.url === '/v1/models') return { data: [{ id: 'story', owned_by: 'llamacpp' }] };
+    if (incoming.url !== '/v1/chat/completions') return undefined;
+    const body = await json(incoming);
     const turns = body.messages.map(({ role, content }) => `<${role}>\n${content}\n`);
-    const task = request.headers['x-pleat-task'];
+    const task = incoming.headers['x-pleat-task'];
     if (task === 'summary') {
       seen.summaries++;
       return { choices: [options.url ? await modelSummary(body) : said(standInSummary(turns.join('')))] };
@@ -87,8 +88,8 @@ async function startServer() {
     if (!task) Object.assign(seen, { prompt: turns.join(''), tokens });
     return { choices: [said('…')], usage: { prompt_tokens: tokens, completion_tokens: 1 } };
   }
-  const server = createServer(async (request, response) => {
-    const body = await answer(request);
+  const server = createServer(async (incoming, response) => {
+    const body = await answer(incoming);
     response.writeHead(body ? 200 : 404, { 'content-type': 'application/json' }).end(JSON.stringify(body ?? {}));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -105,7 +106,7 @@ async function play(form) {
   let number = 0;
   for (const { messages, detail } of requestsOf(story, chat, form, options.named)) {
     const previous = seen.prompt;
-    const response = await post(`${proxy.origin}/v1`, { model: 'story', messages, max_tokens: 300 });
+    const response = await fetch(`${proxy.origin}/v1/chat/completions`, posting({ model: 'story', messages, max_tokens: 300 }));
     if (!response.ok) throw new Error(await response.text());
     await response.arrayBuffer();
     await services.queue.drained();
