@@ -66,6 +66,7 @@ profiles: {} # Each takes any of the settings below
 
 policy: compact # compact, slide, truncate or off
 commands: true # Answer Pleat's own commands when they are typed in a chat
+oversize: refuse # A latest message that is larger than the window: refuse, or fold to send parts of it
 
 fold:
   start: 0.8 # Fold when the prompt passes this share of the window
@@ -74,6 +75,10 @@ fold:
   keepOpening: 0 # Keep the opening, up to the first reply, if it fits in this share of the window
   early: null # An earlier trigger: at `start` of `budget` of the window, fold `share` of the history
   # early: {budget: 0.4, start: 0.4, share: 0.65}
+
+tools:
+  defer: true # Where the client's tools crowd the window, send the likely ones and let the model load the rest
+  keep: [] # Never deferred, such as [bash, 'github__*']
 
 toolResults:
   stubCharacters: 1200 # An old result of this size becomes a stub

@@ -7,7 +7,7 @@ import type { PromptMessage } from '../messages/prompt-message.js';
 import type { Range } from '../messages/range.js';
 import { shortHash } from '../support/hash.js';
 import { grouped, sum } from '../support/numbers.js';
-import { type Correction, continues, creditOf, type Measurement } from '../tokens/correction.js';
+import { type Correction, continues, corrected, creditOf, type Measurement } from '../tokens/correction.js';
 import { type Counter, OVERHEAD } from '../tokens/counter.js';
 import { type Budget, budgetFor, UNKNOWN_WINDOW } from './budget.js';
 import type { Chapter } from './chapter.js';
@@ -59,6 +59,8 @@ export interface Plan {
 }
 
 const EXACT: Correction = { scale: 1, offset: 0 };
+/** A prompt that takes more of the window than this leaves no room to go on. */
+const USUAL_FILL = 0.8;
 
 function stateOf(input: PlanInput): PlanState {
   const { conversation, profile, counter, outputLimit, correction = EXACT, marks = NO_MARKS } = input;
@@ -148,9 +150,10 @@ export function plan(input: PlanInput): Plan {
   const history = fingerprint(transcript, { from: 0, to: layout === last ? 0 : end });
   const layoutId = layout === last ? last.id : end === 0 ? '' : shortHash(JSON.stringify([key, history, layout]));
   const credit = creditFor(layoutId);
-  if (profile.policy !== 'off' && tokens - credit >= budget.window) {
-    throw new WindowTooSmall(prompt, input.tools, input.window ?? UNKNOWN_WINDOW);
-  }
+  const latest = state.outline.turns.at(-1) ?? transcript.length;
+  // A round that leaves the reply less than its least room would only lead to a call that is cut off.
+  const most = latest < transcript.length - 1 ? budget.hardLimit : budget.window - 1;
+  if (profile.policy !== 'off' && tokens - credit > most) throw new WindowTooSmall(input, prompt, latest);
 
   const isNew = layout !== last && end > 0 && profile.policy !== 'truncate';
   const checkpoint = isNew
@@ -175,12 +178,23 @@ export function plan(input: PlanInput): Plan {
  * error, on which some clients compact and retry without end.
  */
 export class WindowTooSmall extends Error {
-  constructor(prompt: readonly PromptMessage[], tools: number, window: number) {
+  /** A window that holds all that, with room for some history and the reply. */
+  readonly enough: number;
+  /** The rest would fit if the latest user message were short. */
+  readonly isMessageTooLarge: boolean;
+
+  constructor(input: PlanInput, prompt: readonly PromptMessage[], latest: number) {
+    const { tools, window = UNKNOWN_WINDOW, correction = EXACT } = input;
     const instructions = tokensOf(prompt.filter(({ role }) => role === 'system'));
-    const latest = tokensOf(prompt) - instructions;
+    const round = tokensOf(prompt.filter(({ index = latest }) => index > latest));
+    const message = tokensOf(prompt) - instructions - round;
     super(
       `The model's window of ${grouped(window)} is too small for what must be sent word for word: ` +
-        `instructions ${grouped(instructions)}, tools ${grouped(tools)}, latest user message ${grouped(latest)} tokens.`,
+        `instructions ${grouped(instructions)}, tools ${grouped(tools)}, latest user message ${grouped(message)} tokens.` +
+        (round > 0 ? ` The latest round needs ${grouped(round)} more, however it is cut.` : ''),
     );
+    const needed = corrected(tokensOf(prompt) + tools, correction);
+    this.enough = 2 ** Math.ceil(Math.log2(Math.max(window + 1, needed / USUAL_FILL)));
+    this.isMessageTooLarge = corrected(instructions + tools + round, correction) < USUAL_FILL * window;
   }
 }

@@ -9,6 +9,8 @@ import { bareSize, type PlanState, size } from './state.js';
 /** Less of a result than this is of little use, so the reply's room shrinks first. */
 const USEFUL_TOKENS = 256;
 const LEAST_TOKENS = 64;
+/** Only the marker of a cut is left. */
+const MARKER_TOKENS = 16;
 
 /** The layout with its largest messages cut so that it frees `excess`, but none to less than `least`. */
 function cut(state: PlanState, layout: Layout, excess: number, least: number, cutsUser = false): Layout {
@@ -35,7 +37,7 @@ function affordablePins(state: PlanState, layout: Layout): number[] {
 
 /** Ways to fit that each lose more, each to be tried only if the one before was not enough. */
 function* measures(state: PlanState, layout: Layout): Generator<Layout> {
-  const { budget, outline, transcript, profile } = state;
+  const { budget, outline, profile } = state;
   const latest = Math.max(layout.frontier, foldEnds(outline).at(-1) ?? 0);
   const unsummarised = foldTo(state, { ...layout, holds: [], cuts: [] }, latest);
   const least = composed(state, { ...unsummarised, pins: affordablePins(state, unsummarised) });
@@ -58,10 +60,8 @@ function* measures(state: PlanState, layout: Layout): Generator<Layout> {
   const share = Math.min(budget.summary, (budget.hardLimit - state.base) / 8);
   const limit = cutsUser ? budget.softLimit : budget.hardLimit - share;
   yield withSummary(cut(state, bare, bareSize(state, bare) - limit, LEAST_TOKENS, cutsUser));
-
-  const endsInRound = outline.cuts.at(-1) !== outline.turns.at(-1) && outline.turns.length > 0;
-  const last = endsInRound ? { ...foldTo(state, bare, transcript.length), pins: [], noteTokens: 0 } : bare;
-  yield withSummary(cut(state, last, bareSize(state, last) - budget.hardLimit, LEAST_TOKENS, cutsUser));
+  // The latest round is never folded: without it, an agent would begin its task again.
+  yield withSummary(cut(state, bare, bareSize(state, bare) - budget.hardLimit, MARKER_TOKENS, cutsUser));
 }
 
 /** The layout if it fits, else the least reduced that does, else the smallest that there is. */

@@ -3,6 +3,7 @@ import { WORDINGS, type Wording } from './wording.js';
 
 export const POLICIES = ['compact', 'slide', 'truncate', 'off'] as const;
 export const RECALL_MODES = ['auto', 'push', 'tool', 'off'] as const;
+export const OVERSIZE_MODES = ['refuse', 'fold'] as const;
 export type Policy = (typeof POLICIES)[number];
 export type RecallMode = (typeof RECALL_MODES)[number];
 
@@ -79,7 +80,16 @@ const wordingKeys = Object.keys(WORDINGS.full) as [keyof Wording, ...(keyof Word
 export const profileSchema = z.strictObject({
   policy: policySchema.default('compact'),
   commands: z.boolean().default(true),
+  /** What becomes of a latest user message that is larger than the window. */
+  oversize: choice(OVERSIZE_MODES).default('refuse'),
   fold: fold.prefault({}),
+  tools: z
+    .strictObject({
+      defer: z.boolean().default(true),
+      /** Names, in which `*` stands for any text, of the tools that are never deferred. */
+      keep: z.array(z.string().trim().min(1)).default([]),
+    })
+    .prefault({}),
   toolResults: z
     .strictObject({
       stubCharacters: size.default(1200),

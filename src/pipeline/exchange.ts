@@ -32,9 +32,13 @@ function notServed({ upstream, request: { format } }: Chat): ApiError {
   return new ApiError(404, 'format_not_served', `${lack} It is served by ${format.servedBy}.`);
 }
 
-export function tooSmall({ options, info }: Chat, { message }: WindowTooSmall): ApiError {
-  const advice = options.window ? 'Raise X-Context-Window.' : SERVERS[info.kind].raiseWindow;
-  return new ApiError(400, 'window_too_small', `${message} ${advice}`, 'messages');
+export function tooSmall({ options, info, profile }: Chat, error: WindowTooSmall): ApiError {
+  const { message, enough, isMessageTooLarge } = error;
+  const raise = options.window ? `Raise X-Context-Window to ${enough}.` : SERVERS[info.kind].raiseWindow(enough);
+  const mayFold = isMessageTooLarge && profile.policy === 'compact' && profile.oversize === 'refuse';
+  const fold =
+    'Or send X-Context-Oversize: fold (the setting oversize: fold), and the model gets parts of that message.';
+  return new ApiError(400, 'window_too_small', [message, raise, ...(mayFold ? [fold] : [])].join(' '), 'messages');
 }
 
 /** Decides, after each answer of the server, whether there is another round, and what it holds. */

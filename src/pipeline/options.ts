@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { Config } from '../config/load.js';
 import {
   choice,
+  OVERSIZE_MODES,
   POLICIES,
   type Policy,
   type Profile,
@@ -22,12 +23,15 @@ export interface Options {
   readonly profile: Profile | undefined;
   readonly policy: Policy | undefined;
   readonly recall: RecallMode | undefined;
+  readonly oversize?: Profile['oversize'] | undefined;
+  readonly tools?: Partial<Profile['tools']> | undefined;
   readonly window: number | undefined;
 }
 
 /** `{{CHAT_ID}}` and the like, which a client sends when it does not know the name. All its chats would share it. */
 const TEMPLATE = /\{\{.*\}\}|\$\{.*\}|^\{\w+\}$/;
 const recallSchema = choice(RECALL_MODES);
+const oversizeSchema = choice(OVERSIZE_MODES);
 
 function headerText(headers: ClientHeaders, name: string): string | undefined {
   return String(headers[name.toLowerCase()] ?? '').trim() || undefined;
@@ -63,6 +67,14 @@ function modeOf(headers: ClientHeaders, { profiles }: Config): Partial<Options> 
   throw badHeader('X-Context-Mode', name, [...new Set([...profiles.names, ...POLICIES])].join(', '));
 }
 
+/** `all`, `auto`, or the names of the tools that always stay. */
+function toolsOf(headers: ClientHeaders): Options['tools'] {
+  const value = headerText(headers, 'X-Context-Tools');
+  if (value === undefined) return undefined;
+  if (/^(?:all|off|auto)$/i.test(value)) return { defer: value.toLowerCase() === 'auto' };
+  return { defer: true, keep: value.split(/[\s,]+/).filter(Boolean) };
+}
+
 export function readOptions(headers: ClientHeaders, request: ChatRequest, config: Config): Options {
   const mode = modeOf(headers, config);
   const { sessionHeaders, limits } = config.settings;
@@ -74,6 +86,8 @@ export function readOptions(headers: ClientHeaders, request: ChatRequest, config
     profile: mode.profile,
     policy: parsed(headers, 'X-Context-Policy', policySchema, POLICIES.join(', ')) ?? mode.policy,
     recall: parsed(headers, 'X-Context-Recall', recallSchema, RECALL_MODES.join(', ')),
+    oversize: parsed(headers, 'X-Context-Oversize', oversizeSchema, OVERSIZE_MODES.join(', ')),
+    tools: toolsOf(headers),
     window: parsed(headers, 'X-Context-Window', windowSchema, `a whole number of tokens from ${windowSchema.minValue}`),
   };
   // A part of a chat must not be stored as the session's whole.
@@ -87,12 +101,14 @@ export function profileOfModel({ settings }: Config, model: string): string | un
 /** The request's profile, else the first of `names` that there is, else the default; with the request's overrides. */
 export function chooseProfile(
   { profiles }: Config,
-  options: Pick<Options, 'profile' | 'policy' | 'recall'>,
+  options: Pick<Options, 'profile' | 'policy' | 'recall' | 'oversize' | 'tools'>,
   names: readonly (string | null | undefined)[],
 ): Profile {
   const named = names.flatMap((name) => (name && profiles.find(name)) || []);
   const base = options.profile ?? named[0] ?? profiles.default;
   const policy = options.policy ?? base.policy;
   const recall = { ...base.recall, mode: policy === 'compact' ? (options.recall ?? base.recall.mode) : 'off' };
-  return { ...base, policy, recall, commands: base.commands && policy !== 'off' };
+  const oversize = policy === 'compact' ? (options.oversize ?? base.oversize) : 'refuse';
+  const tools = { ...base.tools, ...options.tools };
+  return { ...base, policy, recall, oversize, tools, commands: base.commands && policy !== 'off' };
 }

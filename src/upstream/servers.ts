@@ -1,3 +1,5 @@
+import { grouped } from '../support/numbers.js';
+
 export type ServerKind =
   | 'ollama'
   | 'llama.cpp'
@@ -29,8 +31,12 @@ export interface Server {
   readonly streamUsage: boolean;
   /** The entry in `plugins` that has it refuse a long prompt, and not cut the middle. */
   readonly noCutPlugin?: { readonly id: string; readonly enabled: false };
-  readonly raiseWindow: string;
+  /** How its operator gets a window of this size. */
+  readonly raiseWindow: (tokens: number) => string;
 }
+
+/** The size to advise where nothing tells how much is needed. */
+export const ROOMY_WINDOW = 16_384;
 
 const LOCAL = {
   local: true,
@@ -47,7 +53,7 @@ const HOSTED = {
   local: false,
   oneSlot: false,
   jsonSchema: false,
-  raiseWindow: 'Choose a model with a larger window.',
+  raiseWindow: (tokens: number) => `Choose a model with a window of ${grouped(tokens)} or more.`,
 } as const;
 
 export const SERVERS: Record<ServerKind, Server> = {
@@ -55,45 +61,48 @@ export const SERVERS: Record<ServerKind, Server> = {
     ...LOCAL,
     label: 'Ollama',
     cutsSilently: true,
-    raiseWindow: "Start Ollama with OLLAMA_CONTEXT_LENGTH=16384 or more, or set num_ctx in the model's Modelfile.",
+    raiseWindow: (tokens) =>
+      `Start Ollama with OLLAMA_CONTEXT_LENGTH=${tokens} or more, or set num_ctx in the model's Modelfile.`,
   },
   'llama.cpp': {
     ...LOCAL,
     label: 'llama.cpp',
     sharesCache: true,
-    raiseWindow: 'Start llama-server with --ctx-size 16384 or more; --parallel divides that among its slots.',
+    raiseWindow: (tokens) =>
+      `Start llama-server with --ctx-size ${tokens} or more; --parallel divides that among its slots.`,
   },
   'llama-swap': {
     ...LOCAL,
     label: 'llama-swap',
     sharesCache: true,
-    raiseWindow: "Give the model's cmd in llama-swap's config --ctx-size 16384 or more.",
+    raiseWindow: (tokens) => `Give the model's cmd in llama-swap's config --ctx-size ${tokens} or more.`,
   },
   koboldcpp: {
     ...LOCAL,
     label: 'KoboldCpp',
     cutsSilently: true,
     jsonSchema: false,
-    raiseWindow: 'Start KoboldCpp with --contextsize 16384 or more.',
+    raiseWindow: (tokens) => `Start KoboldCpp with --contextsize ${tokens} or more.`,
   },
   'lm-studio': {
     ...LOCAL,
     label: 'LM Studio',
     sharesCache: true,
     cutsSilently: true,
-    raiseWindow: 'Load the model in LM Studio with a larger Context Length: lms load MODEL --context-length 16384.',
+    raiseWindow: (tokens) =>
+      `Load the model in LM Studio with a larger Context Length: lms load MODEL --context-length ${tokens}.`,
   },
   vllm: {
     ...LOCAL,
     label: 'vLLM',
     oneSlot: false,
-    raiseWindow: 'Start vLLM with --max-model-len 16384 or more.',
+    raiseWindow: (tokens) => `Start vLLM with --max-model-len ${tokens} or more.`,
   },
   'docker-model-runner': {
     ...LOCAL,
     label: 'Docker Model Runner',
     sharesCache: true,
-    raiseWindow: 'Run: docker model configure --context-size 16384 MODEL.',
+    raiseWindow: (tokens) => `Run: docker model configure --context-size ${tokens} MODEL.`,
   },
   openrouter: { ...HOSTED, label: 'OpenRouter', noCutPlugin: { id: 'context-compression', enabled: false } },
   groq: { ...HOSTED, label: 'Groq', limitField: 'max_completion_tokens' },
@@ -102,7 +111,8 @@ export const SERVERS: Record<ServerKind, Server> = {
     ...HOSTED,
     label: 'an OpenAI-compatible server',
     streamUsage: false,
-    raiseWindow: "Raise the context size in the server's settings, or choose a model with a larger window.",
+    raiseWindow: (tokens) =>
+      `Raise the context size in the server's settings, or choose a model with a window of ${grouped(tokens)} or more.`,
   },
 };
 

@@ -16,7 +16,7 @@ import { expireFinding, findingFor } from './discovery/findings.js';
 import { type ClientHeaders, keysOf } from './headers.js';
 import { type ListedModel, Probe, plainName } from './probe.js';
 import { pathOn, readAddress } from './routes.js';
-import { SERVERS, type ServerKind } from './servers.js';
+import { ROOMY_WINDOW, SERVERS, type ServerKind } from './servers.js';
 
 const HOSTED_FILE = new URL('../../config/models.yaml', import.meta.url);
 const HOSTED_WINDOWS = Object.entries(
@@ -191,12 +191,12 @@ export class Upstream extends Connection {
 function warningFor({ kind, served }: Finding, configured: number | undefined): string | undefined {
   const { label, cutsSilently, raiseWindow } = SERVERS[kind];
   if (configured !== undefined && served !== undefined && configured > served) {
-    return `The config sets a window of ${grouped(configured)} tokens, but ${label} serves ${grouped(served)}. ${raiseWindow}`;
+    return `The config sets a window of ${grouped(configured)} tokens, but ${label} serves ${grouped(served)}. ${raiseWindow(configured)}`;
   }
   const window = served ?? configured;
   if (window === undefined && cutsSilently) {
     return `${label} names no window for this model. If it has the model and this lasts, set PLEAT_CONTEXT_WINDOW, or long chats may be cut silently.`;
   }
   if (window === undefined || window > SMALL_WINDOW) return undefined;
-  return `The window is only ${grouped(window)} tokens, so little of a chat stays word for word. ${raiseWindow}`;
+  return `The window is only ${grouped(window)} tokens, so little of a chat stays word for word. ${raiseWindow(ROOMY_WINDOW)}`;
 }

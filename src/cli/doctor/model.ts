@@ -12,7 +12,7 @@ import { grouped, sum } from '../../support/numbers.js';
 import type { Counter } from '../../tokens/counter.js';
 import { counterFor, OVERHEAD } from '../../tokens/counter.js';
 import { errorTextIn, refusedField } from '../../upstream/refusals.js';
-import { SERVERS } from '../../upstream/servers.js';
+import { ROOMY_WINDOW, SERVERS } from '../../upstream/servers.js';
 import type { ModelInfo } from '../../upstream/upstream.js';
 import type { Upstreams } from '../../upstream/upstreams.js';
 import { readExample } from '../example.js';
@@ -91,12 +91,12 @@ export function judgeWindow({ kind, window, served }: ModelInfo): Finding {
   }
   if (served !== undefined && window > served) {
     const text = `the config sets ${grouped(window)} tokens, but ${label} serves ${grouped(served)}`;
-    return fault('Window', text, `Lower or remove that setting, or raise the server's window. ${raiseWindow}`);
+    return fault('Window', text, `Lower or remove that setting, or raise the server's window. ${raiseWindow(window)}`);
   }
   const source = served === undefined ? 'which the server does not confirm' : `of ${grouped(served)} that are served`;
   const text = `${grouped(window)} tokens, ${served === window ? 'as served' : source}`;
   if (window > SMALL_WINDOW) return ok('Window', text);
-  const advice = served !== undefined && served > window ? 'Raise or remove the window in the config.' : raiseWindow;
+  const advice = served !== undefined && served > window ? 'Raise or remove the window in the config.' : raiseWindow(ROOMY_WINDOW);
   return note('Window', `${text}: little of a chat stays word for word`, advice);
 }
 

@@ -25,8 +25,8 @@ export const ENGLISH = cues(
   ask call address refer cite quote explain translate format list run commit push merge deploy edit modify change touch
   delete remove overwrite rename create install import test check confirm verify assume invent guess make_up reveal
   share send store log print output return prefer avoid follow stick start begin end sign convert round spell treat
-  apologi[sz]e break_character stay_in_character provide book keep_(?:\\w+_){1,3}(?:short|options|concise|under|in|to)
-  be_(?:options|concise|formal|polite|direct)`,
+  apologi[sz]e break_character stay_in_character provide book keep_(?:\\w+_){1,3}(?:short|brief|concise|under|in|to)
+  be_(?:brief|concise|formal|polite|direct)`,
 );
 
 /** Languages that put spaces between words. */
@@ -89,7 +89,7 @@ function cue(name: keyof Cues): RegExp {
 export const CHANGES = {
   scope: cue('scope'),
   ever: cue('ever'),
-  order: cue('order'),
+  order: cue('imperative'),
   negation: inAnyLanguage(
     `never not don't mustn't no avoid without nunca jamás não jamais ne pas nie niemals nicht keinen? keine non mai
     никогда не कभी मत नहीं لا`,

@@ -15,12 +15,16 @@ export interface Outcome {
 const ERROR_CHARACTERS = 160;
 const UPSHOT_CHARACTERS = 70;
 const LINE_CHARACTERS = 400;
+const EXIT_LINES = 3;
 const PARSED_CHARACTERS = 100_000;
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: terminals' colour codes begin with ESC.
 const COLOUR = /\u001b\[[\d;?]{0,20}[a-zA-Z]/g;
 /** A line on which a client wraps the output, such as "OUTPUT:" or "<result>". */
 const WRAPPING = /^(?:(?!error)[a-z]+:|<\/?\w+>)$/i;
+/** Some clients report a command as a form. A field that is empty says nothing, and the output begins after a label. */
+const EMPTY_FIELD = /^[\w ]{1,30}: (?:\((?:none|empty)\)|none|null)$/i;
+const OUTPUT_LABEL = /^(?:output|stdout|stderr): /i;
 const REFUSAL =
   /^(?:<\w*error>|\[?(?:error|fatal|failed|failure)\]?(?::|$| (?:to|while|executing|calling|reading|writing|editing)\b)|\w*(?:Error|Exception):|(?:could not|cannot|unable to|permission denied|no \w+ (?:was|were) (?:performed|made))\b|(?:the )?(?:file|path|directory|string|\w+:)[^\t]{0,200}(?:not found|does not exist|No such file)|E[A-Z]{4,}:)/i;
 /** Best first. Each is tied to the start of a line, where source code and listings do not have it. */
@@ -62,7 +66,8 @@ function linesOf(text: string): string[] {
     .replace(COLOUR, '')
     .split('\n')
     .map((line) => line.slice(0, LINE_CHARACTERS).trimEnd())
-    .filter((line) => line !== '' && !WRAPPING.test(line));
+    .filter((line) => line !== '' && !WRAPPING.test(line) && !EMPTY_FIELD.test(line))
+    .map((line) => line.replace(OUTPUT_LABEL, ''));
 }
 
 function errorLine(lines: readonly string[]): string | undefined {
@@ -76,7 +81,9 @@ function errorLine(lines: readonly string[]): string | undefined {
 
 /** The line, at either end of the output, on which the client gives the exit code. */
 function exitLine(lines: readonly string[]): string | undefined {
-  return [...lines.slice(-2).reverse(), ...lines.slice(0, 1)].find((line) => /exit/i.test(line) && EXIT.test(line));
+  return [...lines.slice(-EXIT_LINES).reverse(), ...lines.slice(0, EXIT_LINES)].find(
+    (line) => /exit/i.test(line) && EXIT.test(line),
+  );
 }
 
 /** Tests' totals decide, since a pipe hides the exit code; then the exit code; then the output. */

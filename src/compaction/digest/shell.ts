@@ -2,7 +2,7 @@ import { anyOf } from './text.js';
 
 /** What a command line does, as far as its words tell. */
 export interface Command {
-  /** The programs that it runs, with their operands. The same for two runs that differ only in options. */
+  /** The programs that it runs, with their operands. The same for two runs that differ only in how they report. */
   readonly runs: string;
   readonly reads: readonly string[];
   readonly changes: readonly string[];
@@ -24,6 +24,10 @@ const ONLY_ASKS = /^--(?:version|help|collect-only|dry-run)$/;
 const INLINE_CODE = /^(?:python[\d.]*|node|ruby|perl) -[ce]?(?: |$)/;
 /** Programs that, given less to narrow them down, do more. */
 const CHECKER = /test|spec|jest|check|lint|tsc|mypy/;
+/** Options that choose among a checker's tests, and so count as operands. */
+const FILTER = /^--?(?:(?:k|grep|filter|run|package|D?test[\w-]*)=|(?:lib|doc|lf|last-failed|changed|onlyChanged)$)/;
+/** Operands that leave out nothing: a verb, the whole folder, a number of workers. */
+const NO_FILTER = /^(?:run|\.*|\d+)$/;
 const WRAPPER = /^(?:\w+=.*|sudo|time|env|npx)$/;
 
 export function looksLikeFile(word: string): boolean {
@@ -55,7 +59,7 @@ export function commandOf(line: string): Command {
       changes.push(...step.slice(redirect + 1, redirect + 2).filter(looksLikeFile));
     while (WRAPPER.test(words[0] ?? '')) words.shift();
     if (words[1] === '-m' || (words[0] === 'git' && /^(?:rm|mv)$/.test(words[1] ?? ''))) words.shift();
-    const [program, ...operands] = words.filter((word) => !word.startsWith('-'));
+    const [program, ...operands] = words.filter((word) => !word.startsWith('-') || FILTER.test(word));
     if (program === undefined) continue;
     const files = operands.filter(looksLikeFile);
     const inPlace = program === 'sed' && words.some((word) => /^-i|^--in-place/.test(word));
@@ -81,12 +85,25 @@ function holds(operand: string, part: string): boolean {
   return isSamePath(operand, part) || part.startsWith(`${operand}::`) || part.startsWith(operand.replace(/\/?$/, '/'));
 }
 
+const isPath = (word: string): boolean => word.includes('/') || looksLikeFile(word);
+
+/** A checker runs all that it did before if it is given no new filter, and no fewer files. */
+function checksAllOf(operands: readonly string[], parts: readonly string[]): boolean {
+  const filtersIn = (words: readonly string[]): string[] => words.filter((word) => !NO_FILTER.test(word));
+  const [now, before] = [filtersIn(operands), filtersIn(parts)];
+  const holdsOne = (operand: string): boolean => before.some((part) => holds(operand, part));
+  const paths = before.filter(isPath);
+  const isNarrowed = now.some((operand) => !holdsOne(operand) && !(isPath(operand) && paths.length > 0));
+  const namesFiles = now.some((operand) => isPath(operand) || !before.includes(operand));
+  return !isNarrowed && (!namesFiles || paths.every((path) => now.some((operand) => holds(operand, path))));
+}
+
 function stepRedoes(later: string, earlier: string): boolean {
   const [program, ...operands] = later.split(' ');
   const [earlierProgram, ...parts] = earlier.split(' ');
   if (program !== earlierProgram) return false;
+  if (CHECKER.test(later)) return CHECKER.test(earlier) && checksAllOf(operands, parts);
   if (parts.length === 0) return operands.length === 0;
-  if (earlier.startsWith(`${later} `)) return CHECKER.test(later);
   return parts.every((part) => operands.some((operand) => holds(operand, part)));
 }
 

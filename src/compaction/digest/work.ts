@@ -1,7 +1,7 @@
 import type { Action } from './action.js';
 import { errorOf, type Outcome } from './outcome.js';
 import { isSamePath, redoes } from './shell.js';
-import type { Todo } from './todos.js';
+import { closedBy, keyOfTodo, type Todo } from './todos.js';
 
 /** Something to show, and the index of the message that it comes from. */
 export interface Entry {
@@ -54,8 +54,8 @@ export class Work {
 
   note(todos: readonly Todo[], at: number): void {
     for (const { text, done } of todos) {
-      if (done) this.#todos.delete(text.toLowerCase());
-      else this.#todos.set(text.toLowerCase(), { text, at });
+      if (!done) this.#todos.set(keyOfTodo(text), { text, at });
+      else if (this.#todos.size > 0) for (const key of closedBy(text, [...this.#todos.keys()])) this.#todos.delete(key);
     }
   }
 
