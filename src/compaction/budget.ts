@@ -7,6 +7,8 @@ export const UNKNOWN_WINDOW = 2 ** 30;
 
 const LEAST_REPLY = 256;
 const USUAL_REPLY = 4096;
+/** Of what instructions and tools leave. */
+const IN_HAND = { share: 0.25, maxTokens: 4000 } as const;
 
 export interface BudgetInput {
   readonly window: number;
@@ -29,6 +31,8 @@ export interface Budget {
   readonly upper: number;
   readonly lower: number;
   readonly summary: number;
+  /** The most that the summary gets beyond that, for an agent's task, its plan and the files that the task names. */
+  readonly inHand: number;
   readonly recall: number;
 }
 
@@ -51,16 +55,18 @@ export function budgetFor({ window: served, outputLimit, fixed, correction, prof
   const space = Math.max(0, upper - fixed);
   const allowance = ({ share, maxTokens }: { share: number; maxTokens: number }): number =>
     Math.floor(Math.min(maxTokens / correction.scale, share * window, (share * space) / start));
+  const hardLimit = window - margin - leastReply;
   const compacts = profile.policy === 'compact';
   return {
     window,
     margin,
     reply,
     softLimit,
-    hardLimit: window - margin - leastReply,
+    hardLimit,
     upper,
     lower: Math.floor(upper - space * (1 - target / start)),
     summary: compacts ? allowance(profile.summary) : 0,
+    inHand: compacts ? Math.floor(clamp(IN_HAND.share * (hardLimit - fixed), 0, IN_HAND.maxTokens)) : 0,
     recall: compacts && profile.recall.mode !== 'off' ? allowance(profile.recall) : 0,
   };
 }

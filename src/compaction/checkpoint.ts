@@ -21,6 +21,8 @@ const layoutSchema = z.object({
   holds: z.array(range),
   pins: z.array(index),
   stubbedBefore: index,
+  /** Results before that which stay whole, since the task names their files. */
+  spared: z.array(index).optional(),
   cuts: z.array(z.object({ index, tokens: z.number() })),
   /** The room for the client's system notes that stood among folded messages. */
   noteTokens: z.number(),

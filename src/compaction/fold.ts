@@ -4,7 +4,7 @@ import { sum } from '../support/numbers.js';
 import type { Layout } from './checkpoint.js';
 import { composeSummaries } from './compose/index.js';
 import { outermost } from './cover.js';
-import { lacksSummaries, type PlanState } from './state.js';
+import { lacksSummaries, type PlanState, summaryRoom } from './state.js';
 
 /** A chapter's end is taken for the fold's if that moves it by no more than this share. */
 const SNAP_SHARE = 0.25;
@@ -35,13 +35,13 @@ export function foldTo(state: PlanState, layout: Layout, frontier: number): Layo
     frontier: wanted[0]?.from === 0 ? wanted[0].to : 0,
     folds,
     pins: [...new Set([...openingOf(state), ...layout.pins])],
-    cuts: layout.cuts.filter(({ index }) => index >= frontier),
+    cuts: layout.cuts.filter(({ index }) => index >= frontier || index === outline.turns.at(-1)),
     noteTokens: Math.floor(NOTES_SHARE * (budget.upper - state.base)),
   };
 }
 
 /** Composes a layout's summaries, within `tokens`. */
-export function composed(state: PlanState, layout: Layout, tokens = state.budget.summary): Layout {
+export function composed(state: PlanState, layout: Layout, tokens?: number): Layout {
   const { transcript, counter, wording, profile } = state;
   if (!lacksSummaries(layout) || profile.policy !== 'compact') return layout;
   const inside = state.chapters().filter((chapter) => layout.folds.some((fold) => contains(fold, chapter)));
@@ -50,7 +50,7 @@ export function composed(state: PlanState, layout: Layout, tokens = state.budget
     folds: layout.folds,
     chapters: outermost(inside),
     pins: layout.pins,
-    tokens,
+    tokens: tokens ?? summaryRoom(state, layout),
     counter,
     wording,
     settings: profile.summary,

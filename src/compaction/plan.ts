@@ -15,7 +15,7 @@ import { applies, type Checkpoint, endOf, type Layout, UNTOUCHED } from './check
 import { composed, foldEnds, foldTo, foldUntil } from './fold.js';
 import { showHistory, showInstructions, tokensOf } from './render.js';
 import { foldEarly, type Growth, NO_GROWTH, shrink, tolerance } from './shrink.js';
-import { squeeze, withinBytes } from './squeeze.js';
+import { cutsLatest, squeeze, withinBytes, withOversizeCut } from './squeeze.js';
 import { load, type Marks, NO_MARKS, NO_RESERVE, type PlanState, type Reserve, size } from './state.js';
 
 export interface PlanInput {
@@ -91,7 +91,8 @@ function stepwise(state: PlanState, last: Checkpoint | undefined, credit: number
   const { budget, marks, transcript } = state;
   const current = last?.edition === marks.edition ? last : revised(state, last ?? UNTOUCHED);
   // The same request again, as when a reply is regenerated, must not fold twice.
-  const early = last?.length === transcript.length ? current : foldEarly(state, current, NO_GROWTH);
+  const due = last?.length === transcript.length ? current : foldEarly(state, current, NO_GROWTH);
+  const early = withOversizeCut(state, due);
   const known = early === current ? credit : 0;
   if (load(state, early, budget.upper + known) - known <= budget.upper) return composed(state, early);
 
@@ -135,7 +136,11 @@ export function plan(input: PlanInput): Plan {
   const state = stateOf(input);
   const { transcript, profile, budget, base, marks } = state;
   const key = shortHash(`${profile.policy} ${profile.hash} ${input.window}`);
-  const last = input.checkpoints?.findLast((checkpoint) => checkpoint.key === key && applies(checkpoint, transcript));
+  // A header may have let an earlier request cut the message that this one must send whole.
+  const isAllowed = (checkpoint: Checkpoint): boolean => profile.oversize === 'fold' || !cutsLatest(state, checkpoint);
+  const last = input.checkpoints?.findLast(
+    (checkpoint) => checkpoint.key === key && isAllowed(checkpoint) && applies(checkpoint, transcript),
+  );
   const { measured } = input;
   const creditFor = (layout: string): number =>
     measured && continues(measured, { fixed: base, layout }) ? creditOf(measured) : 0;

@@ -68,7 +68,8 @@ function showMessage(input: RenderInput, layout: Layout, message: Message, index
   const { stubCharacters, maxTokens } = profile.toolResults;
   const tokens = counter.message(message);
   const mayShrink = message.role === 'tool' && !layout.pins.includes(index) && !includes(layout.holds, index);
-  if (mayShrink && index < layout.stubbedBefore && message.text.length >= stubCharacters) {
+  const isOld = index < layout.stubbedBefore && !layout.spared?.includes(index);
+  if (mayShrink && isOld && message.text.length >= stubCharacters) {
     // Equal results may answer different calls, and the stub names the call.
     const how = `${wording.stub} ${callAnswered(transcript, index)?.name}`;
     const stub = shortenOnce(message, index, how, counter, () => stubOf(transcript, index, input));

@@ -31,7 +31,7 @@ function lineAt(text: string, position: number): number {
 }
 
 /** Takes out the middle, at line ends where they are near, and says which lines are missing. */
-function cutMiddle(text: string, tokens: number, number: string, { counter, wording }: Writer): string {
+export function cutMiddle(text: string, tokens: number, number: string, { counter, wording }: Writer): string {
   if (head(text, tokens, counter) === text) return text;
   const marker = (from: number, to: number): string => {
     const [first, last] = [lineAt(text, from), lineAt(text, to - 1)];

@@ -1,5 +1,7 @@
+import type { Message } from '../messages/message.js';
 import type { Layout } from './checkpoint.js';
 import { chapterEnds } from './cover.js';
+import { inHandOf } from './digest/in-hand.js';
 import { foldEnds, foldTo, foldUntil, protectedFrom, snapped } from './fold.js';
 import { historySize, load, type PlanState, size } from './state.js';
 
@@ -16,13 +18,27 @@ export function tolerance({ budget }: PlanState): number {
   return (budget.upper - budget.lower) / 4;
 }
 
-export function stubbed({ transcript, outline, profile }: PlanState, layout: Layout): Layout {
+/** The results that hold the files which the task names, as far as the room for those goes. */
+function spared({ transcript, budget, counter }: PlanState): number[] {
+  let left = budget.inHand;
+  const fits = (at: number): boolean => {
+    left -= counter.message(transcript[at] as Message);
+    return left >= 0;
+  };
+  return inHandOf(transcript)
+    .files.map(({ at }) => at)
+    .filter(fits);
+}
+
+export function stubbed(state: PlanState, layout: Layout): Layout {
+  const { transcript, outline, profile } = state;
   const { stubCharacters, keepRounds } = profile.toolResults;
   const recent = profile.policy === 'compact' ? (outline.rounds.at(-keepRounds) ?? 0) : 0;
   const last = transcript.findLastIndex(
     ({ role, text }, index) => index < recent && role === 'tool' && text.length >= stubCharacters,
   );
-  return last >= Math.max(layout.stubbedBefore, layout.frontier) ? { ...layout, stubbedBefore: last + 1 } : layout;
+  if (last < Math.max(layout.stubbedBefore, layout.frontier)) return layout;
+  return { ...layout, stubbedBefore: last + 1, spared: spared(state) };
 }
 
 /** Goes down to the lower mark: stubs, then the oldest turns, and only if it must the protected ones. */

@@ -4,13 +4,15 @@ import type { Layout } from './checkpoint.js';
 import { composed, foldEnds, foldTo, foldUntil } from './fold.js';
 import { showHistory } from './render.js';
 import { levelFor } from './shorten.js';
-import { bareSize, type PlanState, size } from './state.js';
+import { bareSize, type PlanState, size, summaryRoom } from './state.js';
 
 /** Less of a result than this is of little use, so the reply's room shrinks first. */
 const USEFUL_TOKENS = 256;
 const LEAST_TOKENS = 64;
 /** Only the marker of a cut is left. */
 const MARKER_TOKENS = 16;
+/** Of the room for history, what the start and the end of a message that is larger than the window get. */
+const OVERSIZE_SHARE = 0.25;
 
 /** The layout with its largest messages cut so that it frees `excess`, but none to less than `least`. */
 function cut(state: PlanState, layout: Layout, excess: number, least: number, cutsUser = false): Layout {
@@ -23,7 +25,27 @@ function cut(state: PlanState, layout: Layout, excess: number, least: number, cu
   const sizes = cuttable.map(({ tokens }) => tokens);
   const level = Math.max(least, levelFor(sizes, sum(sizes, Number) - excess));
   const cuts = cuttable.filter(({ tokens }) => tokens > level).map(({ index }) => ({ index, tokens: level }));
-  return { ...layout, cuts };
+  return { ...layout, cuts: [...(cutsUser ? [] : userCuts(state, layout)), ...cuts] };
+}
+
+const userCuts = ({ outline }: PlanState, { cuts }: Layout): Layout['cuts'] =>
+  cuts.filter(({ index }) => index === outline.turns.at(-1));
+
+export const cutsLatest = (state: PlanState, layout: Layout): boolean => userCuts(state, layout).length > 0;
+
+/** Under `oversize: fold`, the layout with the latest user message cut if it cannot go whole. Else the same layout. */
+export function withOversizeCut(state: PlanState, layout: Layout): Layout {
+  const { profile, outline, transcript, counter, budget, base } = state;
+  const index = outline.turns.at(-1) ?? -1;
+  const message = transcript[index];
+  if (profile.oversize !== 'fold' || !message || cutsLatest(state, layout)) return layout;
+  const forRound = index < transcript.length - 1 ? 2 * USEFUL_TOKENS : 0;
+  if (base + counter.message(message) + forRound <= budget.hardLimit) return layout;
+  const lead = index === outline.turns[0] ? counter.text(message.lead) : 0;
+  const tokens = Math.max(LEAST_TOKENS, Math.floor(OVERSIZE_SHARE * (budget.upper - base - lead)));
+  return tokens + lead < counter.message(message)
+    ? { ...layout, cuts: [...layout.cuts, { index, tokens: tokens + lead }] }
+    : layout;
 }
 
 /** The newest pins that leave half of the room to the conversation. */
@@ -39,7 +61,7 @@ function affordablePins(state: PlanState, layout: Layout): number[] {
 function* measures(state: PlanState, layout: Layout): Generator<Layout> {
   const { budget, outline, profile } = state;
   const latest = Math.max(layout.frontier, foldEnds(outline).at(-1) ?? 0);
-  const unsummarised = foldTo(state, { ...layout, holds: [], cuts: [] }, latest);
+  const unsummarised = foldTo(state, { ...layout, holds: [], cuts: userCuts(state, layout) }, latest);
   const least = composed(state, { ...unsummarised, pins: affordablePins(state, unsummarised) });
   const over = (limit: number): number => size(state, least) - limit;
   if (over(budget.hardLimit) <= 0) yield least;
@@ -53,11 +75,11 @@ function* measures(state: PlanState, layout: Layout): Generator<Layout> {
   // From here on nothing is added, and the summary gets only what is left.
   const withSummary = (bare: Layout): Layout => {
     const left = budget.hardLimit - bareSize(state, bare) - OVERHEAD.message - OVERHEAD.joint * bare.folds.length;
-    return composed(state, bare, clamp(left, 0, budget.summary));
+    return composed(state, bare, clamp(left, 0, summaryRoom(state, bare)));
   };
   const bare = { ...unsummarised, pins: [], noteTokens: 0 };
   const cutsUser = profile.policy === 'truncate';
-  const share = Math.min(budget.summary, (budget.hardLimit - state.base) / 8);
+  const share = Math.min(summaryRoom(state, bare), (budget.hardLimit - state.base) / 3);
   const limit = cutsUser ? budget.softLimit : budget.hardLimit - share;
   yield withSummary(cut(state, bare, bareSize(state, bare) - limit, LEAST_TOKENS, cutsUser));
   // The latest round is never folded: without it, an agent would begin its task again.

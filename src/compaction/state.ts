@@ -1,8 +1,9 @@
-import type { Range } from '../messages/range.js';
+import { includes, type Range } from '../messages/range.js';
 import { sum } from '../support/numbers.js';
 import type { Budget } from './budget.js';
 import type { Chapter } from './chapter.js';
 import type { Layout } from './checkpoint.js';
+import { hiddenPart, inHandOf } from './digest/in-hand.js';
 import { type RenderInput, showHistory, summaryTokens } from './render.js';
 
 /** What a person has decided about a session, where it stands in this transcript. */
@@ -59,11 +60,26 @@ export function bareSize(state: PlanState, layout: Layout, enough = Number.POSIT
   return total;
 }
 
+/** About what the heading of a plan or a file costs. */
+const HEADING_TOKENS = 16;
+
+/** The room for a layout's summaries, with what it hides of the work in hand. */
+export function summaryRoom({ budget, transcript, outline, counter }: PlanState, { folds }: Layout): number {
+  if (budget.inHand === 0) return budget.summary;
+  const isHidden = (at: number): boolean => includes(folds, at) && at !== outline.turns.at(-1);
+  const { requests, plans, files } = hiddenPart(inHandOf(transcript), isHidden);
+  const cost = ({ text }: { text: string }): number =>
+    HEADING_TOKENS + counter.recurring(text.slice(0, 8 * budget.inHand));
+  return budget.summary + Math.min(budget.inHand, sum([...requests, ...plans, ...files], cost));
+}
+
 /** What counts against the soft limit. A summary that is not composed yet counts as its whole allowance. */
 export function size(state: PlanState, layout: Layout, enough?: number): number {
-  const { budget, reserve } = state;
+  const { reserve } = state;
   const added =
-    reserve.always + (hides(layout) ? reserve.onceHidden : 0) + (lacksSummaries(layout) ? budget.summary : 0);
+    reserve.always +
+    (hides(layout) ? reserve.onceHidden : 0) +
+    (lacksSummaries(layout) ? summaryRoom(state, layout) : 0);
   return added + bareSize(state, layout, enough);
 }
 

@@ -8,13 +8,14 @@ import { queryAt } from '../recall/query.js';
 import type { Additions } from '../session/usage.js';
 import type { Slot } from '../support/cache.js';
 import { shortHash } from '../support/hash.js';
-import { clamp } from '../support/numbers.js';
+import { clamp, sum } from '../support/numbers.js';
 import { type Chat, memoryOwner } from './chat.js';
 import { embedderFor, type HistorySearch } from './search.js';
 
 /** For a chat that is no session yet, or whose store is down. */
 export const ADDITIONS: Slot<Additions> = {
-  bytes: ({ recalled, memories }) => 2 * (recalled.length + memories.length),
+  bytes: ({ recalled, memories, lookups = [] }) =>
+    2 * sum([recalled, memories, ...lookups.flatMap(({ messages }) => messages)], ({ length }) => length),
 };
 
 /** The latest user message, which is where text is added. */
@@ -29,7 +30,9 @@ export function turnOf(chat: Chat, transcript: readonly Message[], latest: numbe
   const { caller, profile } = chat;
   const history = fingerprint(transcript, { from: 0, to: latest + 1 });
   const owner = profile.memory.enabled ? memoryOwner(chat) : null;
-  const id = shortHash(JSON.stringify([caller.tenant, owner, profile.hash, profile.recall.mode, history]));
+  const id = shortHash(
+    JSON.stringify([caller.tenant, owner, profile.hash, profile.recall.mode, profile.oversize, history]),
+  );
   return { transcript, latest, id, wording };
 }
 

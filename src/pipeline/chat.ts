@@ -21,7 +21,13 @@ export interface Caller extends Client {
 }
 
 export type Warning =
-  NonNullable<SessionHandle['fault']> | 'silent_cut' | 'window_lowered' | 'summary_queue_full' | 'history_on_server';
+  | NonNullable<SessionHandle['fault']>
+  | 'silent_cut'
+  | 'window_lowered'
+  | 'summary_queue_full'
+  | 'history_on_server'
+  | 'message_folded'
+  | 'tools_left_out';
 
 /** One request (not the whole conversation), with all that was looked up for it. */
 export interface Chat {
@@ -44,6 +50,8 @@ export interface Chat {
   /** The same, after the stored messages that the client has dropped. */
   readonly whole: Conversation;
   readonly warnings: Set<Warning>;
+  /** The names of the deferred tools that the model has asked for during this request. */
+  readonly loadedTools: Set<string>;
 }
 
 /** What is known of a request before its session and its model are looked up. */
@@ -76,6 +84,7 @@ export async function openChat(arrival: Arrival): Promise<Chat> {
     sent,
     whole: handle.dropped.length > 0 ? withEarlier(sent, handle.dropped) : sent,
     warnings: new Set(request.untouchable === 'history_on_server' ? [request.untouchable] : []),
+    loadedTools: new Set(),
   };
 }
 

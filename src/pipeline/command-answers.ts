@@ -5,6 +5,7 @@ import { compacted, compactionEnd, withUnreplaced } from '../session/edits.js';
 import { grouped } from '../support/numbers.js';
 import type { Chat } from './chat.js';
 import type { Command } from './commands.js';
+import { type Deferral, deferredOf } from './deferral.js';
 import { prepare, summaryJobFor } from './prepare.js';
 import type { PreparedPrompt } from './prompt.js';
 
@@ -25,7 +26,19 @@ const PARTS: Record<keyof Breakdown, string> = {
   reply: 'Room for the reply',
 };
 
-function describe({ profile }: Chat, { limits: { window }, tokens, breakdown, plan }: PreparedPrompt): string {
+const DEFERRED_SHOWN = 20;
+
+function describeDeferred(deferral: Deferral): string {
+  const { names, tokens } = deferredOf(deferral);
+  const more = names.length > DEFERRED_SHOWN ? ` and ${grouped(names.length - DEFERRED_SHOWN)} more` : '';
+  const count = `${grouped(names.length)} of ${grouped(deferral.catalogue.tools.length)} tools`;
+  return `Deferred: ${count} (${grouped(tokens)} tokens): ${names.slice(0, DEFERRED_SHOWN).join(', ')}${more}.`;
+}
+
+function describe(
+  { profile }: Chat,
+  { limits: { window }, tokens, breakdown, plan, deferral }: PreparedPrompt,
+): string {
   const use = window
     ? `${grouped(tokens)} of ${grouped(window)} tokens (${Math.round((100 * tokens) / window)}%)`
     : `${grouped(tokens)} tokens, in a window of unknown size`;
@@ -35,7 +48,9 @@ function describe({ profile }: Chat, { limits: { window }, tokens, breakdown, pl
   });
   const folded = plan.layout.folds.map(label).join(', ') || 'nothing';
   const settings = `Policy: ${profile.policy}. Mode: ${profile.name}. Folded: ${folded}.`;
-  return [`Context: ${use}.`, '', ...parts, '', settings].join('\n');
+  return [`Context: ${use}.`, '', ...parts, '', ...(deferral ? [describeDeferred(deferral), ''] : []), settings].join(
+    '\n',
+  );
 }
 
 async function compact(chat: Chat, before: PreparedPrompt, note: string): Promise<Answered> {

@@ -1,7 +1,8 @@
 import { WindowTooSmall } from '../compaction/plan.js';
 import type { OwnCalls, Repair, Reply } from '../formats/format.js';
 import { DEFAULT_FORMAT } from '../formats/index.js';
-import type { Message } from '../messages/message.js';
+import type { Call, Message } from '../messages/message.js';
+import type { Additions } from '../session/usage.js';
 import { ApiError } from '../support/api-error.js';
 import type { Slot } from '../support/cache.js';
 import type { Measurement } from '../tokens/correction.js';
@@ -9,7 +10,9 @@ import { OVERHEAD } from '../tokens/counter.js';
 import { errorTextIn, lacksRoute, readOverflow, refusesTools } from '../upstream/refusals.js';
 import { SERVERS } from '../upstream/servers.js';
 import type { Chat } from './chat.js';
+import { type Deferral, heldNames, isBadGuess } from './deferral.js';
 import { afterOverflow, afterSuccess, learnCount, type ModelLimits } from './limits.js';
+import { keptLookups, lookupRoom } from './lookups.js';
 import { prepare } from './prepare.js';
 import type { PreparedPrompt } from './prompt.js';
 import { measure, type Round, repaired, roundOf } from './round.js';
@@ -58,9 +61,16 @@ export class Exchange {
 
   constructor(chat: Chat, prepared: PreparedPrompt) {
     const names = prepared.tools.map(({ name }) => name);
+    const deferral = (): Deferral | undefined => this.round.prepared.deferral;
     this.#chat = chat;
     this.#repairs = chat.services.cache.get(REPAIRS, chat.handle.owner, chat.request.format.id) ?? [];
-    this.own = { names, owns: ({ name }) => names.includes(name) };
+    this.own = {
+      // A refusal may be what makes Pleat defer tools, so these are asked for anew in each round.
+      get names() {
+        return [...names, ...heldNames(deferral())];
+      },
+      owns: (call) => names.includes(call.name) || this.#loads(call),
+    };
     this.round = this.#roundOf(prepared);
   }
 
@@ -95,6 +105,7 @@ export class Exchange {
     }
     if (!reply.calls.some(this.own.owns) || reply.failed || reply.finish === 'length') return false;
     // Answered even beside a client's call, since a save must not be lost.
+    const loaded = chat.loadedTools.size;
     if (round.tools.length > 0) this.#ownMessages = [...round.ownMessages, ...(await this.#answerCalls(reply))];
     if (!reply.calls.every(this.own.owns)) return false;
     if (round.tools.length === 0) {
@@ -102,8 +113,32 @@ export class Exchange {
       if (round.ownMessages.length === 0) return false;
       [this.#ownMessages, this.#isLast] = [[], true];
     }
-    this.round = this.#roundOf(round.prepared);
+    if (chat.loadedTools.size > loaded) await this.#replan(limits);
+    else this.round = this.#roundOf(round.prepared);
     return true;
+  }
+
+  /** What is added to this turn, with what the model has looked up in this request. */
+  get additions(): Additions {
+    const { prepared } = this.round;
+    const lookups = keptLookups(this.#chat, prepared, this.#ownMessages);
+    return { ...prepared.additions, ...(lookups.length > 0 && { lookups }) };
+  }
+
+  /** Whether a call asks for a deferred tool: by name, or by arguments that do not fit its schema. */
+  #loads(call: Call): boolean {
+    const { prepared, tools } = this.round;
+    const { deferral } = prepared;
+    if (!deferral?.loader) return false;
+    return call.name === deferral.loader.name || (tools.length > 0 && isBadGuess(deferral, call));
+  }
+
+  async #answer({ name, arguments: json }: Call, tokens: number): Promise<string> {
+    const { prepared, tools } = this.round;
+    const tool = tools.find((tool) => tool.name === name);
+    if (tool) return tool.answer(json, tokens);
+    const loading = await prepared.deferral?.loader?.answer(JSON.stringify({ names: [name] }), tokens);
+    return loading ? `Not run, since its arguments do not fit. ${loading}` : '';
   }
 
   /** The reply with its calls of Pleat's tools, and their results. */
@@ -112,12 +147,14 @@ export class Exchange {
     const asking = reply.message(this.own.owns);
     const room = prepared.plan.budget.hardLimit + prepared.plan.credit - tokens - counter.message(asking);
     // Half is left for the next call and the answer.
-    const forResults = Math.min(room / 2, RESULT_ALLOWANCES * profile.recall.maxTokens);
+    const most = Math.min(room / 2, RESULT_ALLOWANCES * profile.recall.maxTokens);
+    // Where the client's tools can make the turn go on, a result must be small enough to stay.
+    const staying = lookupRoom(prepared.plan.budget, prepared.plan.fixed) - counter.message(asking);
+    const forResults = request.tools === '' ? most : Math.min(most, staying);
     const each = Math.floor(forResults / asking.calls.length) - OVERHEAD.message - OVERHEAD.result;
     const messages = [asking];
     for (const [place, call] of reply.calls.filter(this.own.owns).entries()) {
-      const tool = prepared.tools.find(({ name }) => name === call.name);
-      const text = (await tool?.answer(call.arguments, Math.max(LEAST_RESULT_TOKENS, each))) ?? '';
+      const text = await this.#answer(call, Math.max(LEAST_RESULT_TOKENS, each));
       messages.push(request.format.readMessage(request.format.writeResult(asking.calls[place] ?? call, text)));
     }
     return messages;
@@ -146,9 +183,12 @@ export class Exchange {
   /** Pleat's own tools must never be why a chat fails, so any refusal of a round with them is tried without. */
   async #recoverWithoutTools(status: number, errorBody: string): Promise<boolean> {
     const { upstream, request } = this.#chat;
-    const { tools, ownMessages } = this.round;
+    const { tools, ownMessages, prepared } = this.round;
     const takesNone = refusesTools(status, errorBody);
-    if (tools.length + ownMessages.length === 0 || !(takesNone ? request.tools === '' : REFUSALS.has(status)))
+    if (
+      tools.length + ownMessages.length + (prepared.additions.lookups?.length ?? 0) === 0 ||
+      !(takesNone ? request.tools === '' : REFUSALS.has(status))
+    )
       return false;
     if (takesNone) upstream.learnRefusesTools(request.model, request.effort);
     this.#ownMessages = [];

@@ -1,6 +1,7 @@
 import type { Wording } from '../config/wording.js';
 import type { ToolSpec } from '../formats/format.js';
 import { memoryToolSchema } from '../memory/tool.js';
+import type { Message } from '../messages/message.js';
 import { answerRecall, queryOf, recallToolSchema } from '../recall/tool.js';
 import { head } from '../tokens/cut.js';
 import { type Chat, memoryOwner } from './chat.js';
@@ -12,26 +13,23 @@ export interface OwnTool {
   readonly name: string;
   /** As JSON, in the request's format. */
   readonly schema: string;
+  readonly tokens: number;
   /** The result for the model, in at most `tokens`. Bad arguments get a helpful text. */
   answer(json: string, tokens: number): Promise<string>;
 }
 
-/** Undefined where one more tool would change the kind of answer that the client asked for. */
-function offered(
-  { request, sent }: Chat,
-  limits: ModelLimits,
-  spec: ToolSpec,
-  answer: OwnTool['answer'],
-): OwnTool | undefined {
+/** False where the server has refused Pleat's tools, the client has one of that name, or the reply has begun. */
+export function takesOwnTool({ request, sent }: Chat, limits: ModelLimits, name: string): boolean {
   const hasBegunReply = sent.transcript.at(-1)?.role === 'assistant';
-  if (
-    !limits.takesTools ||
-    !request.acceptsTools ||
-    request.toolList.some(({ name }) => name === spec.name) ||
-    hasBegunReply
-  )
-    return undefined;
-  return { name: spec.name, schema: request.format.writeTool(spec), answer };
+  return limits.takesTools && !hasBegunReply && !request.toolList.some((tool) => tool.name === name);
+}
+
+/** Undefined where one more tool would change the kind of answer that the client asked for. */
+function offered(chat: Chat, limits: ModelLimits, spec: ToolSpec, answer: OwnTool['answer']): OwnTool | undefined {
+  const { request, counter } = chat;
+  if (!request.acceptsTools || !takesOwnTool(chat, limits, spec.name)) return undefined;
+  const schema = request.format.writeTool(spec);
+  return { name: spec.name, schema, tokens: counter.tools(schema), answer };
 }
 
 const knowsTools = ({ request, info }: Chat): boolean => request.tools !== '' || info.supportsTools;
@@ -41,8 +39,11 @@ export function recallTool(
   limits: ModelLimits,
   wording: Wording,
   search: HistorySearch,
+  cutMessage?: Message,
 ): OwnTool | undefined {
-  const [{ profile, counter }, { transcript }] = [chat, search];
+  const { profile, counter } = chat;
+  // A search passes over the last user message, as it is the question. One that is cut must be searched too.
+  const transcript = cutMessage ? [...search.transcript, cutMessage] : search.transcript;
   if (profile.recall.mode !== 'tool' && !(profile.recall.mode === 'auto' && knowsTools(chat))) return undefined;
   return offered(chat, limits, recallToolSchema(wording), async (json, tokens) => {
     const found = await search.seeking(queryOf(json));

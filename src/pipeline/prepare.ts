@@ -6,6 +6,7 @@ import { ASSUMED_WINDOW } from '../summarizer/model.js';
 import { standingHeaders } from '../upstream/headers.js';
 import { ADDITIONS } from './additions.js';
 import { type Chat, memoryOwner } from './chat.js';
+import { keepOffer } from './deferral.js';
 import type { ModelLimits } from './limits.js';
 import { fit, type PreparedPrompt } from './prompt.js';
 
@@ -75,7 +76,10 @@ export async function prepare(chat: Chat, limits: ModelLimits): Promise<Prepared
   else if (handle.isAhead || (hasWork && !handle.isStored)) await handle.update();
   handle.indexTail();
   if (hasWork && !handle.fault && !(await services.summaryWorker.enqueue(job))) chat.warnings.add('summary_queue_full');
-  const { additions } = prepared;
+  const { additions, deferral, isOversize } = prepared;
+  if (isOversize) chat.warnings.add('message_folded');
+  if (deferral && !deferral.loader && chat.request.namedTools.length === 0) chat.warnings.add('tools_left_out');
+  if (deferral) keepOffer(chat, deferral);
   if (hides(layout) || chat.profile.memory.enabled)
     services.cache.set(ADDITIONS, handle.owner, additions, additions.turn);
   return prepared;

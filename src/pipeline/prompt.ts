@@ -1,11 +1,12 @@
 import { type Breakdown, breakdownOf } from '../compaction/breakdown.js';
 import { UNKNOWN_WINDOW } from '../compaction/budget.js';
 import { prepareDigest } from '../compaction/digest/index.js';
+import { excerptsOf } from '../compaction/excerpts.js';
 import { type Plan, plan } from '../compaction/plan.js';
 import { withText } from '../compaction/render.js';
 import { hides } from '../compaction/state.js';
 import { pushesRecall } from '../config/profile.js';
-import { wordingFor } from '../config/wording.js';
+import { type Wording, wordingFor } from '../config/wording.js';
 import type { Conversation } from '../messages/conversation.js';
 import type { Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
@@ -17,7 +18,9 @@ import { type Correction, correctionOf } from '../tokens/correction.js';
 import { OVERHEAD } from '../tokens/counter.js';
 import { earlierAdditions, findMemories, findRecalled, turnOf } from './additions.js';
 import type { Chat } from './chat.js';
+import { type Deferral, planWithTools } from './deferral.js';
 import type { ModelLimits } from './limits.js';
+import { costOfLookups, lookupsFor, withLookups } from './lookups.js';
 import { memoryTool, type OwnTool, recallTool } from './own-tools.js';
 import { HistorySearch } from './search.js';
 
@@ -29,12 +32,41 @@ export interface PreparedPrompt {
   readonly search: HistorySearch;
   readonly plan: Plan;
   readonly prompt: readonly PromptMessage[];
+  readonly wording: Wording;
   readonly tools: readonly OwnTool[];
+  /** Set where not all of the client's tools are sent. */
+  readonly deferral: Deferral | undefined;
+  /** The latest user message is larger than the window, and goes in parts. */
+  readonly isOversize: boolean;
   readonly additions: Additions;
   /** The request as it came, and as it goes. */
   readonly tokensIn: number;
   readonly tokens: number;
   readonly breakdown: Breakdown;
+}
+
+/** Of the room for history, what the passages from the middle of a cut message get. */
+const EXCERPTS_SHARE = 0.4;
+
+function findExcerpts(
+  { counter }: Chat,
+  planned: Plan,
+  cut: PromptMessage,
+  wording: Wording,
+  spent: number,
+): Promise<string> {
+  const { budget, fixed, credit } = planned;
+  const { message, shortened, index = 0 } = cut;
+  const free = budget.hardLimit + credit - spent - OVERHEAD.joint;
+  const tokens = Math.floor(Math.min(EXCERPTS_SHARE * (budget.upper - fixed), free));
+  return excerptsOf({
+    text: message?.text ?? '',
+    shown: shortened?.text ?? '',
+    number: `#${index + 1}`,
+    tokens,
+    counter,
+    wording,
+  });
 }
 
 async function fitConversation(chat: Chat, limits: ModelLimits, conversation: Conversation): Promise<PreparedPrompt> {
@@ -48,23 +80,30 @@ async function fitConversation(chat: Chat, limits: ModelLimits, conversation: Co
   const turn = turnOf(chat, transcript, outlineOf(transcript).turns.at(-1) ?? -1, wording);
   const earlier = earlierAdditions(chat, turn);
   const memories = earlier?.memories ?? (await findMemories(chat, turn, limits.window ?? UNKNOWN_WINDOW));
-  const [saving, recalling] = [memoryTool(chat, limits, wording), recallTool(chat, limits, wording, search)];
+  const lookups = limits.takesTools ? lookupsFor(chat, transcript, earlier?.lookups) : [];
+  const saving = memoryTool(chat, limits, wording);
   const textCost = (text = ''): number => (text === '' ? 0 : counter.recurring(text) + OVERHEAD.joint);
-  const toolCost = (tool: OwnTool | undefined): number => counter.tools(tool?.schema ?? '');
-  const clientTools = counter.tools(request.tools);
-  const planned = plan({
+  const toolCost = (tool: OwnTool | undefined): number => tool?.tokens ?? 0;
+  const input = {
     ...planInputOf(handle.session, transcript, profile, limits.measured),
     ...{ conversation, profile, counter, wording, rules },
-    tools: clientTools,
     window: limits.window,
     maxBytes: limits.maxBytes,
     outputLimit: request.outputLimit,
     reserve: {
-      always: toolCost(saving) + textCost(memories) + textCost(earlier?.recalled),
-      onceHidden: toolCost(recalling),
+      always: toolCost(saving) + textCost(memories) + textCost(earlier?.recalled) + costOfLookups(lookups),
+      onceHidden: toolCost(recallTool(chat, limits, wording, search)),
       forRecall: !earlier && pushesRecall(profile),
     },
-  });
+  };
+  const { planned, deferral } = await planWithTools(chat, limits, conversation, wording, (tools) =>
+    plan({ ...input, tools }),
+  );
+  const clientTools = deferral ? deferral.tokens + toolCost(deferral.loader) : counter.tools(request.tools);
+  const cut = planned.prompt.find(
+    ({ index, shortened }) => index === turn.latest && shortened && profile.oversize === 'fold',
+  );
+  const recalling = recallTool(chat, limits, wording, search, cut?.message);
 
   // The plan left room for these, unless what must go word for word took it.
   const { budget, credit, layout } = planned;
@@ -77,9 +116,13 @@ async function fitConversation(chat: Chat, limits: ModelLimits, conversation: Co
   const fitting = (text: string): string => (fits(textCost(text)) ? text : '');
   const tools = [saving ?? [], (hides(layout) && recalling) || []].flat().filter((tool) => fits(toolCost(tool)));
   const remembered = fitting(memories);
+  const lookedUp = fits(costOfLookups(lookups)) ? lookups : [];
+  const excerpts = cut && !earlier ? await findExcerpts(chat, planned, cut, wording, tokens) : undefined;
   const room = hides(layout) ? budget.softLimit + credit - tokens - OVERHEAD.joint : 0;
   const offered = { ofClient: clientTools > 0, own: tools.length > 0 };
-  const recalled = fitting(earlier?.recalled ?? (await findRecalled(chat, turn, planned, search, room, offered)));
+  const recalled = fitting(
+    earlier?.recalled ?? excerpts ?? (await findRecalled(chat, turn, planned, search, room, offered)),
+  );
 
   const withAdditions = (sent: PromptMessage): PromptMessage =>
     [remembered, recalled].reduce((host, text) => withText(host, 'before', text, counter), sent);
@@ -88,7 +131,7 @@ async function fitConversation(chat: Chat, limits: ModelLimits, conversation: Co
     clientTools,
     ownTools: sum(tools, toolCost),
     memories: textCost(remembered),
-    recalled: textCost(recalled),
+    recalled: textCost(recalled) + costOfLookups(lookedUp),
   };
   return {
     limits,
@@ -96,9 +139,14 @@ async function fitConversation(chat: Chat, limits: ModelLimits, conversation: Co
     transcript,
     search,
     plan: planned,
-    prompt: planned.prompt.map((sent) => (sent.index === turn.latest ? withAdditions(sent) : sent)),
+    prompt: withLookups(chat, planned.prompt, lookedUp).map((sent) =>
+      sent.index === turn.latest ? withAdditions(sent) : sent,
+    ),
+    wording,
     tools,
-    additions: { turn: turn.id, recalled, memories: remembered },
+    deferral,
+    isOversize: cut !== undefined,
+    additions: { turn: turn.id, recalled, memories: remembered, ...(lookups.length > 0 && { lookups }) },
     tokensIn,
     tokens,
     breakdown: breakdownOf(planned, extras, counter),

@@ -16,7 +16,9 @@ import {
 } from '../session/usage.js';
 import { joinObject } from '../support/json.js';
 import { sum } from '../support/numbers.js';
+import { ADDITIONS } from './additions.js';
 import { type Chat, memoryOwner } from './chat.js';
+import { deferredOf, keepOffer } from './deferral.js';
 import type { Exchange } from './exchange.js';
 import type { PreparedPrompt } from './prompt.js';
 import { embedderFor } from './search.js';
@@ -60,6 +62,7 @@ function latestOf(
     outputLimit: request.outputLimit ?? null,
     checkpoint: prepared.plan.layoutId || null,
     breakdown: prepared.breakdown,
+    ...(prepared.deferral && { deferred: deferredOf(prepared.deferral) }),
     promptTokens: reported?.prompt ?? prepared.tokens,
     completionTokens: reported?.completion || (reply ? counter.message(reply) : 0),
   };
@@ -87,6 +90,7 @@ async function changeOf(
   prepared: PreparedPrompt,
   exchange: Exchange | undefined,
   before: Usage,
+  carried: Pick<Usage, 'additions' | 'offer'>,
 ): Promise<UsageChange> {
   const { services, handle, whole } = chat;
   const at = Math.max(Date.now(), before.lastUsedAt + 1);
@@ -99,14 +103,14 @@ async function changeOf(
   if (changes === undefined) return { usage };
 
   const latest = { latest: latestOf(chat, prepared, exchange, reply), measured: exchange?.measured ?? before.measured };
-  const text = changes && { title: titleOf(whole.transcript), shelf: changes.head, additions: prepared.additions };
+  const text = changes && { title: titleOf(whole.transcript), shelf: changes.head, additions: carried.additions };
   const records = { ...(changes ? changes.records : {}) };
   if (exchange) {
     const point: Point = { at, tokensIn: prepared.tokensIn, tokensSent: prepared.tokens, folded: exchange.hasFolded };
     records[pointName(usage.totals.requests % KEPT_POINTS)] = encode(point);
     if (changes) records.prompt = encode(promptOf(chat, exchange));
   }
-  return { usage: { ...usage, ...latest, ...text }, records };
+  return { usage: { ...usage, ...latest, ...text, ...(carried.offer && { offer: carried.offer }) }, records };
 }
 
 /** Writes down what happened, without anyone waiting. A command that Pleat answered has no exchange. */
@@ -116,10 +120,16 @@ export function record(chat: Chat, prepared: PreparedPrompt, exchange?: Exchange
   if (embedder && profile.memory.enabled) {
     inBackground(services, Promise.resolve(services.memories.catchUp(memoryOwner(chat), embedder)));
   }
+  // The chat's next request goes on from these, even if there is no session to keep them.
+  const additions = exchange?.additions ?? prepared.additions;
+  if (additions.lookups) services.cache.set(ADDITIONS, handle.owner, additions, additions.turn);
+  const carried = { additions, offer: exchange && prepared.deferral && keepOffer(chat, prepared.deferral) };
   if (!handle.exists || handle.fault) return;
   // Both are queued now, so that the session's next request finds them done.
   if (!handle.isStored) inBackground(services, handle.update());
-  const written = services.sessions.updateUsage(handle.key, (usage) => changeOf(chat, prepared, exchange, usage));
+  const written = services.sessions.updateUsage(handle.key, (usage) =>
+    changeOf(chat, prepared, exchange, usage, carried),
+  );
   reservation.keepFor(written);
   const needsVectors = embedder && profile.recall.mode !== 'off' && hides(prepared.plan.layout);
   inBackground(services, needsVectors ? written.then(() => prepared.search.embedMissing()) : written);

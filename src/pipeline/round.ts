@@ -36,12 +36,25 @@ function contentsOf(
 ): Contents {
   const { budget, credit } = prepared.plan;
   const spent = sum(ownMessages, (message) => counter.message(message));
-  const withoutTools = prepared.tokens - sum(prepared.tools, ({ schema }) => counter.tools(schema));
+  const { loader } = prepared.deferral ?? {};
   const fits = (tokens: number): boolean => ownMessages.length === 0 || tokens + spent - credit <= budget.hardLimit;
+  const offered = [...(loader ? [loader] : []), ...prepared.tools];
+  const withoutTools = prepared.tokens - sum(offered, ({ tokens }) => tokens);
   if (!isLast && fits(prepared.tokens))
-    return { prepared, ownMessages, tools: prepared.tools, tokens: prepared.tokens + spent };
+    return { prepared, ownMessages, tools: offered, tokens: prepared.tokens + spent };
   if (fits(withoutTools)) return { prepared, ownMessages, tools: [], tokens: withoutTools + spent };
   return { prepared, ownMessages: [], tools: [], tokens: withoutTools };
+}
+
+/** `load_tools` stands first, since it never changes. Undefined leaves the client's list as it is. */
+function schemasOf({ request }: Chat, { prepared: { deferral }, tools }: Contents): string[] | undefined {
+  if (!deferral && tools.length === 0) return undefined;
+  const ofClient = deferral?.offered.flatMap((place) => request.toolList[place] ?? []) ?? request.toolList;
+  const own = (isLoader: boolean): string[] =>
+    tools.flatMap((tool) => ((tool === deferral?.loader) === isLoader ? tool.schema : []));
+  const schemas = [...own(true), ...ofClient.map(({ json }) => json), ...own(false)];
+  // Servers refuse an empty list, so a loader that is no longer answered stays where it is the only tool.
+  return schemas.length === 0 && deferral?.loader ? [deferral.loader.schema] : schemas;
 }
 
 /** What the window has left for the reply, in the server's count. */
@@ -57,6 +70,7 @@ export function roundOf(chat: Chat, prepared: PreparedPrompt, ownMessages: reado
   const contents = contentsOf(chat, prepared, ownMessages, isLast);
   const outputLimit = roomForReply(contents);
   const isSame =
+    !prepared.deferral &&
     contents.tools.length + contents.ownMessages.length === 0 &&
     (request.outputLimit ?? 0) <= outputLimit &&
     prompt.length === request.messages.length &&
@@ -64,8 +78,7 @@ export function roundOf(chat: Chat, prepared: PreparedPrompt, ownMessages: reado
   if (isSame || request.untouchable) return { ...contents, tools: [], fields: request.fields, body: request.bytes };
 
   const { format } = request;
-  const own = contents.tools.map(({ schema }) => schema);
-  const tools = own.length > 0 ? [...request.toolList.map(({ json }) => json), ...own] : undefined;
+  const tools = schemasOf(chat, contents);
   const written = format.writeFields(request, { tools, outputLimit, server: SERVERS[info.kind] });
   const messages = [...prompt.map(format.writeMessage), ...contents.ownMessages.map(({ json }) => json)];
   return { ...contents, ...written, body: format.writeBody(written.fields, messages) };

@@ -26,6 +26,8 @@ const latestSchema = z.object({
   /** The id of the checkpoint that it used. */
   checkpoint: z.string().nullable(),
   breakdown: breakdownSchema,
+  /** The client's tools that were held back, and what they would have cost. */
+  deferred: z.object({ names: z.array(z.string()), tokens: z.number() }).optional(),
   promptTokens: z.number(),
   completionTokens: z.number(),
 });
@@ -42,8 +44,29 @@ const transcriptHeadSchema = z.object({
   opening: z.string(),
 });
 
-/** What was added to the latest user message, which must stay the same through the rounds of its turn. */
-const additionsSchema = z.object({ turn: z.string(), recalled: z.string(), memories: z.string() });
+/** The start of a history: how many messages, and their fingerprint. */
+const historySchema = z.object({ length: z.int(), fingerprint: z.string() });
+
+/** A round in which the model looked something up after that history: its call and the results, as JSON. */
+const lookupSchema = historySchema.extend({ format: z.string(), messages: z.array(z.string()), tokens: z.number() });
+
+/** What was added to the latest turn, which must stay the same through its rounds. */
+const additionsSchema = z.object({
+  turn: z.string(),
+  recalled: z.string(),
+  memories: z.string(),
+  lookups: z.array(lookupSchema).optional(),
+});
+
+/** The client's tools that were sent whole, in their order. The history is that before the latest user message. */
+const offerSchema = historySchema.extend({
+  /** Names the list of tools, the window and the settings. */
+  key: z.string(),
+  /** The fingerprint up to and with the latest user message, and the length of the whole transcript. */
+  turn: z.string(),
+  seen: z.int(),
+  names: z.array(z.string()),
+});
 
 export const usageSchema = z.object({
   title: z.string(),
@@ -54,6 +77,7 @@ export const usageSchema = z.object({
   shelf: transcriptHeadSchema.nullable(),
   measured: measurementSchema.nullable(),
   additions: additionsSchema.nullable(),
+  offer: offerSchema.optional(),
 });
 
 /** One request, for the chart. */
@@ -75,6 +99,8 @@ export type Totals = z.output<typeof totalsSchema>;
 export type Latest = z.output<typeof latestSchema>;
 export type TranscriptHead = z.output<typeof transcriptHeadSchema>;
 export type Additions = z.output<typeof additionsSchema>;
+export type Lookup = z.output<typeof lookupSchema>;
+export type Offer = z.output<typeof offerSchema>;
 export type Usage = Readonly<z.output<typeof usageSchema>>;
 export type Point = z.output<typeof pointSchema>;
 export type StoredPrompt = z.output<typeof promptSchema>;

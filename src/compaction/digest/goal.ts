@@ -5,6 +5,10 @@ import type { Entry } from './work.js';
 const GREETING_CHARACTERS = 160;
 /** After this many greetings, nothing that follows is the opening request. */
 const MOST_GREETINGS = 4;
+const MOST_SET_UPS = 3;
+/** A reply that only takes note is no longer than this. */
+const NOTED_CHARACTERS = 60;
+const TREE_LINE = /^[ │]*[├└]─|\b(?:folder|directory) structure\b/m;
 const CLOSING_SENTENCES = 20;
 const PLEASANTRY = new RegExp(
   `(?<!\\p{L})${anyOf(`hi hello hey hiya yo howdy greetings good_(?:morning|afternoon|evening|day) there again thanks
@@ -25,9 +29,23 @@ function isGreeting(text: string): boolean {
   return words.length <= (rest === said ? 0 : 1);
 }
 
-/** The first user message and, if that only greets, the first that asks for something. */
+/**
+ * Whether a user message is a client's account of the machine or the project: markup or a folder tree, on which
+ * no work follows. Codex and Qwen Code open every chat with one.
+ */
+function isSetUp(transcript: readonly Message[], at: number): boolean {
+  const [text, next] = [transcript[at]?.text.trim() ?? '', transcript[at + 1]];
+  const isNoted = next?.calls.length === 0 && next.text.length <= NOTED_CHARACTERS;
+  const isUnanswered = next?.role === 'user' || (isNoted && transcript[at + 2]?.role === 'user');
+  return isUnanswered && (/<\/[\w -]{1,40}>$/.test(text.slice(-50)) || TREE_LINE.test(text));
+}
+
+/** The first user message that a person wrote and, if that only greets, the first that asks for something. */
 export function openingOf(transcript: readonly Message[], turns: readonly number[]): Entry[] {
-  const early = turns.slice(0, MOST_GREETINGS + 1).map((at) => ({ at, text: transcript[at]?.text.trim() ?? '' }));
+  const first = turns.findIndex((at, place) => place === MOST_SET_UPS || !isSetUp(transcript, at));
+  const early = turns
+    .slice(first, first + MOST_GREETINGS + 1)
+    .map((at) => ({ at, text: transcript[at]?.text.trim() ?? '' }));
   const request = early.find(({ text }) => !isGreeting(text));
   return early.filter((entry, position) => (position === 0 || entry === request) && entry.text !== '');
 }

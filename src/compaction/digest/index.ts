@@ -6,16 +6,20 @@ import { eachPaced } from '../../support/pace.js';
 import type { Action } from './action.js';
 import { openingOf } from './goal.js';
 import type { Identifier } from './identifiers.js';
+import { hiddenPart, type InHand, inHandOf } from './in-hand.js';
 import { type Line, linesOf } from './lines.js';
 import { isUnread, type Notes, notesOn } from './notes.js';
 import { type Rule, type Said, standingAfter } from './standing.js';
 import { fromBothEnds } from './text.js';
-import { type Entry, Work } from './work.js';
+import { commonRoot, type Entry, Work } from './work.js';
 
 type Named = Entry & Pick<Identifier, 'name'>;
 
 /** What code alone can tell of the folded messages. Each list comes in the order in which it deserves room. */
-export interface Digest extends Readonly<ReturnType<Work['lists']>> {
+export interface Digest extends Readonly<Omit<ReturnType<Work['lists']>, 'steps'>> {
+  readonly inHand: InHand;
+  /** The folder that is left out of the paths in the lists, or ''. */
+  readonly root: string;
   readonly opening: readonly Entry[];
   /** Oldest first. */
   readonly instructions: readonly Rule[];
@@ -81,7 +85,7 @@ function identifiersAt(transcript: readonly Message[], indexes: readonly number[
   return [...found.values()];
 }
 
-/** Nothing that is said after the last fold has a part in it, so it stays true whatever becomes of the rest. */
+/** It tells of the folded messages alone. What follows them only decides which task is the one in hand. */
 export function digestOf(transcript: readonly Message[], folds: readonly Range[]): Digest {
   const outline = outlineOf(transcript);
   // Where a fold ends inside a turn, that turn's user message stays in the prompt.
@@ -95,15 +99,24 @@ export function digestOf(transcript: readonly Message[], folds: readonly Range[]
   const { standing, ended } = standingAfter(indexes.flatMap((at) => statementsAt(transcript, at)));
   const opening = hidden(openingOf(transcript, outline.turns)).map((entry) => withoutEnded(entry, ended));
   const unquoted = [...staying, ...ended.map(({ at }) => at)];
+  const inHand = inHandOf(transcript);
+  const steps = inHand.plans.some(({ isCall }) => isCall) ? [] : work.steps;
+  const root = commonRoot(hidden([...work.filesChanged, ...work.filesRead]).map(({ text }) => text));
+  const relative = (text: string): string => text.replace(root, '');
+  // A path that the agent wrote from its working folder must not seem to start at the root.
+  const listed = (files: readonly Entry[]): Entry[] =>
+    hidden(files).map(({ text, at }) => ({ text: root && /^\w[^:]/.test(text) ? `./${text}` : relative(text), at }));
   return {
+    inHand: hiddenPart(inHand, isHidden),
+    root,
     opening: opening.filter(({ text }) => text !== ''),
     instructions: standing.map((rule) => ({ ...rule, text: attributed(transcript[rule.at], rule.text) })),
     errors: hidden(work.errors),
-    todos: hidden(work.todos),
-    filesChanged: hidden(work.filesChanged),
+    todos: hidden([...steps, ...work.todos]),
+    filesChanged: listed(work.filesChanged),
     commits: hidden(work.commits),
-    filesRead: hidden(work.filesRead),
-    identifiers: identifiersAt(transcript, indexes),
+    filesRead: listed(work.filesRead),
+    identifiers: identifiersAt(transcript, indexes).map((named) => ({ ...named, name: relative(named.name) })),
     lines: (ranges, inView) => linesOf(transcript, outline, ranges, new Set([...unquoted, ...inView])),
   };
 }

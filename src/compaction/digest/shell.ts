@@ -76,6 +76,8 @@ export function commandOf(line: string): Command {
   return { runs: runs.join('; '), reads, changes, removes };
 }
 
+export const nameOf = (path: string): string => path.slice(Math.max(path.lastIndexOf('/'), path.lastIndexOf('\\')) + 1);
+
 /** One file may be named from the root in one call and from the working folder in the next. */
 export function isSamePath(a: string, b: string): boolean {
   return a === b || (a.startsWith('/') && a.endsWith(`/${b}`)) || (b.startsWith('/') && b.endsWith(`/${a}`));

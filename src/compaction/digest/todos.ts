@@ -1,5 +1,7 @@
+import { type Message, thoughtsIn } from '../../messages/message.js';
 import { wordsOf } from '../../search/terms.js';
-import { clip } from './text.js';
+import { parseJson } from '../../support/json.js';
+import { BULLET, clip } from './text.js';
 
 export interface Todo {
   readonly text: string;
@@ -7,6 +9,8 @@ export interface Todo {
 }
 
 const TODO_CHARACTERS = 120;
+const STEP_CHARACTERS = 300;
+const PLAN_CHARACTERS = 6000;
 const MOST = 30;
 const CHECKBOX = /^(?:[-*]|\d\d?\.) \[([ xX-])\] +(\S.*)/;
 const LABELLED = /(?:^(?:[-*] )?|[.!] )(?:to-?do:|(?:please )?remind me (?:later )?to) +([^.!?]{3,200})/i;
@@ -52,7 +56,7 @@ function todoOf(item: unknown): Todo[] {
   const words = content ?? step ?? title ?? task ?? text ?? description;
   const state = status ?? done ?? completed;
   if (typeof words !== 'string' || state === undefined) return [];
-  return [{ text: clip(words, TODO_CHARACTERS), done: typeof state === 'string' ? FINISHED.test(state) : !!state }];
+  return [{ text: clip(words, STEP_CHARACTERS), done: typeof state === 'string' ? FINISHED.test(state) : !!state }];
 }
 
 /** The whole to-do list, if these arguments of a call set one: as items with a status, or as checkboxes. */
@@ -66,4 +70,37 @@ export function planIn(args: Readonly<Record<string, unknown>>): Todo[] | undefi
     if (plan.length > 0) return plan;
   }
   return undefined;
+}
+
+export interface WrittenPlan {
+  readonly text: string;
+  /** The line before it calls it a plan. Any other numbered list may as well be one of findings. */
+  readonly isAnnounced: boolean;
+}
+
+const ANNOUNCES = /\b(?:plan[so]?|steps|approach|to-?dos?|checklist)\b|план|计划|計画|계획/i;
+const NUMBERED = /^(?:#+ |\*\*)?(?:step |phase )?\d\d?[.):] /i;
+const plans = new WeakMap<Message, WrittenPlan | null>();
+
+function findPlan(message: Message): WrittenPlan | null {
+  // Some agents hand in their plan as an argument, for the user to approve.
+  const [, handedIn] =
+    /"plan": ?("(?:[^"\\]|\\.){1,6000}")/.exec(message.calls[0]?.arguments.slice(0, 8000) ?? '') ?? [];
+  const said = message.text.slice(thoughtsIn(message).length).slice(0, PLAN_CHARACTERS);
+  const lines = (handedIn ? `Plan:\n${parseJson(handedIn)}` : said).split(/\r?\n/).filter((line) => line.trim() !== '');
+  const isStep = (line: string): boolean => NUMBERED.test(line) || BULLET.test(line);
+  const announced = lines.findLastIndex(
+    (line, at) => !isStep(line) && !/^\s/.test(line) && ANNOUNCES.test(line.slice(-120)) && isStep(lines[at + 1] ?? ''),
+  );
+  const isAnnounced = announced >= 0 || handedIn !== undefined;
+  const start = announced >= 0 ? announced + 1 : lines.findIndex((line) => NUMBERED.test(line));
+  const steps = start < 0 ? [] : lines.slice(start, lines.findLastIndex((line) => isStep(line.trimStart())) + 1);
+  const isPlan = isAnnounced ? steps.length >= 2 : steps.length >= 3 && message.calls.length > 0;
+  return isPlan ? { text: steps.join('\n').replaceAll('**', '').toWellFormed(), isAnnounced } : null;
+}
+
+/** The steps that an assistant's message sets out in prose. */
+export function writtenPlan(message: Message): WrittenPlan | null {
+  if (!plans.has(message)) plans.set(message, findPlan(message));
+  return plans.get(message) ?? null;
 }

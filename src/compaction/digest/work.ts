@@ -1,6 +1,6 @@
 import type { Action } from './action.js';
 import { errorOf, type Outcome } from './outcome.js';
-import { isSamePath, redoes } from './shell.js';
+import { isSamePath, nameOf, redoes } from './shell.js';
 import { closedBy, keyOfTodo, type Todo } from './todos.js';
 
 /** Something to show, and the index of the message that it comes from. */
@@ -15,7 +15,6 @@ const MOST_NAMESAKES = 32;
 const COMMITTING = /commit|git (?:cherry-pick|revert|merge|rebase)/i;
 
 const newestFirst = (entries: Iterable<Entry>): Entry[] => [...entries].sort((a, b) => b.at - a.at);
-const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 
 /** Files by their last use, each once, however its path was written. */
 class Files {
@@ -72,10 +71,11 @@ export class Work {
     if (action.plan) this.#plan = action.plan.filter(({ done }) => !done).map(({ text }) => ({ text, at }));
   }
 
-  lists(): Record<'errors' | 'todos' | 'filesChanged' | 'commits' | 'filesRead', Entry[]> {
+  lists(): Record<'errors' | 'steps' | 'todos' | 'filesChanged' | 'commits' | 'filesRead', Entry[]> {
     return {
       errors: newestFirst(this.#errors.values()),
-      todos: [...this.#plan, ...newestFirst(this.#todos.values())],
+      steps: this.#plan,
+      todos: newestFirst(this.#todos.values()),
       filesChanged: this.#changed.entries(),
       commits: this.#commits.toReversed(),
       filesRead: this.#read.entries().filter(({ text }) => !this.#changed.find(text)),
@@ -99,4 +99,21 @@ export class Work {
     if (this.#changed.find(path) && !this.#read.find(path)) this.#changed.delete(path);
     else this.#changed.add(path, at);
   }
+}
+
+const ABSOLUTE = /^(?:\/|[A-Za-z]:\\)/;
+/** To name a folder costs about this many characters beside its own. */
+const ROOT_CHARACTERS = 24;
+
+/** The deepest folder that holds the most of `paths`, with its last slash. '' if it is not worth naming. */
+export function commonRoot(paths: readonly string[]): string {
+  const counts = new Map<string, number>();
+  for (const path of paths.filter((path) => ABSOLUTE.test(path))) {
+    for (const { index } of [...path.matchAll(/[\\/]/g)].slice(1)) {
+      const folder = path.slice(0, index + 1);
+      counts.set(folder, (counts.get(folder) ?? 0) + 1);
+    }
+  }
+  const [[root, count] = ['', 0]] = [...counts].sort((a, b) => b[1] - a[1] || b[0].length - a[0].length);
+  return (count - 1) * root.length > ROOT_CHARACTERS ? root : '';
 }

@@ -1,0 +1,239 @@
+/** Which of a client's tools are sent, where all of them would crowd the window. */
+
+import { budgetFor } from '../compaction/budget.js';
+import { type Plan, WindowTooSmall } from '../compaction/plan.js';
+import type { Wording } from '../config/wording.js';
+import type { Conversation } from '../messages/conversation.js';
+import { fingerprint, goesOnFrom } from '../messages/fingerprint.js';
+import type { Call, Message } from '../messages/message.js';
+import { outlineOf } from '../messages/outline.js';
+import type { Offer } from '../session/usage.js';
+import type { Slot } from '../support/cache.js';
+import { shortHash } from '../support/hash.js';
+import { sum } from '../support/numbers.js';
+import { matchesPattern } from '../support/pattern.js';
+import { correctionOf } from '../tokens/correction.js';
+import { OVERHEAD } from '../tokens/counter.js';
+import { head } from '../tokens/cut.js';
+import { type Catalogue, catalogueOf, listNames } from '../tools/catalogue.js';
+import { answerLoad, fitsSchema, LOAD_TOOL, loadToolSchema } from '../tools/load.js';
+import { chooseOffer, costOf, filled, inOrderOf } from '../tools/offer.js';
+import type { Chat } from './chat.js';
+import type { ModelLimits } from './limits.js';
+import { type OwnTool, takesOwnTool } from './own-tools.js';
+
+/** The client's tools of one prompt, where some are held back. */
+export interface Deferral {
+  readonly catalogue: Catalogue;
+  /** The places of those that are sent, in their order, and what they cost. */
+  readonly offered: readonly number[];
+  readonly tokens: number;
+  /** The names of the others. */
+  readonly deferred: readonly string[];
+  /** Undefined where the request or the server takes no tool of Pleat's. */
+  readonly loader: OwnTool | undefined;
+  /** For the chat's next request to go on from. */
+  readonly offer: Offer;
+}
+
+/** Tools are deferred only if they take more of the window than this. */
+const CROWDED = 1 / 3;
+/** Shares of what the instructions leave: for the list of names, and for all that the model loads in one request. */
+const NAMES_SHARE = 0.5;
+const LOADED_SHARE = 0.7;
+/** The tools that the kept history calls are added in steps of this share, since each step may fold some of those calls. */
+const CALLED_SHARE = 0.125;
+/** How far back the calls tell what the work is. */
+const RECENT_MESSAGES = 40;
+
+const CATALOGUE: Slot<Catalogue> = {
+  bytes: ({ tools, words }) => words.bytes + sum(tools, ({ json }) => 6 * json.length),
+};
+const OFFER: Slot<Offer> = { bytes: ({ names }) => 100 * names.length };
+
+async function catalogueFor({ services, caller, request, counter }: Chat): Promise<Catalogue> {
+  const owner = `tools:${shortHash(request.toolList.map(({ json }) => json).join())} ${caller.tenant}`;
+  const known = services.cache.get(CATALOGUE, owner, request.model);
+  const catalogue = known ?? (await catalogueOf(request.toolList, counter));
+  if (!known) services.cache.set(CATALOGUE, owner, catalogue, request.model);
+  return catalogue;
+}
+
+/** Keeps the offer, with what the model has loaded since, for the next request to this process. */
+export function keepOffer({ services, handle, loadedTools }: Chat, { offer }: Deferral): Offer {
+  const kept = { ...offer, names: [...new Set([...offer.names, ...loadedTools])] };
+  services.cache.set(OFFER, handle.owner, kept, offer.key);
+  return kept;
+}
+
+function lastOffer({ services, handle }: Chat, key: string, transcript: readonly Message[]): Offer | undefined {
+  const offers = [handle.usage.offer, services.cache.get(OFFER, handle.owner, key)];
+  const valid = offers.filter((offer): offer is Offer => offer?.key === key && goesOnFrom(transcript, offer));
+  // Another replica may have seen more of the chat.
+  return valid.sort((a, b) => a.seen - b.seen).at(-1);
+}
+
+const placesOf = ({ places }: Catalogue, names: Iterable<string>): number[] => [
+  ...new Set([...names].flatMap((name) => places.get(name) ?? [])),
+];
+
+/** The tools that `messages` call, newest first. */
+function calledIn(catalogue: Catalogue, messages: readonly (Message | undefined)[]): number[] {
+  return placesOf(catalogue, messages.flatMap((message) => message?.calls.map(({ name }) => name) ?? []).reverse());
+}
+
+/** Those that no setting, choice or format lets Pleat hold back, and those that the model has just loaded. */
+function alwaysOffered({ request, profile, loadedTools }: Chat): number[] {
+  return request.toolList.flatMap(({ name, isFunction }, place) => {
+    const isKept = profile.tools.keep.some((pattern) => matchesPattern(pattern, name));
+    return !isFunction || isKept || request.namedTools.includes(name) || loadedTools.has(name) ? place : [];
+  });
+}
+
+function loaderFor(chat: Chat, catalogue: Catalogue, wording: Wording, room: number, namesTokens: number): OwnTool {
+  const { request, counter, loadedTools } = chat;
+  const schemaWith = (names: string): string => request.format.writeTool(loadToolSchema(wording, names));
+  const all = catalogue.tools.flatMap(({ name, isFunction }) => (isFunction ? name : []));
+  const names = listNames(all, namesTokens, counter);
+  // No template adds spaces within a string, so the names cost only their own tokens.
+  const tokens = counter.tools(schemaWith('')) + counter.recurring(JSON.stringify(names));
+  const answer: OwnTool['answer'] = async (json, most) => {
+    const { places, text } = answerLoad(catalogue, json, alwaysOffered(chat), LOADED_SHARE * (room - tokens));
+    for (const place of places) loadedTools.add(catalogue.tools[place]?.name ?? '');
+    return head(text, most, counter);
+  };
+  return { name: LOAD_TOOL, schema: schemaWith(names), tokens, answer };
+}
+
+/** What instructions leave of the window, if tools are to be deferred. */
+function roomIfCrowded(
+  chat: Chat,
+  limits: ModelLimits,
+  { instructions, transcript }: Conversation,
+): number | undefined {
+  const { request, profile, counter, tokensIn } = chat;
+  const { window, measured } = limits;
+  if (profile.policy !== 'compact' || !profile.tools.defer || !window || request.toolList.length === 0)
+    return undefined;
+  const tools = counter.tools(request.tools);
+  const lead = counter.recurring(transcript.find(({ role }) => role === 'user')?.lead ?? '');
+  const fixed = OVERHEAD.prompt + lead + sum(instructions, (message) => counter.message(message)) + tools;
+  const budget = budgetFor({
+    window,
+    outputLimit: request.outputLimit,
+    fixed,
+    correction: correctionOf(measured),
+    profile,
+  });
+  return tokensIn > budget.upper && tools > CROWDED * budget.window ? budget.hardLimit - fixed + tools : undefined;
+}
+
+function unlessTooSmall<T>(attempt: () => T): T | undefined {
+  try {
+    return attempt();
+  } catch (error) {
+    if (error instanceof WindowTooSmall) return undefined;
+    throw error;
+  }
+}
+
+/** Plans with the tools that are to be sent. `planWith` takes their cost, that of `load_tools` included. */
+export async function planWithTools(
+  chat: Chat,
+  limits: ModelLimits,
+  conversation: Conversation,
+  wording: Wording,
+  planWith: (tools: number) => Plan,
+): Promise<{ planned: Plan; deferral?: Deferral }> {
+  const { request, counter, profile } = chat;
+  const { transcript, instructions } = conversation;
+  const withAll = (): Plan => planWith(counter.tools(request.tools));
+  const room = roomIfCrowded(chat, limits, conversation);
+  if (room === undefined) return { planned: withAll() };
+  // A reply of several choices cannot be asked for again. Any other takes one more tool beside the client's.
+  const mayLoad = takesOwnTool(chat, limits, LOAD_TOOL) && !(Number(request.fields.n) > 1);
+  // A model that cannot load a tool goes without it only if it is told which to call, or there is no other way.
+  const whole = mayLoad || request.namedTools.length > 0 ? undefined : unlessTooSmall(withAll);
+  if (whole) return { planned: whole };
+
+  const catalogue = await catalogueFor(chat);
+  const latest = outlineOf(transcript).turns.at(-1) ?? 0;
+  const key = shortHash(JSON.stringify([limits.window, profile.tools.keep, [...catalogue.places.keys()]]));
+  const turn = fingerprint(transcript, { from: 0, to: latest + 1 });
+  const last = lastOffer(chat, key, transcript);
+  const previous = placesOf(catalogue, last?.names ?? []);
+  const always = alwaysOffered(chat);
+  const newest = transcript.findLast(({ role }) => role === 'assistant');
+
+  const attempt = (loader: OwnTool | undefined, places: readonly number[]): { planned: Plan; deferral: Deferral } => {
+    const offered = inOrderOf(previous, places);
+    const tokens = OVERHEAD.tools + costOf(catalogue, offered);
+    const names = offered.map((place) => catalogue.tools[place]?.name ?? '');
+    const deferred = catalogue.tools.flatMap(({ name }, place) => (offered.includes(place) ? [] : name));
+    const history = { length: latest, fingerprint: fingerprint(transcript, { from: 0, to: latest }) };
+    const offer = { key, ...history, turn, seen: transcript.length, names };
+    return {
+      planned: planWith(tokens + (loader?.tokens ?? 0)),
+      deferral: { catalogue, offered, tokens, deferred, loader, offer },
+    };
+  };
+  const loaderWith = (share: number): OwnTool | undefined =>
+    mayLoad ? loaderFor(chat, catalogue, wording, room, share * room) : undefined;
+
+  const loader = loaderWith(NAMES_SHARE);
+  const message = transcript[latest];
+  // A message that is larger than the window is cut or refused, whatever the tools are.
+  const asked = Math.min(message ? counter.message(message) - counter.text(message.reminders) : 0, room / 2);
+  const chosen = chooseOffer({
+    catalogue,
+    previous,
+    required: [...always, ...calledIn(catalogue, transcript.at(-1)?.role === 'tool' ? [newest] : [])],
+    isNewTurn: last?.turn !== turn,
+    room: room - (loader?.tokens ?? 0) - asked,
+    request: message?.text ?? '',
+    remark: newest?.text,
+    instructions: instructions.map(({ text }) => text).join('\n'),
+    used: [
+      ...new Set([
+        ...placesOf(catalogue, chat.loadedTools),
+        ...calledIn(catalogue, transcript.slice(-RECENT_MESSAGES)),
+      ]),
+    ],
+  });
+
+  // Before anyone is refused, the likely tools give way, and then the list of names.
+  let found =
+    unlessTooSmall(() => attempt(loader, chosen)) ??
+    unlessTooSmall(() => attempt(loader, always)) ??
+    attempt(loaderWith(0), always);
+  for (;;) {
+    const { offered, loader } = found.deferral;
+    const called = calledIn(
+      catalogue,
+      found.planned.prompt.map(({ message }) => message),
+    );
+    const missing = called.find((place) => !offered.includes(place));
+    if (missing === undefined) return found;
+    const more = filled(catalogue, [...offered, missing], called, found.deferral.tokens + CALLED_SHARE * room);
+    const next = unlessTooSmall(() => attempt(loader, more));
+    if (!next) return found;
+    found = next;
+  }
+}
+
+/** Whether this is a call of a deferred tool with arguments that the client would refuse. */
+export function isBadGuess({ catalogue, offered }: Deferral, { name, arguments: json }: Call): boolean {
+  const place = catalogue.places.get(name) ?? -1;
+  const tool = catalogue.tools[place];
+  return tool !== undefined && !offered.includes(place) && !fitsSchema(tool, json);
+}
+
+/** The names of the calls that must be whole before it is known whether the client gets them. */
+export function heldNames(deferral: Deferral | undefined): string[] {
+  return deferral?.loader ? [deferral.loader.name, ...deferral.deferred] : [];
+}
+
+/** The tools that are held back, and what they would cost. */
+export function deferredOf({ catalogue, deferred }: Deferral): { names: string[]; tokens: number } {
+  return { names: [...deferred], tokens: costOf(catalogue, placesOf(catalogue, deferred)) };
+}

@@ -1,0 +1,92 @@
+/** What the model looks up stays in the prompt for the rest of its turn, though the client never sees it. */
+
+import type { Budget } from '../compaction/budget.js';
+import { cutMiddle, levelFor } from '../compaction/shorten.js';
+import type { Wording } from '../config/wording.js';
+import { fingerprint, goesOnFrom } from '../messages/fingerprint.js';
+import { callAnswered, type Message } from '../messages/message.js';
+import type { PromptMessage } from '../messages/prompt-message.js';
+import { RECALL_TOOL } from '../recall/tool.js';
+import type { Lookup } from '../session/usage.js';
+import { sum } from '../support/numbers.js';
+import type { Chat } from './chat.js';
+import type { PreparedPrompt } from './prompt.js';
+
+/** Less of a result than this is not worth its call. */
+const LEAST_TOKENS = 96;
+
+/** The room for all of a turn's look-ups, which the rounds that follow must do without. */
+export function lookupRoom({ recall, softLimit }: Budget, fixed: number): number {
+  return Math.floor(Math.max(recall, (softLimit - fixed) / 3));
+}
+
+const messagesOf = ({ request }: Chat, { messages }: Lookup): Message[] => messages.map(request.format.readMessage);
+
+export const costOfLookups = (lookups: readonly Lookup[]): number => sum(lookups, ({ tokens }) => tokens);
+
+/** Those that the request goes on from. */
+export function lookupsFor({ request }: Chat, transcript: readonly Message[], all: readonly Lookup[] = []): Lookup[] {
+  return all.filter(
+    (lookup) =>
+      lookup.format === request.format.id &&
+      transcript[lookup.length]?.role === 'assistant' &&
+      goesOnFrom(transcript, lookup),
+  );
+}
+
+/** Each stands where it was made, so that the prompt's start stays still, or else before the oldest round in view. */
+export function withLookups(chat: Chat, prompt: readonly PromptMessage[], lookups: readonly Lookup[]): PromptMessage[] {
+  let waiting = lookups;
+  return prompt.flatMap((shown) => {
+    const due = waiting.filter(({ length }) => shown.role === 'assistant' && length <= (shown.index ?? -1));
+    waiting = waiting.slice(due.length);
+    const messages = due.flatMap((lookup) => messagesOf(chat, lookup));
+    return [
+      ...messages.map((message) => ({ role: message.role, message, tokens: chat.counter.message(message) })),
+      shown,
+    ];
+  });
+}
+
+function withResultsCut(chat: Chat, round: readonly Message[], tokens: number, wording: Wording): Message[] {
+  const { counter, request } = chat;
+  return round.map((message, at) => {
+    const call = message.role === 'tool' && callAnswered(round, at);
+    const text = call ? cutMiddle(message.text, tokens, 'this result', { counter, wording }) : message.text;
+    return call && text !== message.text ? request.format.readMessage(request.format.writeResult(call, text)) : message;
+  });
+}
+
+/** The turn's look-ups with those among `ownMessages`. If they are too large, results are cut, and then the oldest go. */
+export function keptLookups(chat: Chat, prepared: PreparedPrompt, ownMessages: readonly Message[]): Lookup[] {
+  const { counter, request } = chat;
+  const { transcript, plan, additions, wording } = prepared;
+  const [earlier = [], length] = [additions.lookups, transcript.length];
+  const starts = [...ownMessages.keys()].filter((at) => ownMessages[at]?.role === 'assistant');
+  const made = starts
+    .map((from, place) => ownMessages.slice(from, starts[place + 1]))
+    .filter(([asking]) => asking?.calls.some(({ name }) => name === RECALL_TOOL));
+  if (made.length === 0) return earlier;
+
+  const now = { length, fingerprint: fingerprint(transcript, { from: 0, to: length }), format: request.format.id };
+  const rounds = [
+    ...earlier.map((lookup) => ({ place: lookup, messages: messagesOf(chat, lookup) })),
+    ...made.map((messages) => ({ place: now, messages })),
+  ];
+  const levelOf = (): number => {
+    const messages = rounds.flatMap(({ messages }) => messages);
+    const sizes = messages.flatMap(({ role, text }) => (role === 'tool' ? counter.text(text) : []));
+    const frames = sum(messages, (message) => counter.message(message)) - sum(sizes, Number);
+    return levelFor(sizes, lookupRoom(plan.budget, plan.fixed) - frames);
+  };
+  while (rounds.length > 1 && levelOf() < LEAST_TOKENS) rounds.shift();
+  const level = Math.max(LEAST_TOKENS, levelOf());
+  return rounds.map(({ place, messages }) => {
+    const kept = Number.isFinite(level) ? withResultsCut(chat, messages, level, wording) : messages;
+    return {
+      ...place,
+      messages: kept.map(({ json }) => json),
+      tokens: sum(kept, (message) => counter.message(message)),
+    };
+  });
+}

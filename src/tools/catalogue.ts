@@ -1,0 +1,74 @@
+import type { ClientTool } from '../formats/format.js';
+import { termsOf } from '../search/terms.js';
+import { WordIndex } from '../search/word-index.js';
+import { eachPaced } from '../support/pace.js';
+import { type Counter, OVERHEAD } from '../tokens/counter.js';
+import { shorten } from '../tokens/cut.js';
+
+/** A client's tools, ready to be searched. They are known by their places in its list. */
+export interface Catalogue {
+  readonly tools: readonly ClientTool[];
+  readonly places: ReadonlyMap<string, number>;
+  /** What each adds to a prompt. */
+  readonly costs: readonly number[];
+  readonly words: WordIndex;
+}
+
+/** A description says what the tool is for at its start, and goes on to rules for its use. */
+const READ_CHARACTERS = { description: 600, parameters: 400 } as const;
+/** How many times the words of a name count. */
+const NAME_WEIGHT = 3;
+
+/** What a tool is for, in a few sentences. */
+export function purposeOf({ name, description = '' }: ClientTool): string {
+  return `${name.replace(/[_.-]+/g, ' ')}: ${description.slice(0, READ_CHARACTERS.description)}`;
+}
+
+function searchTextOf(tool: ClientTool): string {
+  const properties = Object.entries(Object(Object(tool.parameters).properties));
+  const parameters = properties.map(([name, schema]) => `${name} ${Object(schema).description ?? ''}`).join(' ');
+  return `${`${tool.name} `.repeat(NAME_WEIGHT - 1)}${purposeOf(tool)} ${parameters.slice(0, READ_CHARACTERS.parameters)}`;
+}
+
+function* termsOfEach(tools: readonly ClientTool[]): Generator<number[]> {
+  for (const tool of tools) yield termsOf(searchTextOf(tool));
+}
+
+export async function catalogueOf(tools: readonly ClientTool[], counter: Counter): Promise<Catalogue> {
+  const costs: number[] = [];
+  await eachPaced(tools, ({ json }) =>
+    costs.push(counter.tools(JSON.stringify(JSON.parse(json))) - OVERHEAD.tools + 1),
+  );
+  const places = new Map(tools.map(({ name }, place) => [name, place]));
+  return { tools, places, costs, words: await new WordIndex().with(termsOfEach(tools)) };
+}
+
+/** Clients put an MCP server's name before those of its tools, and end it in one of these ways. */
+const FAMILY = [/^.+__/, /^[^.]+\./, /^[^_-]+[_-]/];
+
+/** The start that a name shares with those of related tools, or ''. */
+export function familyOf(name: string): string {
+  return FAMILY.map((pattern) => pattern.exec(name)?.[0]).find(Boolean) ?? '';
+}
+
+/**
+ * All names within `tokens`. Each is written out if there is room, since a model copies a name more surely than
+ * it puts one together. Else a family's start is written once, and at last only the families are named.
+ */
+export function listNames(names: readonly string[], tokens: number, counter: Counter): string {
+  const fits = (text: string): boolean => counter.recurring(text) <= tokens;
+  const whole = names.join(' ');
+  if (fits(whole)) return whole;
+  const families = new Map<string, string[]>();
+  for (const name of names) families.set(familyOf(name), [...(families.get(familyOf(name)) ?? []), name]);
+  const listed = (largest: number): string =>
+    Array.from(families, ([family, members]) => {
+      if (members.length === 1 || (family === '' && members.length <= largest)) return members.join(' ');
+      if (members.length > largest) return `${family}* (${members.length})`;
+      return `${family}{${members.map((name) => name.slice(family.length)).join(' ')}}`;
+    }).join(' ');
+  for (let largest = names.length; largest > 1; largest = Math.floor(largest * 0.7)) {
+    if (fits(listed(largest))) return listed(largest);
+  }
+  return shorten(listed(1), tokens, counter);
+}
