@@ -34,7 +34,11 @@ const counter = counterFor('gpt-4o');
 /** A small model may repeat itself without end. */
 const MODEL_TOKENS = 400;
 
-const posting = (body) => ({ method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) });
+const posting = (body) => ({
+  method: 'POST',
+  headers: { 'content-type': 'application/json' },
+  body: JSON.stringify(body),
+});
 
 /** The scenes' events and then routine sentences, up to the length asked for. It drops the details, as a model may. */
 function standInSummary(prompt) {
@@ -106,7 +110,10 @@ async function play(form) {
   let number = 0;
   for (const { messages, detail } of requestsOf(story, chat, form, options.named)) {
     const previous = seen.prompt;
-    const response = await fetch(`${proxy.origin}/v1/chat/completions`, posting({ model: 'story', messages, max_tokens: 300 }));
+    const response = await fetch(
+      `${proxy.origin}/v1/chat/completions`,
+      posting({ model: 'story', messages, max_tokens: 300 }),
+    );
     if (!response.ok) throw new Error(await response.text());
     await response.arrayBuffer();
     await services.queue.drained();

@@ -4,23 +4,23 @@ import { budgetFor } from '../compaction/budget.js';
 import { type Plan, WindowTooSmall } from '../compaction/plan.js';
 import type { Wording } from '../config/wording.js';
 import type { Conversation } from '../messages/conversation.js';
-import { fingerprint, goesOnFrom } from '../messages/fingerprint.js';
+import { fingerprint } from '../messages/fingerprint.js';
 import type { Call, Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
 import type { Offer } from '../session/usage.js';
-import type { Slot } from '../support/cache.js';
 import { shortHash } from '../support/hash.js';
 import { sum } from '../support/numbers.js';
 import { matchesPattern } from '../support/pattern.js';
 import { correctionOf } from '../tokens/correction.js';
 import { OVERHEAD } from '../tokens/counter.js';
 import { head } from '../tokens/cut.js';
-import { type Catalogue, catalogueOf, listNames } from '../tools/catalogue.js';
+import { type Catalogue, listNames } from '../tools/catalogue.js';
 import { answerLoad, fitsSchema, LOAD_TOOL, loadToolSchema } from '../tools/load.js';
-import { chooseOffer, costOf, filled, inOrderOf } from '../tools/offer.js';
+import { chooseOffer, costOf, filled, inOrderOf, isTight } from '../tools/offer.js';
 import type { Chat } from './chat.js';
 import type { ModelLimits } from './limits.js';
 import { type OwnTool, takesOwnTool } from './own-tools.js';
+import { catalogueFor, lastOffer, meaningOf } from './tool-state.js';
 
 /** The client's tools of one prompt, where some are held back. */
 export interface Deferral {
@@ -38,40 +38,14 @@ export interface Deferral {
 
 /** Tools are deferred only if they take more of the window than this. */
 const CROWDED = 1 / 3;
-/** Shares of what the instructions leave: for the list of names, and for all that the model loads in one request. */
+/** Shares of what the instructions leave: for the list of names, at most and at least, and for all that the model loads in one request. */
 const NAMES_SHARE = 0.5;
+const LEAST_NAMES_SHARE = 0.02;
 const LOADED_SHARE = 0.7;
 /** The tools that the kept history calls are added in steps of this share, since each step may fold some of those calls. */
 const CALLED_SHARE = 0.125;
 /** How far back the calls tell what the work is. */
 const RECENT_MESSAGES = 40;
-
-const CATALOGUE: Slot<Catalogue> = {
-  bytes: ({ tools, words }) => words.bytes + sum(tools, ({ json }) => 6 * json.length),
-};
-const OFFER: Slot<Offer> = { bytes: ({ names }) => 100 * names.length };
-
-async function catalogueFor({ services, caller, request, counter }: Chat): Promise<Catalogue> {
-  const owner = `tools:${shortHash(request.toolList.map(({ json }) => json).join())} ${caller.tenant}`;
-  const known = services.cache.get(CATALOGUE, owner, request.model);
-  const catalogue = known ?? (await catalogueOf(request.toolList, counter));
-  if (!known) services.cache.set(CATALOGUE, owner, catalogue, request.model);
-  return catalogue;
-}
-
-/** Keeps the offer, with what the model has loaded since, for the next request to this process. */
-export function keepOffer({ services, handle, loadedTools }: Chat, { offer }: Deferral): Offer {
-  const kept = { ...offer, names: [...new Set([...offer.names, ...loadedTools])] };
-  services.cache.set(OFFER, handle.owner, kept, offer.key);
-  return kept;
-}
-
-function lastOffer({ services, handle }: Chat, key: string, transcript: readonly Message[]): Offer | undefined {
-  const offers = [handle.usage.offer, services.cache.get(OFFER, handle.owner, key)];
-  const valid = offers.filter((offer): offer is Offer => offer?.key === key && goesOnFrom(transcript, offer));
-  // Another replica may have seen more of the chat.
-  return valid.sort((a, b) => a.seen - b.seen).at(-1);
-}
 
 const placesOf = ({ places }: Catalogue, names: Iterable<string>): number[] => [
   ...new Set([...names].flatMap((name) => places.get(name) ?? [])),
@@ -137,6 +111,58 @@ function unlessTooSmall<T>(attempt: () => T): T | undefined {
   }
 }
 
+/** The likely tools for this request, going on from those that its chat was offered last. */
+async function choose(
+  chat: Chat,
+  catalogue: Catalogue,
+  conversation: Conversation,
+  key: string,
+  room: number,
+): Promise<{ previous: number[]; chosen: number[]; offer: Omit<Offer, 'names'> }> {
+  const { counter, loadedTools } = chat;
+  const { transcript, instructions } = conversation;
+  const latest = outlineOf(transcript).turns.at(-1) ?? 0;
+  const [message, newest] = [transcript[latest], transcript.findLast(({ role }) => role === 'assistant')];
+  const sizeOf = (message: Message): number => counter.message(message) - counter.recurring(message.lead);
+  // A message that is larger than the window is cut or refused, whatever the tools are.
+  const asked = Math.min(message ? sizeOf(message) : 0, room / 2);
+  const tight = isTight(sum(transcript, sizeOf), room);
+  const turn = `${fingerprint(transcript, { from: 0, to: latest + 1 })} ${tight}`;
+  const last = lastOffer(chat, key, transcript);
+  const [previous, isNewTurn] = [placesOf(catalogue, last?.names ?? []), last?.turn !== turn];
+  const request = message?.text ?? '';
+  const chosen = chooseOffer({
+    ...{ catalogue, previous, isNewTurn, request },
+    required: [...alwaysOffered(chat), ...calledIn(catalogue, transcript.at(-1)?.role === 'tool' ? [newest] : [])],
+    isTight: tight,
+    room: room - asked,
+    remark: newest?.text,
+    instructions: instructions.map(({ text }) => text).join('\n'),
+    used: [...placesOf(catalogue, loadedTools), ...calledIn(catalogue, transcript.slice(-RECENT_MESSAGES))],
+    meaning: isNewTurn || loadedTools.size > 0 ? await meaningOf(chat, catalogue, request) : undefined,
+  });
+  const history = { length: latest, fingerprint: fingerprint(transcript, { from: 0, to: latest }) };
+  return { previous, chosen, offer: { key, ...history, turn, seen: transcript.length } };
+}
+
+interface Planned {
+  readonly planned: Plan;
+  readonly deferral: Deferral;
+}
+
+/** Adds the tools that the kept history calls, for as long as there is room for them at all. */
+function withCalled(found: Planned, step: number, attempt: (places: readonly number[]) => Planned): Planned {
+  const { catalogue, offered, tokens } = found.deferral;
+  const called = calledIn(
+    catalogue,
+    found.planned.prompt.map(({ message }) => message),
+  );
+  const missing = called.find((place) => !offered.includes(place));
+  if (missing === undefined) return found;
+  const next = unlessTooSmall(() => attempt(filled(catalogue, [...offered, missing], called, tokens + step)));
+  return next ? withCalled(next, step, attempt) : found;
+}
+
 /** Plans with the tools that are to be sent. `planWith` takes their cost, that of `load_tools` included. */
 export async function planWithTools(
   chat: Chat,
@@ -144,9 +170,8 @@ export async function planWithTools(
   conversation: Conversation,
   wording: Wording,
   planWith: (tools: number) => Plan,
-): Promise<{ planned: Plan; deferral?: Deferral }> {
+): Promise<Planned | { planned: Plan; deferral?: undefined }> {
   const { request, counter, profile } = chat;
-  const { transcript, instructions } = conversation;
   const withAll = (): Plan => planWith(counter.tools(request.tools));
   const room = roomIfCrowded(chat, limits, conversation);
   if (room === undefined) return { planned: withAll() };
@@ -157,68 +182,27 @@ export async function planWithTools(
   if (whole) return { planned: whole };
 
   const catalogue = await catalogueFor(chat);
-  const latest = outlineOf(transcript).turns.at(-1) ?? 0;
+  const loaderWith = (share: number): OwnTool | undefined =>
+    mayLoad ? loaderFor(chat, catalogue, wording, room, share * room) : undefined;
+  const loader = loaderWith(NAMES_SHARE);
   const key = shortHash(JSON.stringify([limits.window, profile.tools.keep, [...catalogue.places.keys()]]));
-  const turn = fingerprint(transcript, { from: 0, to: latest + 1 });
-  const last = lastOffer(chat, key, transcript);
-  const previous = placesOf(catalogue, last?.names ?? []);
-  const always = alwaysOffered(chat);
-  const newest = transcript.findLast(({ role }) => role === 'assistant');
-
-  const attempt = (loader: OwnTool | undefined, places: readonly number[]): { planned: Plan; deferral: Deferral } => {
+  const { previous, chosen, offer } = await choose(chat, catalogue, conversation, key, room - (loader?.tokens ?? 0));
+  const attempt = (loader: OwnTool | undefined, places: readonly number[]): Planned => {
     const offered = inOrderOf(previous, places);
     const tokens = OVERHEAD.tools + costOf(catalogue, offered);
     const names = offered.map((place) => catalogue.tools[place]?.name ?? '');
     const deferred = catalogue.tools.flatMap(({ name }, place) => (offered.includes(place) ? [] : name));
-    const history = { length: latest, fingerprint: fingerprint(transcript, { from: 0, to: latest }) };
-    const offer = { key, ...history, turn, seen: transcript.length, names };
-    return {
-      planned: planWith(tokens + (loader?.tokens ?? 0)),
-      deferral: { catalogue, offered, tokens, deferred, loader, offer },
-    };
+    const deferral = { catalogue, offered, tokens, deferred, loader, offer: { ...offer, names } };
+    return { planned: planWith(tokens + (loader?.tokens ?? 0)), deferral };
   };
-  const loaderWith = (share: number): OwnTool | undefined =>
-    mayLoad ? loaderFor(chat, catalogue, wording, room, share * room) : undefined;
-
-  const loader = loaderWith(NAMES_SHARE);
-  const message = transcript[latest];
-  // A message that is larger than the window is cut or refused, whatever the tools are.
-  const asked = Math.min(message ? counter.message(message) - counter.text(message.reminders) : 0, room / 2);
-  const chosen = chooseOffer({
-    catalogue,
-    previous,
-    required: [...always, ...calledIn(catalogue, transcript.at(-1)?.role === 'tool' ? [newest] : [])],
-    isNewTurn: last?.turn !== turn,
-    room: room - (loader?.tokens ?? 0) - asked,
-    request: message?.text ?? '',
-    remark: newest?.text,
-    instructions: instructions.map(({ text }) => text).join('\n'),
-    used: [
-      ...new Set([
-        ...placesOf(catalogue, chat.loadedTools),
-        ...calledIn(catalogue, transcript.slice(-RECENT_MESSAGES)),
-      ]),
-    ],
-  });
 
   // Before anyone is refused, the likely tools give way, and then the list of names.
-  let found =
+  const found =
     unlessTooSmall(() => attempt(loader, chosen)) ??
-    unlessTooSmall(() => attempt(loader, always)) ??
-    attempt(loaderWith(0), always);
-  for (;;) {
-    const { offered, loader } = found.deferral;
-    const called = calledIn(
-      catalogue,
-      found.planned.prompt.map(({ message }) => message),
-    );
-    const missing = called.find((place) => !offered.includes(place));
-    if (missing === undefined) return found;
-    const more = filled(catalogue, [...offered, missing], called, found.deferral.tokens + CALLED_SHARE * room);
-    const next = unlessTooSmall(() => attempt(loader, more));
-    if (!next) return found;
-    found = next;
-  }
+    unlessTooSmall(() => attempt(loader, alwaysOffered(chat))) ??
+    attempt(loaderWith(LEAST_NAMES_SHARE), alwaysOffered(chat));
+  if (found.deferral.deferred.length === 0) return { planned: withAll() };
+  return withCalled(found, CALLED_SHARE * room, (places) => attempt(found.deferral.loader, places));
 }
 
 /** Whether this is a call of a deferred tool with arguments that the client would refuse. */

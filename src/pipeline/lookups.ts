@@ -1,16 +1,24 @@
 /** What the model looks up stays in the prompt for the rest of its turn, though the client never sees it. */
 
 import type { Budget } from '../compaction/budget.js';
+import type { Plan } from '../compaction/plan.js';
 import { cutMiddle, levelFor } from '../compaction/shorten.js';
 import type { Wording } from '../config/wording.js';
 import { fingerprint, goesOnFrom } from '../messages/fingerprint.js';
 import { callAnswered, type Message } from '../messages/message.js';
 import type { PromptMessage } from '../messages/prompt-message.js';
 import { RECALL_TOOL } from '../recall/tool.js';
-import type { Lookup } from '../session/usage.js';
+import type { Additions, Lookup } from '../session/usage.js';
 import { sum } from '../support/numbers.js';
 import type { Chat } from './chat.js';
-import type { PreparedPrompt } from './prompt.js';
+
+/** The prompt after which the model made its calls. */
+interface Sent {
+  readonly transcript: readonly Message[];
+  readonly plan: Plan;
+  readonly additions: Additions;
+  readonly wording: Wording;
+}
 
 /** Less of a result than this is not worth its call. */
 const LEAST_TOKENS = 96;
@@ -58,7 +66,7 @@ function withResultsCut(chat: Chat, round: readonly Message[], tokens: number, w
 }
 
 /** The turn's look-ups with those among `ownMessages`. If they are too large, results are cut, and then the oldest go. */
-export function keptLookups(chat: Chat, prepared: PreparedPrompt, ownMessages: readonly Message[]): Lookup[] {
+export function keptLookups(chat: Chat, prepared: Sent, ownMessages: readonly Message[]): Lookup[] {
   const { counter, request } = chat;
   const { transcript, plan, additions, wording } = prepared;
   const [earlier = [], length] = [additions.lookups, transcript.length];

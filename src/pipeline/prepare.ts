@@ -6,9 +6,9 @@ import { ASSUMED_WINDOW } from '../summarizer/model.js';
 import { standingHeaders } from '../upstream/headers.js';
 import { ADDITIONS } from './additions.js';
 import { type Chat, memoryOwner } from './chat.js';
-import { keepOffer } from './deferral.js';
 import type { ModelLimits } from './limits.js';
 import { fit, type PreparedPrompt } from './prompt.js';
+import { keepOffer } from './tool-state.js';
 
 /** Undefined if no model is to write, or there is nothing to write about. */
 export function summaryJobFor(
@@ -79,7 +79,7 @@ export async function prepare(chat: Chat, limits: ModelLimits): Promise<Prepared
   const { additions, deferral, isOversize } = prepared;
   if (isOversize) chat.warnings.add('message_folded');
   if (deferral && !deferral.loader && chat.request.namedTools.length === 0) chat.warnings.add('tools_left_out');
-  if (deferral) keepOffer(chat, deferral);
+  if (deferral) keepOffer(chat, deferral.offer);
   if (hides(layout) || chat.profile.memory.enabled)
     services.cache.set(ADDITIONS, handle.owner, additions, additions.turn);
   return prepared;

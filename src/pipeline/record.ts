@@ -18,11 +18,12 @@ import { joinObject } from '../support/json.js';
 import { sum } from '../support/numbers.js';
 import { ADDITIONS } from './additions.js';
 import { type Chat, memoryOwner } from './chat.js';
-import { deferredOf, keepOffer } from './deferral.js';
+import { deferredOf } from './deferral.js';
 import type { Exchange } from './exchange.js';
 import type { PreparedPrompt } from './prompt.js';
 import { embedderFor } from './search.js';
 import { inBackground } from './services.js';
+import { embedTools, keepOffer } from './tool-state.js';
 
 const TITLE_CHARACTERS = 80;
 
@@ -123,7 +124,8 @@ export function record(chat: Chat, prepared: PreparedPrompt, exchange?: Exchange
   // The chat's next request goes on from these, even if there is no session to keep them.
   const additions = exchange?.additions ?? prepared.additions;
   if (additions.lookups) services.cache.set(ADDITIONS, handle.owner, additions, additions.turn);
-  const carried = { additions, offer: exchange && prepared.deferral && keepOffer(chat, prepared.deferral) };
+  const carried = { additions, offer: exchange && prepared.deferral && keepOffer(chat, prepared.deferral.offer) };
+  if (prepared.deferral) embedTools(chat, prepared.deferral.catalogue);
   if (!handle.exists || handle.fault) return;
   // Both are queued now, so that the session's next request finds them done.
   if (!handle.isStored) inBackground(services, handle.update());

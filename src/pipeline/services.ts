@@ -7,6 +7,7 @@ import { Embeddings } from '../recall/embeddings.js';
 import { RecallIndexes } from '../recall/indexes.js';
 import { Rules } from '../rules/rules.js';
 import { LocalModel } from '../search/model/local-model.js';
+import { VectorSearch } from '../search/vector-search.js';
 import { type SessionStorage, sessionStorage } from '../session/storage.js';
 import { openStore } from '../store/open.js';
 import { type Store, StoreError } from '../store/store.js';
@@ -29,6 +30,7 @@ export interface Services extends Config, SessionStorage {
   readonly indexes: RecallIndexes;
   readonly embeddings: Embeddings;
   readonly localModel: LocalModel;
+  readonly toolVectors: VectorSearch;
   readonly rules: Rules;
   readonly memories: Memories;
   /** Closes the store too, unless it was given. */
@@ -63,6 +65,7 @@ export function openServices(config: Config, log: Logger, options: ServiceOption
     summaryWorker: new SummaryWorker(shared),
     indexes: new RecallIndexes(cache),
     embeddings: new Embeddings(store, cache, log),
+    toolVectors: new VectorSearch(store, cache, log),
     rules: new Rules(settings, log),
     async close() {
       await shared.queue.close();

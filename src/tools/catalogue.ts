@@ -11,6 +11,8 @@ export interface Catalogue {
   readonly places: ReadonlyMap<string, number>;
   /** What each adds to a prompt. */
   readonly costs: readonly number[];
+  /** The MCP server that each one's name begins with, or ''. */
+  readonly servers: readonly string[];
   readonly words: WordIndex;
 }
 
@@ -18,6 +20,7 @@ export interface Catalogue {
 const READ_CHARACTERS = { description: 600, parameters: 400 } as const;
 /** How many times the words of a name count. */
 const NAME_WEIGHT = 3;
+const SERVER = /^.+__/;
 
 /** What a tool is for, in a few sentences. */
 export function purposeOf({ name, description = '' }: ClientTool): string {
@@ -40,11 +43,12 @@ export async function catalogueOf(tools: readonly ClientTool[], counter: Counter
     costs.push(counter.tools(JSON.stringify(JSON.parse(json))) - OVERHEAD.tools + 1),
   );
   const places = new Map(tools.map(({ name }, place) => [name, place]));
-  return { tools, places, costs, words: await new WordIndex().with(termsOfEach(tools)) };
+  const servers = tools.map(({ name }) => SERVER.exec(name)?.[0] ?? '');
+  return { tools, places, costs, servers, words: await new WordIndex().with(termsOfEach(tools)) };
 }
 
 /** Clients put an MCP server's name before those of its tools, and end it in one of these ways. */
-const FAMILY = [/^.+__/, /^[^.]+\./, /^[^_-]+[_-]/];
+const FAMILY = [SERVER, /^[^.]+\./, /^[^_-]+[_-]/];
 
 /** The start that a name shares with those of related tools, or ''. */
 export function familyOf(name: string): string {

@@ -15,26 +15,18 @@ export interface Evidence {
   readonly meaning?: Scores | undefined;
 }
 
-export const T = {
-  clause: 0.6,
-  remark: 0.3,
-  named: 0.15,
-  near: 0.5,
-  reach: 6,
-  used: 0.5,
-  thrift: 0.3,
-  like: 0,
-  start: 0.4,
-  step: 0.15,
-  most: 0.55,
-  meaning: 1,
-};
+/** What each kind of evidence adds to a tool's worth, where the best match with the whole request adds 1. */
+export const WEIGHTS = { clause: 0.6, meaning: 1, remark: 0.3, named: 0.15, nearMatch: 1.5, nearUsed: 2.5 };
+/** Over how many places in the list kinship fades, and the least that it is for two tools of one server. */
+const KIN = { places: 6, least: 0.2 } as const;
+/** A tool that costs ten times as much must be twice as likely. */
+const THRIFT = 0.3;
 const MOST_CLAUSES = 12;
 const MOST_USED = 3;
 /** A request names things, and tools are described by the kinds of thing that they take. */
 const KINDS: readonly (readonly [RegExp, string])[] = [
-  [/\bhttps?:\/\/|\bwww\.|\blocalhost\b/, 'open url page'],
-  [/(?<![\w/:.])(?:~?\/[\w.-]+\/[\w.-]|[\w-]+\.(?!com|org|net)[a-z]{1,4}\b)/, 'read write edit file'],
+  [/\bhttps?:\/\/|\bwww\.|\blocalhost\b/, 'navigate fetch url'],
+  [/(?<![\w/:.])(?:~?\/[\w.-]+\/[\w.-]|[\w-]+\.(?!com|org|net)[a-z]{1,4}\b)/, 'read write edit file directory'],
 ];
 
 /** Scores from 0 to 1. Words that say little give little, even to the tool that matches them best. */
@@ -55,15 +47,21 @@ function clausesOf(request: string): string[] {
   return [...clauses.filter((_, place) => place < half || place >= clauses.length - half), ...kinds];
 }
 
-/** Clients list their tools server by server, so those that work together stand near each other. */
-function nearby(scores: readonly number[], place: number): number {
+/** From 0 to 1, how likely two tools are to be used together. Clients list them server by server, and topic by topic. */
+function kinship({ servers }: Catalogue, one: number, other: number): number {
+  if (servers[one] !== servers[other]) return 0;
+  return Math.max(servers[one] ? KIN.least : 0, Math.exp(-Math.abs(one - other) / KIN.places));
+}
+
+/** How well the tools around this one match, where a few good matches count for more than many poor ones. */
+function nearby(catalogue: Catalogue, scores: readonly number[], place: number): number {
   let [total, weights] = [0, 0];
-  for (let at = Math.max(0, place - 2 * T.reach); at <= Math.min(scores.length - 1, place + 2 * T.reach); at++) {
-    const weight = Math.exp(-Math.abs(at - place) / T.reach);
-    total += weight * (scores[at] ?? 0);
+  for (let at = Math.max(0, place - 3 * KIN.places); at <= Math.min(scores.length - 1, place + 3 * KIN.places); at++) {
+    const weight = kinship(catalogue, place, at);
+    total += weight * (scores[at] ?? 0) ** 2;
     weights += weight;
   }
-  return total / weights;
+  return Math.sqrt(total / weights);
 }
 
 /** How well each tool's own words and meaning match the request. */
@@ -73,7 +71,7 @@ export function matches(catalogue: Catalogue, { request, meaning }: Evidence): n
   const bestClause = (place: number): number => Math.max(0, ...clauses.map((scores) => scores[place] ?? 0));
   return Array.from(
     whole,
-    (score, place) => score + T.clause * bestClause(place) ** 2 + T.meaning * (meaning?.[place] ?? 0),
+    (score, place) => score + WEIGHTS.clause * bestClause(place) ** 2 + WEIGHTS.meaning * (meaning?.[place] ?? 0),
   );
 }
 
@@ -84,14 +82,13 @@ export function rankTools(catalogue: Catalogue, evidence: Evidence): number[] {
   const named = new Set(instructions.toLowerCase().match(/[\w-]+/g));
   const own = matches(catalogue, evidence).map((score, place) => {
     const isNamed = named.has(catalogue.tools[place]?.name.toLowerCase() ?? '');
-    return score + T.remark * (remarked[place] ?? 0) + T.named * Number(isNamed);
+    return score + WEIGHTS.remark * (remarked[place] ?? 0) + WEIGHTS.named * Number(isNamed);
   });
   const recent = used.slice(0, MOST_USED);
-  const strong = own.map((score) => score ** 2);
   const worth = own.map((score, place) => {
-    const beside = Math.max(0, ...recent.map((at, age) => Math.exp(-Math.abs(at - place) / T.reach - age / 4)));
-    const likelihood = 0.01 + score + T.near * Math.sqrt(nearby(strong, place)) + T.used * beside;
-    return likelihood / (catalogue.costs[place] ?? 1) ** T.thrift;
+    const beside = Math.max(0, ...recent.map((at, age) => kinship(catalogue, at, place) * Math.exp(-age / 4)));
+    const likelihood = 0.01 + score + WEIGHTS.nearMatch * nearby(catalogue, own, place) + WEIGHTS.nearUsed * beside;
+    return likelihood / (catalogue.costs[place] ?? 1) ** THRIFT;
   });
   return [...worth.keys()].sort((a, b) => (worth[b] ?? 0) - (worth[a] ?? 0));
 }

@@ -96,7 +96,8 @@ export function judgeWindow({ kind, window, served }: ModelInfo): Finding {
   const source = served === undefined ? 'which the server does not confirm' : `of ${grouped(served)} that are served`;
   const text = `${grouped(window)} tokens, ${served === window ? 'as served' : source}`;
   if (window > SMALL_WINDOW) return ok('Window', text);
-  const advice = served !== undefined && served > window ? 'Raise or remove the window in the config.' : raiseWindow(ROOMY_WINDOW);
+  const advice =
+    served !== undefined && served > window ? 'Raise or remove the window in the config.' : raiseWindow(ROOMY_WINDOW);
   return note('Window', `${text}: little of a chat stays word for word`, advice);
 }
 

@@ -71,6 +71,11 @@ export function Ring({ latest }: { latest: Latest }): VNode {
           </div>
         ))}
       </dl>
+      {latest.deferred && (
+        <p class="muted" title={latest.deferred.names.join(', ')}>
+          Deferred: {number(latest.deferred.names.length)} tools, of {number(latest.deferred.tokens)} tokens.
+        </p>
+      )}
       <small class="muted">
         Parts are by Pleat's count. The prompt came to {number(promptTokens)} and the reply to{' '}
         {number(completionTokens)}.

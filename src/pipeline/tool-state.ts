@@ -1,0 +1,65 @@
+/** What Pleat knows of a client's tools between requests. */
+
+import { goesOnFrom } from '../messages/fingerprint.js';
+import type { Message } from '../messages/message.js';
+import type { Scores } from '../search/bm25.js';
+import { fuse } from '../search/fusion.js';
+import type { Offer } from '../session/usage.js';
+import type { Slot } from '../support/cache.js';
+import { shortHash } from '../support/hash.js';
+import { sum } from '../support/numbers.js';
+import { type Catalogue, catalogueOf, purposeOf } from '../tools/catalogue.js';
+import type { Chat } from './chat.js';
+import { embedderFor } from './search.js';
+import { inBackground } from './services.js';
+
+const CATALOGUE: Slot<Catalogue> = {
+  bytes: ({ tools, words }) => words.bytes + sum(tools, ({ json }) => 6 * json.length),
+};
+const OFFER: Slot<Offer> = { bytes: ({ names }) => 100 * names.length };
+
+/** All of a tenant's chats with the same tools share it. */
+export async function catalogueFor({ services, caller, request, counter }: Chat): Promise<Catalogue> {
+  const owner = `catalogue:${shortHash(request.toolList.map(({ json }) => json).join())} ${caller.tenant}`;
+  const known = services.cache.get(CATALOGUE, owner, request.model);
+  const catalogue = known ?? (await catalogueOf(request.toolList, counter));
+  if (!known) services.cache.set(CATALOGUE, owner, catalogue, request.model);
+  return catalogue;
+}
+
+const corpusOf = ({ caller }: Chat, { tools }: Catalogue) => ({
+  folder: `tools:${shortHash(caller.tenant)}`,
+  documents: tools,
+  textOf: purposeOf,
+});
+
+/** How near each tool is to `query` in meaning. Undefined until `embedTools` has made their vectors. */
+export async function meaningOf(chat: Chat, catalogue: Catalogue, query: string): Promise<Scores | undefined> {
+  const embedder = chat.handle.fault ? undefined : embedderFor(chat);
+  const similarity =
+    embedder && (await chat.services.toolVectors.similarity({ ...embedder, ...corpusOf(chat, catalogue) }, query));
+  return similarity && fuse(new Float32Array(similarity.length), similarity);
+}
+
+export function embedTools(chat: Chat, catalogue: Catalogue): void {
+  const [{ services }, embedder] = [chat, embedderFor(chat)];
+  if (!embedder || chat.handle.fault) return;
+  inBackground(
+    services,
+    services.toolVectors.catchUp({ ...embedder, ...corpusOf(chat, catalogue) }, async () => true),
+  );
+}
+
+/** Keeps the offer, with what the model has loaded since, for the chat's next request to this process. */
+export function keepOffer({ services, handle, loadedTools }: Chat, offer: Offer): Offer {
+  const kept = { ...offer, names: [...new Set([...offer.names, ...loadedTools])] };
+  services.cache.set(OFFER, handle.owner, kept, offer.key);
+  return kept;
+}
+
+export function lastOffer({ services, handle }: Chat, key: string, transcript: readonly Message[]): Offer | undefined {
+  const offers = [handle.usage.offer, services.cache.get(OFFER, handle.owner, key)];
+  const valid = offers.filter((offer): offer is Offer => offer?.key === key && goesOnFrom(transcript, offer));
+  // Another replica may have seen more of the chat.
+  return valid.sort((a, b) => a.seen - b.seen).at(-1);
+}
