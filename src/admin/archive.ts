@@ -1,12 +1,13 @@
 import { z } from 'zod';
-import { type StoredMessage, storedMessageSchema } from '../formats/index.js';
+import { formatNamed, type StoredMessage, storedMessageSchema } from '../formats/index.js';
+import type { Message } from '../messages/message.js';
 import { decode, encode } from '../session/encoding.js';
 import { BACKUP } from '../session/salvage.js';
 import { folderOf, type Session } from '../session/session.js';
 import type { Opened } from '../session/sessions.js';
 import type { SessionStorage } from '../session/storage.js';
 import { messageName } from '../session/transcripts.js';
-import { UNUSED, usageSchema } from '../session/usage.js';
+import { promptSchema, UNUSED, usageSchema } from '../session/usage.js';
 import type { Changes, Store } from '../store/store.js';
 import { type Archive, ArchiveError, hasOwnField, readArchive, writeArchive } from './archive-file.js';
 import { markdownOf } from './markdown.js';
@@ -46,13 +47,27 @@ export async function exportJson(
   });
 }
 
+/** Only the last forwarded prompt holds them. */
+async function instructionsOf(store: Store, key: string): Promise<Message[]> {
+  const [text] = await store.read(folderOf(key), ['prompt']);
+  const { format, messages = [] } = decode(promptSchema, text) ?? {};
+  const instructions: Message[] = [];
+  for (const part of messages) {
+    const message = typeof part === 'string' ? formatNamed(format).readMessage(part) : undefined;
+    if (message?.role !== 'system') break;
+    instructions.push(message);
+  }
+  return instructions;
+}
+
 /** The session for a person to read. Undefined if there is none. */
 export async function exportMarkdown(
-  { sessions, transcripts }: Pick<SessionStorage, 'sessions' | 'transcripts'>,
+  { store, sessions, transcripts }: Pick<SessionStorage, 'store' | 'sessions' | 'transcripts'>,
   key: string,
 ): Promise<string | undefined> {
   const opened = await sessions.open(key);
-  return opened && markdownOf(opened, await transcripts.load(key, opened.usage.shelf));
+  if (!opened) return undefined;
+  return markdownOf(opened, await transcripts.load(key, opened.usage.shelf), await instructionsOf(store, key));
 }
 
 /** All of a folder but what `Sessions` writes: the head, its checkpoints and its chapters. */
@@ -85,7 +100,7 @@ export async function importJson(
     if (old && !replace) throw exists;
     return session;
   };
-  await sessions.update(key, change, contentsOf(archive, before.keys()));
+  await sessions.update(key, change, { records: () => contentsOf(archive, before.keys()), listed: true });
   // The import is done even if an old link stays, since links expire.
   const stale = (decode(foldersSchema, before.get('anchors')) ?? []).filter((folder) => !archive.anchors[folder]);
   await Promise.allSettled(stale.map((folder) => link(folder, null)));

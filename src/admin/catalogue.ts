@@ -24,6 +24,24 @@ export async function listSessions(storage: Listing, offset: number, limit: numb
   return found;
 }
 
+/** The same for sessions whose title, id, tenant or model holds each word of `query`. */
+export async function searchSessions(
+  storage: Listing,
+  query: string,
+  offset: number,
+  limit: number,
+): Promise<Opened[]> {
+  const plain = (text: string): string => text.normalize('NFKC').toLowerCase();
+  const words = plain(query).split(/\s+/);
+  const found: Opened[] = [];
+  for await (const opened of sessionsFrom(storage, 0, Number.POSITIVE_INFINITY)) {
+    const { session, usage } = opened;
+    const text = plain([usage.title, session.id, session.tenant, usage.latest?.model].join('\n'));
+    if (words.every((word) => text.includes(word)) && found.push(opened) === offset + limit) break;
+  }
+  return found.slice(offset);
+}
+
 /** The session with this key, else every tenant's session with this id. */
 export async function findSessions(storage: Listing, name: string): Promise<Opened[]> {
   const byKey = /^[\w-]{22}$/.test(name) ? await storage.sessions.open(name) : undefined;

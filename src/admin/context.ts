@@ -1,13 +1,16 @@
 import type { Chapter } from '../compaction/chapter.js';
 import { type Profile, policySchema } from '../config/profile.js';
 import type { Message } from '../messages/message.js';
+import { label } from '../messages/range.js';
 import { chooseProfile } from '../pipeline/options.js';
 import type { Services } from '../pipeline/services.js';
 import { placed } from '../session/edits.js';
 import type { Session } from '../session/session.js';
 import type { Opened } from '../session/sessions.js';
+import { versionOf } from '../session/undo.js';
 import type { TranscriptHead } from '../session/usage.js';
-import { ApiError } from '../support/api-error.js';
+import { ApiError, requireVersion } from '../support/api-error.js';
+import { textOfSummary } from './markdown.js';
 
 /** A session laid out for a person to read and change, outside any chat request. */
 export interface EditContext extends Opened {
@@ -20,7 +23,7 @@ export interface EditContext extends Opened {
   readonly profile: Profile;
 }
 
-function noSession(): ApiError {
+export function noSession(): ApiError {
   return new ApiError(404, 'session_not_found', 'There is no such session. It may have been deleted, or have expired.');
 }
 
@@ -35,32 +38,47 @@ export function transcriptHeadOf({ settings }: Services, { usage }: Opened): Tra
   return settings.store.transcripts ? usage.shelf : null;
 }
 
-export function profileOf(services: Services, { session, usage: { latest } }: Opened): Profile {
-  const named = (policy?: Profile['policy']): Profile =>
-    chooseProfile(services, { profile: undefined, policy, recall: undefined }, [session.profile, latest?.profile]);
+/** The modes of the latest request's header and of its key or model, which the next request is expected to share. */
+export function modesOf({ usage: { latest }, session }: Opened): { asked: string | null; usual: string | undefined } {
+  // An earlier release stored only the mode that was used.
+  return latest?.modes ?? { asked: null, usual: latest?.profile === session.profile ? undefined : latest?.profile };
+}
+
+export function profileOf(services: Services, opened: Opened): Profile {
+  const [{ latest }, { asked, usual }] = [opened.usage, modesOf(opened)];
   // A policy other than its profile's came from a header, which the client will send again.
   const isOverride = latest && latest.policy !== services.profiles.find(latest.profile)?.policy;
-  return named(isOverride ? policySchema.safeParse(latest.policy).data : undefined);
+  const policy = isOverride ? policySchema.safeParse(latest.policy).data : undefined;
+  const names = [asked, opened.session.profile, usual];
+  return chooseProfile(services, { profile: undefined, policy, recall: undefined }, names);
 }
 
 export async function openEditContext(services: Services, key: string): Promise<EditContext> {
-  const opened = await findSession(services, key);
+  const [opened] = await Promise.all([findSession(services, key), services.wording.refresh()]);
   const head = transcriptHeadOf(services, opened);
   const transcript = await services.transcripts.load(key, head);
   const received = transcript.slice(0, head?.received);
   return { ...opened, services, transcript, received, profile: profileOf(services, opened) };
 }
 
-/** Stores a change, which is given the session as it is by then, and may be called more than once. */
-export async function commit({ services, key }: EditContext, change: (session: Session) => Session): Promise<Session> {
-  const session = await services.sessions.update(key, (now) => now && change(now));
-  if (!session) throw noSession();
-  return session;
+/** The same context, were the session as given. */
+export function withSession(context: EditContext, session: Session): EditContext {
+  return { ...context, session, profile: profileOf(context.services, { ...context, session }) };
 }
 
-export function findSummary(session: Session, transcript: readonly Message[], id: string): Chapter {
+/** Names a summary, and the version of it that a person saw. */
+export interface Seen {
+  readonly id: string;
+  readonly version?: string | undefined;
+}
+
+export const nameOf = (summary: Chapter): string => `${summary.draft ? 'draft' : summary.kind} ${label(summary)}`;
+
+export function findSummary(session: Session, transcript: readonly Message[], { id, version }: Seen): Chapter {
   const summary = placed(session, transcript).find((chapter) => chapter.id === id);
   if (!summary) throw new ApiError(404, 'summary_not_found', 'This session has no such chapter or arc any more.');
+  const text = [summary.title, textOfSummary(summary)].join('\n\n').trim();
+  requireVersion(version, `The ${nameOf(summary)}`, { version: versionOf(summary), text });
   return summary;
 }
 

@@ -1,109 +1,100 @@
-import type { Chapter } from '../compaction/chapter.js';
-import { spanOf } from '../messages/fingerprint.js';
-import type { Range } from '../messages/range.js';
-import {
-  amended,
-  clear,
-  compacted,
-  compactionEnd,
-  file,
-  pin,
-  placed,
-  replace,
-  unfold,
-  withUnreplaced,
-} from '../session/edits.js';
+import { label } from '../messages/range.js';
+import { NOTE_UNUSED } from '../pipeline/compact.js';
+import { adopt, amended, compacted, compactionEnd, file, pin, placed, unfold } from '../session/edits.js';
 import type { Session } from '../session/session.js';
-import { chapterId } from '../summarizer/write.js';
 import { ApiError } from '../support/api-error.js';
-import { commit, type EditContext, requireCompaction, requireTranscript } from './context.js';
-import { forecast } from './forecast.js';
+import type { Decision } from './changes.js';
+import { type EditContext, modesOf, requireCompaction, requireTranscript } from './context.js';
+import { warning } from './effects.js';
 import { foldable, type Numbers, rangeIn, refuseOverPerson } from './ranges.js';
-import { type Warning, warnIfCrowded, warnIfUnread } from './warnings.js';
-import { NotWritten, type WriteOptions, writeAll, writeOne } from './writing.js';
+import { NotWritten, summaryOf, type WriteOptions, writeOne, writeUpTo } from './writing.js';
 
-/** What a person decides about a session's messages. Each operation gives a warning if it fell short. */
+/** What a person decides about a session's messages. */
 
 function digestStandsIn(reason: string): string {
-  return `Folded, but with a digest, since the model wrote no summary: ${reason}.`;
+  return `Folded, but with a digest or earlier summaries, since the model wrote none: ${reason}.`;
 }
 
-export async function compactNow(context: EditContext, options: WriteOptions): Promise<Warning> {
+export async function compactNow(context: EditContext, options: WriteOptions): Promise<Decision> {
   requireCompaction(context);
   const { transcript, received, profile } = context;
-  const to = compactionEnd(received, profile);
-  if (to === 0) {
+  const range = { from: 0, to: compactionEnd(received, profile) };
+  if (range.to === 0) {
     const message = `The last ${profile.fold.keepTurns} turns always stay, and there are no others yet.`;
     throw new ApiError(409, 'nothing_to_fold', message);
   }
-  const rewriteFrom = options.note ? ((await forecast(context))?.layout.frontier ?? 0) : undefined;
-  const earlier = options.note ? context.session.chapters : [];
-  await commit(context, (session) => compacted(session, transcript, to, rewriteFrom));
-  const failure = await writeAll(context, { from: 0, to }, options);
-  // A request that came meanwhile has folded with the digest, and would keep it.
-  await commit(context, (session) => amended(withUnreplaced(session, transcript, earlier)));
-  return failure && `${digestStandsIn(failure)} It tries again after the session's next chat.`;
+  const { rewritten, failure, isNoteUnused } = await writeUpTo(context, range.to, options);
+  return {
+    title: `Compact ${label(range)}`,
+    range,
+    ids: context.session.chapters.map(({ id }) => id),
+    change: (session) => compacted(session, transcript, range.to, rewritten),
+    effects: [
+      ...(failure ? [`${digestStandsIn(failure)} It tries again after the session's next chat.`] : []),
+      ...(isNoteUnused ? [NOTE_UNUSED] : []),
+    ].map(warning),
+  };
 }
 
-/** The session with a new chapter in place of the model's summaries that overlap it, and its range folded. */
-export function withFiled({ transcript }: EditContext, session: Session, chapter: Chapter): Session {
-  refuseOverPerson(placed(session, transcript), chapter);
-  return file(replace(clear(session, transcript, chapter), transcript, chapter), transcript, chapter);
-}
-
-function ownChapter({ transcript }: EditContext, range: Range, title: string, story: string): Chapter {
-  const span = spanOf(transcript, range);
-  const content = { title, story, facts: [], topics: [], state: '' };
-  const state = { origin: 'person', draft: false, unbound: false, model: '', writtenAt: Date.now() } as const;
-  return { ...span, ...content, ...state, id: chapterId('chapter', span), kind: 'chapter' };
+interface Filing extends Numbers {
+  readonly title?: string | undefined;
+  readonly story?: string | undefined;
 }
 
 /** Folds a range into one chapter: the model's, or the person's own `story`. */
-export async function fileRange(
-  context: EditContext,
-  {
-    title = '',
-    story,
-    ...numbers
-  }: Numbers & { readonly title?: string | undefined; readonly story?: string | undefined },
-  options: WriteOptions,
-): Promise<Warning> {
+export async function fileRange(context: EditContext, filing: Filing, options: WriteOptions): Promise<Decision> {
   requireCompaction(context);
   const { transcript, received } = context;
-  const range = foldable(received, rangeIn(transcript, numbers));
+  const range = foldable(received, rangeIn(transcript, filing));
   refuseOverPerson(placed(context.session, transcript), range);
+  const [task, title] = [{ kind: 'chapter', range } as const, `File ${label(range)}`];
   try {
-    const chapter = story
-      ? ownChapter(context, range, title, story)
-      : await writeOne(context, { kind: 'chapter', range }, options);
-    const titled = { ...chapter, title: title || chapter.title };
-    const session = await commit(context, (session) => withFiled(context, session, titled));
-    return story ? warnIfUnread(context, session, chapter.id) : undefined;
+    const chapter = filing.story ? summaryOf(context, task, filing.story) : await writeOne(context, task, options);
+    const change = (session: Session): Session => {
+      refuseOverPerson(placed(session, transcript), range);
+      return file(adopt(session, transcript, { ...chapter, title: filing.title || chapter.title }), transcript, range);
+    };
+    return { title, range, change };
   } catch (error) {
     if (!(error instanceof NotWritten) || options.signal.aborted) throw error;
-    await commit(context, (session) => file(session, transcript, range));
-    return digestStandsIn(error.reason);
+    const effects = [warning(digestStandsIn(error.reason))];
+    return { title, range, change: (session) => file(session, transcript, range), effects };
   }
 }
 
-export async function bringBack(context: EditContext, numbers: Numbers): Promise<Warning> {
+export function bringBack(context: EditContext, numbers: Numbers): Decision {
   requireCompaction(context);
   const range = rangeIn(context.transcript, numbers);
-  return warnIfCrowded(context, await commit(context, (session) => unfold(session, context.transcript, range)), range);
+  return {
+    title: `Bring back ${label(range)}`,
+    range,
+    change: (session) => unfold(session, context.transcript, range),
+  };
 }
 
-export async function setPin(context: EditContext, number: number, isPinned: boolean): Promise<void> {
+export function setPin(context: EditContext, number: number, isPinned: boolean): Decision {
   requireTranscript(context);
-  const { from } = rangeIn(context.transcript, { first: number, last: number });
-  await commit(context, (session) => pin(session, context.transcript, from, isPinned));
+  const range = rangeIn(context.transcript, { first: number, last: number });
+  return {
+    title: `${isPinned ? 'Pin' : 'Unpin'} ${label(range)}`,
+    // What an unpinning folds is what was asked for, and what a pin folds is not.
+    ...(isPinned && { range }),
+    change: (session) => pin(session, context.transcript, range.from, isPinned),
+  };
 }
 
 /** Null gives the choice back to the key, the model and the default. */
-export async function setProfile(context: EditContext, name: string | null): Promise<void> {
+export function setProfile(context: EditContext, name: string | null): Decision {
   const { profiles } = context.services;
   const profile = name === null ? null : profiles.find(name)?.name;
   if (profile === undefined) {
     throw new ApiError(400, 'unknown_profile', `There is no profile "${name}". Allowed: ${profiles.names.join(', ')}.`);
   }
-  await commit(context, (session) => amended(session, { profile }));
+  const { asked } = modesOf(context);
+  return {
+    title: `Set the mode to ${profile ?? 'the default'}`,
+    change: (session) => (session.profile === profile ? session : amended(session, { profile })),
+    effects:
+      asked && asked !== profile ? [warning(`The client asks for ${asked} in X-Context-Mode, and that wins.`)] : [],
+  };
 }

@@ -1,10 +1,19 @@
+import type { Layout } from '../compaction/checkpoint.js';
 import { prepareDigest } from '../compaction/digest/index.js';
+import { keptRanges } from '../compaction/kept.js';
 import { type Plan, plan, WindowTooSmall } from '../compaction/plan.js';
 import { pushesRecall } from '../config/profile.js';
 import { wordingFor } from '../config/wording.js';
+import { outlineOf } from '../messages/outline.js';
+import { type Range, subtract } from '../messages/range.js';
 import { planInputOf } from '../session/session.js';
 import { counterFor, OVERHEAD } from '../tokens/counter.js';
 import type { EditContext } from './context.js';
+
+/** The messages that the model does not see under a layout. */
+export function hiddenBy(layout: Layout, { received }: EditContext): Range[] {
+  return subtract([{ from: 0, to: received.length }], keptRanges(layout, outlineOf(received), received.length));
+}
 
 /** The plan that the latest request would get if it came again now. Undefined if too little is stored to tell. */
 export async function forecast(context: EditContext): Promise<Plan | undefined> {

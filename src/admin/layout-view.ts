@@ -1,16 +1,16 @@
 import type { Chapter } from '../compaction/chapter.js';
 import { type Fold, type Layout, UNTOUCHED } from '../compaction/checkpoint.js';
-import { keptRanges } from '../compaction/kept.js';
 import { showHistory, summaryTokens } from '../compaction/render.js';
 import { wordingFor } from '../config/wording.js';
 import { outlineOf } from '../messages/outline.js';
 import { contains, includes, subtract } from '../messages/range.js';
 import { placed } from '../session/edits.js';
 import { marksIn } from '../session/session.js';
+import { versionOf } from '../session/undo.js';
 import { sum } from '../support/numbers.js';
 import { type Counter, counterFor } from '../tokens/counter.js';
 import type { EditContext } from './context.js';
-import { forecast } from './forecast.js';
+import { forecast, hiddenBy } from './forecast.js';
 import { numbersOf } from './ranges.js';
 import type { FoldView, LayoutView, SummaryView } from './views.js';
 
@@ -18,7 +18,7 @@ import type { FoldView, LayoutView, SummaryView } from './views.js';
 async function layoutOf(context: EditContext): Promise<{ layout: Layout; isForecast: boolean }> {
   const { session, usage, profile } = context;
   const used = session.checkpoints.find(({ id }) => id === usage.latest?.checkpoint);
-  const isEdited = used ? used.edition !== session.edition : session.marks.some(({ kind }) => kind === 'file');
+  const isEdited = session.edition !== (usage.latest?.edition ?? used?.edition ?? 0);
   const isForecast = isEdited || profile.name !== (usage.latest?.profile ?? profile.name);
   // `truncate` stores no checkpoint, but makes the same cut every time.
   const isUnstored = !used && Boolean(usage.latest?.checkpoint);
@@ -49,7 +49,8 @@ function summaryViews({ session, transcript }: EditContext, layout: Layout, coun
   };
   return all.map((summary) => {
     const { from, to, fingerprint, opening, draft, unbound, ...fields } = summary;
-    return { ...fields, ...numbersOf(summary), tokens: counter.text(summary.story), status: statusOf(summary) };
+    const [version, tokens] = [versionOf(summary), counter.text(summary.story)];
+    return { ...fields, ...numbersOf(summary), version, tokens, status: statusOf(summary) };
   });
 }
 
@@ -64,11 +65,10 @@ export async function viewLayout(context: EditContext): Promise<LayoutView> {
   const wording = wordingFor(profile.prompts, usage.latest?.window ?? undefined);
   const input = { instructions: [], transcript: received, notes: [], outline, profile, counter, wording, rules: '' };
   const sent = received.length > 0 ? [...showHistory(input, layout)] : [];
-  const hidden = subtract([{ from: 0, to: received.length }], keptRanges(layout, outline, received.length));
   return {
     isForecast,
     folds: layout.folds.map((fold) => foldView(context, fold, outline.turns, counter)),
-    hidden: hidden.map(numbersOf),
+    hidden: hiddenBy(layout, context).map(numbersOf),
     shortened: sent.flatMap(({ index, shortened }) => (shortened && index !== undefined ? [index + 1] : [])),
     pins: marks.pins.map((index) => index + 1),
     restored: subtract(marks.holds, layout.folds).map(numbersOf),

@@ -22,13 +22,18 @@ function block(text: string): string {
   return `${fence}text\n${text}\n${fence}`;
 }
 
-function chapterSection(chapter: Chapter): string[] {
-  const { kind, title, story, facts, state, origin, draft, model } = chapter;
+/** A summary's story, facts and state. */
+export function textOfSummary({ story, facts, state }: Chapter): string {
   const notes = facts.map(({ subject, value }) => `- ${subject ? `${subject}: ` : ''}${value}`).join('\n');
+  return [story, notes, state].filter(Boolean).join('\n\n');
+}
+
+function chapterSection(chapter: Chapter): string[] {
+  const { kind, title, origin, draft, model } = chapter;
   return [
     `### ${kind === 'arc' ? 'Arc' : 'Chapter'} ${label(chapter)}${title && `: ${inline(title)}`}`,
     `${draft ? 'A draft' : 'Written'} by ${origin === 'person' ? 'a person' : inline(model)}.`,
-    block([story, notes, state].filter(Boolean).join('\n\n')),
+    block(textOfSummary(chapter)),
   ];
 }
 
@@ -40,8 +45,12 @@ function messageSection(message: Message, index: number, transcript: readonly Me
   ];
 }
 
-/** A session for a person to read: its summaries, then its messages. */
-export function markdownOf({ session, usage }: Opened, transcript: readonly Message[]): string {
+/** A session for a person to read: its system prompt, its summaries, then its messages. */
+export function markdownOf(
+  { session, usage }: Opened,
+  transcript: readonly Message[],
+  instructions: readonly Message[],
+): string {
   const chapters = transcript.length > 0 ? locate(transcript, session.chapters) : session.chapters;
   const about = [
     `- Session: ${inline(session.id)}`,
@@ -52,6 +61,8 @@ export function markdownOf({ session, usage }: Opened, transcript: readonly Mess
   const sections = [
     `# ${inline(usage.title || session.id)}`,
     about.join('\n'),
+    ...(instructions.length > 0 ? ['## System prompt', 'As it was last sent, with any rules.'] : []),
+    ...instructions.map((message) => block(spokenText(message))),
     ...(chapters.length > 0 ? ['## Summaries'] : []),
     ...chapters.toSorted((a, b) => a.from - b.from || b.to - a.to).flatMap(chapterSection),
     '## Messages',

@@ -24,8 +24,8 @@ export function rangeIn(transcript: readonly Message[], { first, last }: Numbers
   return { from: first - 1, to: last };
 }
 
-/** A range that can be folded: it parts no call from its results, and leaves what the model must answer. */
-export function foldable(received: readonly Message[], range: Range): Range {
+/** The least range around this one that parts no call from its results, and leaves what the model must answer. */
+export function widened(received: readonly Message[], range: Range): Range {
   const outline = outlineOf(received);
   const ends = foldEnds(outline);
   const limit = ends.at(-1) ?? 0;
@@ -33,7 +33,11 @@ export function foldable(received: readonly Message[], range: Range): Range {
     const most = limit > 0 ? `A range can end at #${limit} at most.` : 'There is nothing before it yet.';
     throw badRange(`The latest exchange always stays in view. ${most}`);
   }
-  const whole = { from: atOrBefore(outline.cuts, range.from) ?? 0, to: atOrAfter(ends, range.to) ?? limit };
+  return { from: atOrBefore(outline.cuts, range.from) ?? 0, to: atOrAfter(ends, range.to) ?? limit };
+}
+
+export function foldable(received: readonly Message[], range: Range): Range {
+  const whole = widened(received, range);
   if (whole.from === range.from && whole.to === range.to) return range;
   throw badRange(`${label(range)} would part a message from its answer or its tool results. Try ${label(whole)}.`);
 }

@@ -1,107 +1,151 @@
 import type { Chapter, ChapterContent } from '../compaction/chapter.js';
 import { spanOf } from '../messages/fingerprint.js';
 import { contains, label, overlaps, type Range } from '../messages/range.js';
-import { approve, edit, file, placed, reject, replace, revert } from '../session/edits.js';
+import {
+  adopt,
+  approve,
+  draftIdOf,
+  file,
+  isByHand,
+  placed,
+  reject,
+  replace,
+  revert,
+  successorOf,
+} from '../session/edits.js';
 import type { Session } from '../session/session.js';
+import { versionOf } from '../session/undo.js';
 import { arcOver, type Task } from '../summarizer/schedule.js';
 import { chapterId } from '../summarizer/write.js';
 import { ApiError } from '../support/api-error.js';
-import { commit, type EditContext, findSummary, requireCompaction } from './context.js';
-import { withFiled } from './folds.js';
+import type { Decision } from './changes.js';
+import { type EditContext, findSummary, nameOf, requireCompaction, type Seen, withSession } from './context.js';
+import { corrected, figuresLeft } from './correction.js';
+import { note, warning } from './effects.js';
+import { forecast } from './forecast.js';
 import { foldable, type Numbers, partsOf, rangeIn, refuseOverPerson } from './ranges.js';
-import { type Warning, warnIfCovered, warnIfCrowded, warnIfUnread } from './warnings.js';
 import { type WriteOptions, writeOne } from './writing.js';
 
 /** What a person does to chapters and arcs. */
 
-function change(
-  context: EditContext,
-  id: string,
-  how: (session: Session, summary: Chapter) => Session,
-): Promise<Session> {
-  return commit(context, (session) => how(session, findSummary(session, context.transcript, id)));
+type How = (session: Session, summary: Chapter) => Session;
+
+/** A decision on one summary, which is looked up again, and its version checked, when the change is stored. */
+function decisionOn({ session, transcript }: EditContext, seen: Seen, verb: string, how: How): Decision {
+  const summary = findSummary(session, transcript, seen);
+  const change = (now: Session): Session => how(now, findSummary(now, transcript, seen));
+  return { title: `${verb} ${nameOf(summary)}`, range: summary, ids: [summary.id, summary.replaces ?? ''], change };
 }
 
 /** The model takes its time, and what a person wrote in that time must not be lost. */
 function refuseIfEdited({ session: before, transcript }: EditContext, now: Session, range: Range): void {
   const byHand = (session: Session): string =>
-    JSON.stringify(placed(session, transcript).filter((other) => other.origin === 'person' && overlaps(other, range)));
+    JSON.stringify(placed(session, transcript).filter((other) => isByHand(other) && overlaps(other, range)));
   if (byHand(before) === byHand(now)) return;
   const message = `A summary in ${label(range)} was edited while the model wrote, and that edit stays.`;
   throw new ApiError(409, 'edited_meanwhile', message);
 }
 
-export async function editSummary(
-  context: EditContext,
-  id: string,
-  content: Partial<ChapterContent>,
-): Promise<Warning> {
-  const session = await change(context, id, (session, summary) => edit(session, context.transcript, summary, content));
-  return warnIfUnread(context, session, id);
+/** All summaries but this one, the one that it waits to replace, and any that waits to replace it. */
+function othersThan({ id, replaces }: Chapter, session: Session, { transcript }: EditContext): Chapter[] {
+  return placed(session, transcript).filter(
+    (other) => other.id !== id && other.id !== replaces && other.replaces !== id,
+  );
 }
 
-export async function decideDraft(context: EditContext, id: string, isApproved: boolean): Promise<void> {
-  await change(context, id, (session, summary) => {
-    if (!summary.draft) throw new ApiError(409, 'not_a_draft', `This ${summary.kind} is no draft.`);
-    return isApproved ? approve(session, context.transcript, summary) : reject(session, summary);
+/** Puts `summary` in the place of `old`: at once, or when it is approved. */
+function succeed({ transcript }: EditContext, session: Session, old: Chapter, summary: Chapter): Session {
+  return adopt(old.draft ? reject(session, old) : session, transcript, successorOf(old, summary));
+}
+
+export async function editSummary(
+  context: EditContext,
+  seen: Seen,
+  content: Partial<ChapterContent>,
+): Promise<Decision> {
+  const { transcript } = context;
+  const decision = decisionOn(context, seen, 'Edit', (session, old) => {
+    const { summary } = corrected(old, content);
+    return versionOf(summary) === versionOf(old)
+      ? session
+      : replace(session, transcript, { ...summary, origin: 'person' });
+  });
+  const edited = decision.change(context.session);
+  if (edited === context.session) return { ...decision, effects: [note('Nothing changes.')] };
+
+  const old = findSummary(context.session, transcript, seen);
+  const { summary, dropped } = corrected(old, content);
+  const folds = old.draft ? [] : ((await forecast(withSession(context, edited)))?.layout.folds ?? []);
+  const left = figuresLeft(old, summary, folds.map(({ text }) => text).join('\n'));
+  const effects = [
+    dropped.length > 0 && warning(`These notes go too, since they repeat what you took out: ${dropped.join('; ')}.`),
+    left.length > 0 && warning(`The model still reads ${left.join(' and ')} elsewhere in the summaries.`),
+  ];
+  return { ...decision, effects: effects.filter((effect) => effect !== false) };
+}
+
+/** The id of an approved summary also names the draft that waits to replace it. */
+export function decideDraft(context: EditContext, { id, version }: Seen, isApproved: boolean): Decision {
+  const waiting = context.session.chapters.find((other) => other.id === draftIdOf(id));
+  const seen = { id: waiting?.id ?? id, version };
+  return decisionOn(context, seen, isApproved ? 'Approve' : 'Reject', (session, draft) => {
+    if (!draft.draft) throw new ApiError(409, 'not_a_draft', `This ${draft.kind} is no draft.`);
+    if (!isApproved) return reject(session, draft);
+    const others = othersThan(draft, session, context).filter(({ kind }) => kind === 'chapter');
+    if (draft.kind === 'chapter') refuseOverPerson(others, draft);
+    return approve(session, context.transcript, draft);
   });
 }
 
-export async function revertSummary(context: EditContext, id: string): Promise<Warning> {
-  const summary = findSummary(context.session, context.transcript, id);
-  const session = await change(context, id, (session, now) => revert(session, context.transcript, now));
-  return summary.kind === 'chapter' ? warnIfCrowded(context, session, summary) : undefined;
+export function revertSummary(context: EditContext, seen: Seen): Decision {
+  return decisionOn(context, seen, 'Revert', (session, summary) => revert(session, context.transcript, summary));
 }
 
-export async function bindArc(context: EditContext, numbers: Numbers, options: WriteOptions): Promise<void> {
+export async function bindArc(context: EditContext, numbers: Numbers, options: WriteOptions): Promise<Decision> {
   requireCompaction(context);
   const { transcript } = context;
   const range = rangeIn(transcript, numbers);
   const arc = await writeOne(context, arcOver(partsOf(placed(context.session, transcript), range)), options);
-  await commit(context, (session) => {
+  const change = (session: Session): Session => {
     refuseIfEdited(context, session, range);
-    return file(replace(session, transcript, arc), transcript, range);
-  });
+    return file(adopt(session, transcript, arc), transcript, range);
+  };
+  return { title: `Bind ${label(range)}`, range, change };
 }
 
-export async function rewriteSummary(context: EditContext, id: string, options: WriteOptions): Promise<Warning> {
+export async function rewriteSummary(context: EditContext, seen: Seen, options: WriteOptions): Promise<Decision> {
   requireCompaction(context);
-  const { transcript } = context;
-  const old = findSummary(context.session, transcript, id);
-  const inside = placed(context.session, transcript).filter((other) => other.id !== id && contains(old, other));
+  const old = findSummary(context.session, context.transcript, seen);
+  const inside = othersThan(old, context.session, context).filter((other) => contains(old, other));
   const task: Task = old.kind === 'arc' ? arcOver(partsOf(inside, old)) : { kind: 'chapter', range: old };
   const written = await writeOne(context, task, options);
-  const session = await change(context, id, (session) => {
+  return decisionOn(context, seen, 'Rewrite', (session, now) => {
     refuseIfEdited(context, session, old);
-    return replace(reject(session, old), transcript, written);
+    return succeed(context, session, now, written);
   });
-  return warnIfCovered(context, session, old);
 }
 
 /** Moves a summary to another range, written anew or with the text that it has. What it leaves stays folded. */
 export async function moveSummary(
   context: EditContext,
-  id: string,
+  seen: Seen,
   { rewrite, ...numbers }: Numbers & { readonly rewrite: boolean },
   options: WriteOptions,
-): Promise<void> {
+): Promise<Decision> {
   requireCompaction(context);
   const { transcript, received } = context;
-  const old = findSummary(context.session, transcript, id);
+  const old = findSummary(context.session, transcript, seen);
   const range = foldable(received, rangeIn(transcript, numbers));
-  const others = placed(context.session, transcript).filter((other) => other.id !== id);
+  const others = othersThan(old, context.session, context);
   if (old.kind === 'chapter') refuseOverPerson(others, range);
   const task: Task = old.kind === 'arc' ? arcOver(partsOf(others, range)) : { kind: 'chapter', range };
   const span = spanOf(transcript, range);
   const moved: Chapter = rewrite
     ? await writeOne(context, task, options)
     : { ...old, ...span, id: chapterId(old.kind, span), origin: 'person' };
-  await change(context, id, (session) => {
+  const decision = decisionOn(context, seen, 'Move', (session, now) => {
     refuseIfEdited(context, session, { from: Math.min(old.from, range.from), to: Math.max(old.to, range.to) });
-    // Through `replace`, so that the model's arcs over the old range go too.
-    const rest = reject(replace(session, transcript, old), old);
-    return old.kind === 'arc'
-      ? file(replace(rest, transcript, moved), transcript, range)
-      : withFiled(context, rest, moved);
+    return succeed(context, session, now, moved);
   });
+  return { ...decision, title: `${decision.title} to ${label(range)}`, range };
 }

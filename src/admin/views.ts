@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { chapterSchema } from '../compaction/chapter.js';
+import { chapterSchema, factSchema } from '../compaction/chapter.js';
 
 /** What the inspector is shown of a session. Ranges are message numbers from 1, with both ends included. */
 
@@ -17,6 +17,8 @@ const summarySchema = chapterSchema
   .omit({ from: true, to: true, fingerprint: true, opening: true, draft: true, unbound: true })
   .extend({
     ...numbersSchema.shape,
+    facts: z.array(factSchema.omit({ byHand: true })),
+    version: z.string().describe('For a change that must not go over a newer text.'),
     tokens: z.number(),
     status: z
       .enum(['used', 'draft', 'bound', 'waiting'])
@@ -28,7 +30,7 @@ export const layoutViewSchema = z.object({
   folds: z.array(foldSchema),
   hidden: z.array(numbersSchema).describe('The messages that the model does not see.'),
   shortened: z.array(z.int()).describe('The messages that it sees as a stub, or cut.'),
-  pins: z.array(z.int()),
+  pins: z.array(z.int()).describe('One that is also hidden has no room.'),
   restored: z.array(numbersSchema),
   summaries: z.array(summarySchema),
 });
@@ -49,6 +51,21 @@ export const promptViewSchema = z.object({
   ),
 });
 
+export const outcomeSchema = z.object({
+  warning: z.string().nullable().describe('Set if it is done only in part, or costs more than was asked for.'),
+  effects: z.array(z.string()).describe('What else it does, in sentences.'),
+  undo: z.string().nullable().describe('The path under /admin that takes it back on a POST.'),
+});
+
+export const changeViewSchema = z.object({
+  id: z.string(),
+  atMs: z.number(),
+  title: z.string(),
+  undo: outcomeSchema.shape.undo.describe('Null if it is undone already, or a later change is in the way.'),
+});
+
+export type Outcome = z.output<typeof outcomeSchema>;
+export type ChangeView = z.output<typeof changeViewSchema>;
 export type LayoutView = z.output<typeof layoutViewSchema>;
 export type FoldView = z.output<typeof foldSchema>;
 export type SummaryView = z.output<typeof summarySchema>;

@@ -8,8 +8,8 @@ export const spanSchema = z.object({
   opening: z.string(),
 }) satisfies z.ZodType<Span>;
 
-/** A later fact with the same subject replaces this one. */
-const factSchema = z.object({ subject: z.string(), value: z.string() });
+/** A later fact with the same subject replaces this one, unless a person wrote this one and not that. */
+export const factSchema = z.object({ subject: z.string(), value: z.string(), byHand: z.boolean().optional() });
 
 /** What the summariser returns for one range. */
 const contentSchema = z.object({
@@ -30,6 +30,8 @@ export const chapterSchema = z.object({
   /** Who wrote the story last. The model never overwrites a person. */
   origin: z.enum(['model', 'person']),
   draft: z.boolean(),
+  /** For a draft: the id of the summary that stays in use until this one is approved. */
+  replaces: z.string().optional(),
   /** Its arc was reverted, so it is bound again only when the room demands it. */
   unbound: z.boolean(),
   model: z.string(),
@@ -65,7 +67,7 @@ function merge<T>(lists: readonly (readonly T[])[], most: number, key: (item: T)
 
 /** A fact seen again is renewed, a newer value replaces an older one, and the longest unseen goes at the cap. */
 export function mergeFacts(lists: readonly (readonly Fact[])[], most: number): Fact[] {
-  return merge(lists, most, ({ subject, value }) => {
+  return merge([...lists, lists.flat().filter(({ byHand }) => byHand)], most, ({ subject, value }) => {
     if (value.trim() === '') return '';
     return keyOf(subject) || `=${keyOf(value)}`;
   });

@@ -1,6 +1,7 @@
 import { atOrAfter, type Outline, widen } from '../messages/outline.js';
 import { contains, subtract, union } from '../messages/range.js';
 import { sum } from '../support/numbers.js';
+import type { Chapter } from './chapter.js';
 import type { Layout } from './checkpoint.js';
 import { composeSummaries } from './compose/index.js';
 import { outermost } from './cover.js';
@@ -40,6 +41,14 @@ export function foldTo(state: PlanState, layout: Layout, frontier: number): Layo
   };
 }
 
+/** Only the newest chapter's state has a line of its own, so a person's on an older one ends that chapter's story. */
+function withOwnState(chapter: Chapter, { folds }: Layout): Chapter {
+  const { origin, story, state, to } = chapter;
+  return origin === 'person' && state && to !== folds.at(-1)?.to
+    ? { ...chapter, story: `${story}\n${state}` }
+    : chapter;
+}
+
 /** Composes a layout's summaries, within `tokens`. */
 export function composed(state: PlanState, layout: Layout, tokens?: number): Layout {
   const { transcript, counter, wording, profile } = state;
@@ -48,7 +57,7 @@ export function composed(state: PlanState, layout: Layout, tokens?: number): Lay
   const folds = composeSummaries({
     transcript,
     folds: layout.folds,
-    chapters: outermost(inside),
+    chapters: outermost(inside).map((chapter) => withOwnState(chapter, layout)),
     pins: layout.pins,
     tokens: tokens ?? summaryRoom(state, layout),
     counter,

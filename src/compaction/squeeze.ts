@@ -48,12 +48,13 @@ export function withOversizeCut(state: PlanState, layout: Layout): Layout {
     : layout;
 }
 
-/** The newest pins that leave half of the room to the conversation. */
+/** The pins that fit, from the newest back. They may take half of the room, even if the latest round is cut for it. */
 function affordablePins(state: PlanState, layout: Layout): number[] {
-  const room = (state.budget.softLimit - state.base) / 2;
-  const without = bareSize(state, { ...layout, pins: [] });
-  const pins = [...layout.pins];
-  while (pins.length > 0 && bareSize(state, { ...layout, pins }) - without > room) pins.shift();
+  const { softLimit } = state.budget;
+  const sizeWith = (pins: number[]): number => size(state, { ...layout, pins });
+  const most = Math.max(softLimit, sizeWith([]) + (softLimit - state.base) / 2);
+  const pins: number[] = [];
+  for (const pin of layout.pins.toReversed()) if (sizeWith([pin, ...pins]) <= most) pins.unshift(pin);
   return pins;
 }
 

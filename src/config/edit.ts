@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Document, isMap, YAMLMap } from 'yaml';
+import { type Document, isMap, isNode, isScalar, YAMLMap } from 'yaml';
 import { isTree, type Tree } from './validate.js';
-import { keyIn } from './yaml.js';
+import { joined, keyIn } from './yaml.js';
 
 /** Changes to a config document, which keep its comments and the way it spells its keys. */
 
@@ -25,7 +25,7 @@ function sectionAt(document: Document, path: readonly string[]): YAMLMap {
     // A section that was blank, or an alias, which gets a copy of its own.
     const old: unknown = map.toJS(document)[String(key)];
     const section = document.createNode(isTree(old) ? old : {}) as YAMLMap;
-    map.delete(key);
+    if (isNode(inner)) section.commentBefore = inner.commentBefore ?? inner.comment;
     map.set(key, section);
     map = section;
   }
@@ -50,5 +50,13 @@ export function putSettings(document: Document, settings: Tree): string[] {
 
 export function dropSetting(document: Document, path: readonly string[]): void {
   const map = sectionAt(document, path.slice(0, -1));
-  map.delete(keyIn(map, path.at(-1) ?? ''));
+  const key = keyIn(map, path.at(-1) ?? '');
+  const at = map.items.findIndex((pair) => (isScalar(pair.key) ? pair.key.value : pair.key) === key);
+  if (at < 0) return;
+  const [gone] = map.items.splice(at, 1);
+  // The lines above it may be other settings that are commented out.
+  const comment = isNode(gone?.key) && gone.key.commentBefore;
+  const next = map.items[at]?.key;
+  if (comment && isNode(next)) next.commentBefore = joined(comment, next.commentBefore);
+  else if (comment) map.comment = joined(comment, map.comment);
 }

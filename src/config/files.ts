@@ -104,3 +104,19 @@ export async function createFile(path: string, text: string): Promise<boolean> {
   );
   return created;
 }
+
+/** The ways to change files, so that a caller can keep what it takes to undo them. */
+export interface Files {
+  create(path: string, text: string): Promise<boolean>;
+  replace(path: string, text: string): Promise<void>;
+  remove(path: string): Promise<void>;
+}
+
+export const DISK: Files = { create: createFile, replace: replaceFile, remove: (path) => rm(path, { force: true }) };
+
+/** `text` with the byte-order mark and the line ends of the file that it is to replace. */
+export async function savedLike(path: string, text: string): Promise<string> {
+  const before = (await readFile(path, 'utf8').catch(ifMissing)) ?? '';
+  const mark = before.startsWith('\ufeff') ? '\ufeff' : '';
+  return mark + text.replace(/^\ufeff/, '').replace(/\r\n?|\n/g, /\r\n?|\n/.exec(before)?.[0] ?? '\n');
+}

@@ -1,7 +1,9 @@
+import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import type { Logger } from 'pino';
 import { stringify } from 'yaml';
 import { dropSetting, putSettings } from './edit.js';
-import { causeOf, replaceFile } from './files.js';
+import { causeOf, replaceFile, savedLike } from './files.js';
 import { type Config, configFrom, DEFAULT_FILE, REFERENCE, textIn } from './load.js';
 import { ConfigError, type Tree } from './validate.js';
 import type { PromptSettings, Wording } from './wording.js';
@@ -79,8 +81,37 @@ export async function savePrompts(config: Config, section: PromptSection, wanted
   if (!file || !config.sources) throw new ConfigError('This Pleat reads no config file');
   const text = withPrompts(textIn(file), file, section, completed(section, wanted));
   const { profiles } = configFrom(text, { ...config.sources, file });
-  await replaceFile(file, text).catch((error: unknown) => {
-    throw new ConfigError(`${file} cannot be written: ${causeOf(error)}`);
-  });
+  await savedLike(file, text)
+    .then((saved) => replaceFile(file, saved))
+    .catch((error: unknown) => {
+      throw new ConfigError(`${file} cannot be written: ${causeOf(error)}`);
+    });
   config.profiles.takePrompts(profiles);
+}
+
+/** Keeps the wording in step with the config file, so that what one replica saves holds on all that share it. */
+export class LiveWording {
+  readonly #config: Config;
+  readonly #log: Logger;
+  #stamp: string | undefined;
+
+  constructor(config: Config, log: Logger) {
+    this.#config = config;
+    this.#log = log;
+  }
+
+  /** Never fails: the last good wording stays. */
+  async refresh(): Promise<void> {
+    const [file, { sources, profiles }] = [configFileOf(this.#config), this.#config];
+    const stats = file ? await stat(file).catch(() => undefined) : undefined;
+    if (!file || !sources || !stats?.isFile()) return;
+    const stamp = `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+    if (stamp === this.#stamp) return;
+    this.#stamp = stamp;
+    try {
+      profiles.takePrompts(configFrom(textIn(file), { ...sources, file }).profiles);
+    } catch (error) {
+      this.#log.warn(`The last good wording stays in force. ${causeOf(error)}`);
+    }
+  }
 }

@@ -81,6 +81,9 @@ export const WORDINGS = { full: FULL, lite: LITE } as const satisfies Record<str
 /** Up to this window, every added token is missed. */
 const LITE_WINDOW = 8192;
 
+const FENCES = ['summary', 'recalled', 'memories'] as const;
+const TAG = /^\s*<\/?([\w-]+)[^<>]*>/;
+
 export interface PromptSettings {
   readonly style: 'auto' | keyof typeof WORDINGS;
   readonly text: Partial<Wording>;
@@ -88,7 +91,15 @@ export interface PromptSettings {
 
 export function wordingFor({ style, text }: PromptSettings, window: number | undefined): Wording {
   const bySize = window !== undefined && window <= LITE_WINDOW ? 'lite' : 'full';
-  return { ...WORDINGS[style === 'auto' ? bySize : style], ...text };
+  const wording = { ...WORDINGS[style === 'auto' ? bySize : style], ...text };
+  // The styles name their tags differently, so the other half of a fence takes the tag of the half that a user wrote.
+  for (const name of FENCES) {
+    const [open, close] = [`${name}Open`, `${name}Close`] as const;
+    const tag = TAG.exec(text[open] ?? text[close] ?? '')?.[1];
+    if (tag && text[close] === undefined) wording[close] = `</${tag}>`;
+    if (tag && text[open] === undefined) wording[open] = wording[open].replace(TAG, `<${tag}>`);
+  }
+  return wording;
 }
 
 export function fill(template: string, values: Readonly<Record<string, string>>): string {

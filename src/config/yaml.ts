@@ -35,6 +35,44 @@ export function restoreFreeText(document: Document, source: string): number[] {
   return doubtful;
 }
 
+/** Lines of the source as the text of a comment. */
+const commentOf = (lines: readonly string[]): string =>
+  lines
+    .map((line) => line.trim().replace(/^#$/, '# ').slice(1))
+    .join('\n')
+    .replace(/^\n+/, '');
+
+export const joined = (first: string, second?: string | null): string | null =>
+  [first, second].filter(Boolean).join('\n') || null;
+
+/**
+ * The parser gives a blank value all the comments that follow it, even the next section's heading. This leaves it
+ * those that are indented under its key, so that the value can be filled in and each comment stays where it was.
+ */
+function placeComments(document: Document, source: string): void {
+  let following: string[] = [];
+  visit(document, {
+    Node(_place, node, ancestors) {
+      if (following.length > 0) {
+        node.spaceBefore = following[0]?.trim() === '';
+        node.commentBefore = joined(commentOf(following), node.commentBefore);
+        following = [];
+      }
+      const pair = ancestors.at(-1);
+      if (!isScalar(node) || !node.comment || !node.range || node.range[0] < node.range[1]) return;
+      if (!isPair(pair) || !isScalar(pair.key) || !pair.key.range) return;
+      const [start] = pair.key.range;
+      const column = start - source.lastIndexOf('\n', start) - 1;
+      const [beside = '', ...below] = source.slice(node.range[1], node.range[2]).trimEnd().split('\n');
+      const inside = below.findLastIndex((line) => line.indexOf('#') > column) + 1;
+      pair.key.comment = joined(commentOf([beside]));
+      [node.commentBefore, node.comment] = [joined(commentOf(below.slice(0, inside))), null];
+      following = below.slice(inside);
+    },
+  });
+  document.comment = joined(commentOf(following), document.comment);
+}
+
 /** Under `failsafe` every value is text, as it was typed. Throws a ConfigError that names the line. */
 export function documentOf(
   text: string,
@@ -57,6 +95,7 @@ export function documentOf(
     for (const line of restoreFreeText(document, source)) {
       warn?.(`${file}: line ${line}: YAML leaves out a "# comment" or "&anchor" there. Put the text in quotes`);
     }
+    placeComments(document, source);
     return document;
   }
   // The parser's own words can quote the source, which may hold a key.

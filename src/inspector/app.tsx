@@ -1,11 +1,13 @@
 import type { VNode } from 'preact';
 import type { StatusView } from '../server/admin/overview.js';
 import type { MemoryView } from '../server/admin/review.js';
+import { sum } from '../support/numbers.js';
 import { signIn, signOut, token, tokenInLink } from './common/api.js';
+import { Button } from './common/button.js';
 import { useCell } from './common/cell.js';
 import { Dialogs, valuesOf } from './common/dialog.js';
 import { Notices } from './common/notices.js';
-import { Button, Fault, Tabs } from './common/parts.js';
+import { Fault, Tabs } from './common/parts.js';
 import { useResource } from './common/resource.js';
 import { linkTo, route } from './common/route.js';
 import logo from './logo.svg';
@@ -36,7 +38,7 @@ function SignIn({ wasRefused }: { wasRefused: boolean }): VNode {
         </p>
         <label class="field">
           <span>Admin token</span>
-          <input type="password" name="token" pattern="[ -~]+" autocomplete="current-password" required />
+          <input type="password" name="token" autocomplete="current-password" required />
         </label>
         <Fault error={wasRefused ? new Error('That is not the admin token.') : undefined} />
         <button type="submit" class="primary">
@@ -54,11 +56,12 @@ function Inspector(): VNode {
   const area = Object.hasOwn(AREAS, named) ? named : 'sessions';
   const { data: status, error } = useResource<StatusView>('/status', { live: true });
   const memory = useResource<MemoryView>('/memory', { live: status?.usesMemory ?? false });
+  const waiting = memory.data && memory.data.saves.length + sum(memory.data.proposals, ({ count }) => count);
   const tabs = Object.entries(AREAS).map(([name, label]) => ({
     label,
     href: linkTo(name),
     isCurrent: name === area,
-    count: name === 'memory' ? memory.data?.saves.length : 0,
+    count: name === 'memory' ? waiting : 0,
   }));
 
   function page(known: StatusView): VNode {

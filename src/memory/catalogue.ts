@@ -3,7 +3,8 @@ import { passagesOf } from '../search/passages.js';
 import { type Term, termsOf } from '../search/terms.js';
 import { WordIndex } from '../search/word-index.js';
 import { sum } from '../support/numbers.js';
-import { oneLine, type Page } from './page.js';
+import { fileNameFor, keyOf } from './names.js';
+import { fileNameOf, oneLine, type Page } from './page.js';
 
 /** A range of a page's body. */
 export interface Part extends Range {
@@ -27,8 +28,10 @@ const PAGE_BYTES = 800;
 const PART_BYTES = 64;
 
 /** What a page is called. Every part of it is found by these words too. */
-export function headingOf({ title, aliases, tags }: Page): string {
-  return [title, oneLine(aliases.join(' ')), oneLine(tags.join(' '))].filter(Boolean).join(' ');
+export function headingOf({ path, title, aliases, tags }: Page): string {
+  // A saved page's file is named after its title, whose words must not count twice.
+  const name = keyOf(path).endsWith(keyOf(fileNameFor(title, 1))) ? '' : fileNameOf(path);
+  return [title, name, oneLine(aliases.join(' ')), oneLine(tags.join(' '))].filter(Boolean).join(' ');
 }
 
 export function textOf({ page, from, to }: Part): string {

@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
 import type { IncomingHttpHeaders } from 'node:http';
 import { join, resolve } from 'node:path';
+import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { codeOf } from '../config/files.js';
 import type { Profile } from '../config/profile.js';
@@ -12,6 +14,7 @@ import type { Embedder } from '../search/vectors.js';
 import { dataDirOf } from '../store/open.js';
 import type { Store } from '../store/store.js';
 import type { Cache } from '../support/cache.js';
+import { shortHash } from '../support/hash.js';
 import { Serial } from '../support/serial.js';
 import { type Catalogue, type Part, textOf } from './catalogue.js';
 import { type Allowance, fenced } from './excerpts.js';
@@ -40,6 +43,9 @@ export interface SaveCall {
 
 /** A page that says the same is among this many best matches. */
 const LIKE_PAGES = 10;
+const RECENT_OWNERS = 100;
+/** The tenant of the key "none", which is sent by clients that insist on a key. It counts as none, unless it has a folder. */
+const NO_KEY = shortHash('none');
 
 export function memoryDirOf(settings: Pick<Settings, 'memoryDir' | 'dataDir'>): string {
   return resolve(settings.memoryDir ?? join(dataDirOf(settings), 'memory'));
@@ -70,6 +76,7 @@ export class Memories {
   readonly #vectors: VectorSearch;
   readonly #log: Logger;
   readonly #writes = new Serial();
+  readonly #recentOwners = new LRUCache<string, true>({ max: RECENT_OWNERS });
   #isClosed = false;
 
   constructor(
@@ -87,7 +94,16 @@ export class Memories {
 
   /** The name of the folder that a request may use. */
   ownerOf(tenant: string, headers: IncomingHttpHeaders): string {
-    return ownerName(tenant, this.#userHeader && headers[this.#userHeader]?.toString().trim());
+    const user = this.#userHeader && headers[this.#userHeader]?.toString().trim();
+    const own = ownerName(tenant, user);
+    const owner = tenant === NO_KEY && !existsSync(this.wiki.pathOf(own)) ? ownerName('anonymous', user) : own;
+    this.#recentOwners.set(owner, true);
+    return owner;
+  }
+
+  /** The folders that this process's latest chats looked in, which need not exist yet. */
+  get recentOwners(): string[] {
+    return [...this.#recentOwners.keys()];
   }
 
   /** The notes that bear on the latest user message, fenced; '' if there are none. */
@@ -146,6 +162,7 @@ export class Memories {
     if (looksSecret(text)) return 'secret';
     const write = async (): Promise<keyof typeof ANSWERS> => {
       if (isSaved(await this.wiki.catalogue(owner), note)) return 'known';
+      if (await this.review.isSettled(owner, note)) return 'settled';
       if (proposedBy) return this.review.propose(owner, note, proposedBy);
       const { page, isNew } = await this.wiki.create(owner, note, 'model');
       if (isNew) await this.#attempt('written', () => this.review.noteSave(owner, page));

@@ -18,7 +18,7 @@ export interface Page {
   readonly aliases: readonly string[];
   /** The whole file, with line feeds. */
   readonly text: string;
-  /** What follows the front matter. */
+  /** What follows the front matter, after those of its fields that say something, as "name: value" lines. */
   readonly body: string;
   /** Changes with the text. */
   readonly version: string;
@@ -31,8 +31,8 @@ export const EXTENSION = /\.(md|markdown)$/i;
 
 const FRONT_MATTER = /^\s*---[ \t]*\n((?:[^\n]*\n){0,200}?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 const HEADING = /^# +(\S.*)/;
-const CODE = /```.*?```|`[^`\n]*`/gs;
-const LINK = /\[\[([^[\]\n|#]{1,200})(?:[|#][^[\]\n]{0,200})?\]\]/g;
+/** Front matter that names or dates the page, and is no part of what it says. */
+const OWN_FIELDS = new Set(['title', 'aliases', 'tags', 'source', 'created']);
 const TITLE_LETTERS = 120;
 const TITLE_WORDS = 8;
 
@@ -62,7 +62,8 @@ function fieldsOf(yaml: string): Tree | undefined {
   try {
     const document = parseDocument(yaml, { schema: 'failsafe', logLevel: 'error' });
     restoreFreeText(document, yaml);
-    const values: unknown = document.toJS() || {};
+    // Throws for a value that holds itself, through an alias.
+    const values: unknown = JSON.parse(JSON.stringify(document.toJS() || {}));
     if (document.errors.length > 0 || !isTree(values)) return undefined;
     return Object.fromEntries(Object.entries(values).map(([key, value]) => [key.toLowerCase(), value]));
   } catch {
@@ -75,6 +76,17 @@ function listOf(value: unknown): string[] {
   return items.flatMap((item) => (typeof item === 'string' && oneLine(item)) || []);
 }
 
+function wordsOf(value: unknown): string {
+  if (Array.isArray(value)) return value.map(wordsOf).join(', ');
+  return isTree(value) ? linesOf(value).join('; ') : `${value ?? ''}`.trim();
+}
+
+function linesOf(fields: Tree): string[] {
+  return Object.entries(fields).flatMap(([name, value]) => (wordsOf(value) ? `${name}: ${wordsOf(value)}` : []));
+}
+
+export const fileNameOf = (path: string): string => path.replace(/.*\//, '').replace(EXTENSION, '');
+
 /** Any text is a page. Front matter that cannot be read stays in the body, so nothing is lost. */
 export function parsePage(path: string, source: string, modifiedMs: number): Page {
   const text = source.replace(/\r\n?/g, '\n');
@@ -82,14 +94,15 @@ export function parsePage(path: string, source: string, modifiedMs: number): Pag
   const fields = front ? fieldsOf(front[1] ?? '') : {};
   const body = text.slice(front && fields ? front[0].length : 0).trim();
   const given = typeof fields?.title === 'string' ? fields.title.trim() : '';
-  const title = given || HEADING.exec(body)?.[1] || path.replace(/.*\//, '').replace(EXTENSION, '');
+  const title = given || HEADING.exec(body)?.[1] || fileNameOf(path);
+  const said = Object.fromEntries(Object.entries(fields ?? {}).filter(([name]) => !OWN_FIELDS.has(name)));
   return {
     path,
     title: oneLine(title.normalize('NFC')),
     tags: listOf(fields?.tags),
     aliases: listOf(fields?.aliases),
     text,
-    body,
+    body: `${linesOf(said).join('\n')}\n\n${body}`.trim(),
     version: shortHash(text),
     modifiedMs,
     fault: fields ? null : 'Its front matter is not "name: value" lines, so it is read as text.',
@@ -99,9 +112,4 @@ export function parsePage(path: string, source: string, modifiedMs: number): Pag
 export function formatPage({ title, content }: Note, source: Source, now: Date): string {
   const fields = { title: oneLine(title), source, created: now.toISOString().slice(0, 10) };
   return `---\n${stringify(fields, { lineWidth: 0 })}---\n\n${content.trim()}\n`;
-}
-
-/** The targets of `[[target]]`, `[[target|label]]` and `[[target#heading]]`, outside code. */
-export function linksIn({ body }: Page): string[] {
-  return [...new Set([...body.replace(CODE, '').matchAll(LINK)].flatMap((match) => match[1]?.trim() || []))];
 }

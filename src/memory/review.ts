@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { FileQueue } from '../config/file-queue.js';
+import { DISK, type Files } from '../config/files.js';
 import { Refusal } from '../support/api-error.js';
-import { FileQueue } from './file-queue.js';
 import { hexHash, keyOf } from './names.js';
 import { type Note, oneLine, type Page } from './page.js';
 import type { Wiki } from './wiki.js';
@@ -35,10 +36,18 @@ export class Review {
     return this.#waiting(owner).all();
   }
 
-  /** Queues a note, unless it is waiting already or a person has decided on it. */
-  async propose(owner: string, note: Note, source: Proposal['source']): Promise<'waiting' | 'settled' | 'full'> {
+  async countProposals(owner: string): Promise<number> {
+    return (await this.#waiting(owner).ids()).length;
+  }
+
+  /** Whether a person has accepted or rejected this note. */
+  async isSettled(owner: string, note: Note): Promise<boolean> {
+    return (await this.#settled(owner).get(idOf(note))) !== undefined;
+  }
+
+  /** Queues a note, unless it is waiting already. */
+  async propose(owner: string, note: Note, source: Proposal['source']): Promise<'waiting' | 'full'> {
     const id = idOf(note);
-    if (await this.#settled(owner).get(id)) return 'settled';
     const waiting = await this.#waiting(owner).ids();
     if (waiting.includes(id)) return 'waiting';
     if (waiting.length >= MOST_WAITING) return 'full';
@@ -47,17 +56,18 @@ export class Review {
   }
 
   /** Makes a page of a proposal, with any changes to its title or content. */
-  async accept(owner: string, id: string, changes: Partial<Note> = {}): Promise<Page> {
+  async accept(owner: string, id: string, changes: Partial<Note> = {}, files: Files = DISK): Promise<Page> {
     const proposal = await this.#proposal(owner, id);
     const note = { title: changes.title ?? proposal.title, content: changes.content ?? proposal.content };
-    const { page } = await this.#wiki.create(owner, note, proposal.source);
-    await this.#settle(owner, id);
+    const { page } = await this.#wiki.create(owner, note, proposal.source, files);
+    await this.#settle(owner, id, files);
     return page;
   }
 
-  async reject(owner: string, id: string): Promise<void> {
-    await this.#proposal(owner, id);
-    await this.#settle(owner, id);
+  async reject(owner: string, id: string, files: Files = DISK): Promise<Proposal> {
+    const proposal = await this.#proposal(owner, id);
+    await this.#settle(owner, id, files);
+    return proposal;
   }
 
   /** The model's saves that nobody has seen and whose pages are still there, the newest first. */
@@ -75,24 +85,24 @@ export class Review {
     // An earlier page of this name may have been deleted unseen.
     await queue.remove(id);
     await queue.add({ id, atMs: Date.now(), title, excerpt, path, version });
-    if ((await queue.ids()).length <= MOST_UNSEEN) return;
-    for (const old of (await queue.all()).slice(MOST_UNSEEN)) await queue.remove(old.id);
+    await queue.trim(MOST_UNSEEN);
   }
 
   async markSeen(owner: string, id: string): Promise<void> {
     await this.#unseen(owner).remove(id);
   }
 
-  /** Deletes the page of an unseen save, unless someone has edited it since. Its fact is not proposed again. */
-  async rejectSave(owner: string, id: string): Promise<void> {
+  /** Deletes the page of an unseen save, unless someone has edited it since. Its fact is not saved again. */
+  async rejectSave(owner: string, id: string, files: Files = DISK): Promise<Save> {
     const save = await this.#unseen(owner).get(id);
     if (!save) throw new Refusal('missing', 'That save is no longer in the list.');
     const page = await this.#wiki.read(owner, save.path);
     if (page.version !== save.version)
       throw new Refusal('conflict', 'The page has been edited since. Open it to delete it.');
-    await this.#wiki.delete(owner, save.path);
-    await this.#settle(owner, idOf({ title: page.title, content: page.body }));
-    await this.markSeen(owner, id);
+    await this.#wiki.delete(owner, save.path, save.version, files);
+    await this.#settle(owner, idOf({ title: page.title, content: page.body }), files);
+    await this.#unseen(owner, files).remove(id);
+    return save;
   }
 
   async #proposal(owner: string, id: string): Promise<Proposal> {
@@ -102,20 +112,20 @@ export class Review {
   }
 
   /** Only the hash is kept of what was decided. */
-  async #settle(owner: string, id: string): Promise<void> {
-    await this.#settled(owner).add({ id, atMs: Date.now() });
-    await this.#waiting(owner).remove(id);
+  async #settle(owner: string, id: string, files: Files): Promise<void> {
+    await this.#settled(owner, files).add({ id, atMs: Date.now() });
+    await this.#waiting(owner, files).remove(id);
   }
 
-  #waiting(owner: string): FileQueue<Proposal> {
-    return new FileQueue(this.#wiki.pathOf(owner, '.pleat', 'proposals'), proposalSchema);
+  #waiting(owner: string, files?: Files): FileQueue<Proposal> {
+    return new FileQueue(this.#wiki.pathOf(owner, '.pleat', 'proposals'), proposalSchema, files);
   }
 
-  #settled(owner: string): FileQueue<z.output<typeof stamped>> {
-    return new FileQueue(this.#wiki.pathOf(owner, '.pleat', 'settled'), stamped);
+  #settled(owner: string, files?: Files): FileQueue<z.output<typeof stamped>> {
+    return new FileQueue(this.#wiki.pathOf(owner, '.pleat', 'settled'), stamped, files);
   }
 
-  #unseen(owner: string): FileQueue<Save> {
-    return new FileQueue(this.#wiki.pathOf(owner, '.pleat', 'unseen'), saveSchema);
+  #unseen(owner: string, files?: Files): FileQueue<Save> {
+    return new FileQueue(this.#wiki.pathOf(owner, '.pleat', 'unseen'), saveSchema, files);
   }
 }

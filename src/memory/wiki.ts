@@ -1,21 +1,22 @@
-import { readdir, readFile, rm } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
-import { createFile, decode, ifMissing, replaceFile } from '../config/files.js';
+import { DISK, decode, type Files, ifMissing, savedLike } from '../config/files.js';
 import { phraseOf } from '../search/bm25.js';
-import { Refusal } from '../support/api-error.js';
+import { Refusal, requireVersion } from '../support/api-error.js';
+import { eachPaced } from '../support/pace.js';
 import { Serial } from '../support/serial.js';
-import type { Catalogue } from './catalogue.js';
+import { type Catalogue, headingOf, type Part } from './catalogue.js';
 import { excerptOf } from './excerpts.js';
 import { Folder } from './folder.js';
-import { type Graph, graphOf } from './links.js';
+import { type Graph, graphOf, type Link, linkFinder } from './links.js';
 import { type Ask, contradictionsIn, type Finding, lintPages, STALE_DAYS } from './lint.js';
 import { checkOwner, fileNameFor, isOwner, keyOf } from './names.js';
 import { formatPage, type Note, type Page, parsePage, type Source } from './page.js';
 import { PAGE_BYTES } from './scan.js';
 import { search } from './search.js';
-import { looksSecret } from './secrets.js';
+import { lineOfNewSecret } from './secrets.js';
 
 const CACHE_BYTES = 192 * 2 ** 20;
 const FOLDER_BYTES = 8192;
@@ -25,9 +26,19 @@ const PARTS_PER_PAGE = 8;
 export type Listing = Pick<Page, 'path' | 'title' | 'tags' | 'modifiedMs'>;
 export type Hit = Pick<Page, 'path' | 'title'> & { readonly excerpt: string };
 
-function checkText(text: string): void {
+function checkSize(text: string): void {
   if (Buffer.byteLength(text) > PAGE_BYTES) throw new Refusal('invalid', 'A page holds at most 1 MB.');
-  if (looksSecret(text)) throw new Refusal('invalid', 'Not saved: the text looks as if it holds a key or password.');
+}
+
+function secretIn(place: string): Refusal {
+  return new Refusal('invalid', `Not saved: ${place} looks as if it holds a key or password.`);
+}
+
+/** For a search as it is typed: whether each of its words begins a word of the page. */
+function openingsTest(query: string): (page: Page) => boolean {
+  const words = query.normalize('NFC').match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
+  const patterns = words.map((word) => new RegExp(`(?<![\\p{L}\\p{N}])${word}`, 'iu'));
+  return (page) => words.length > 0 && patterns.every((word) => word.test(headingOf(page)) || word.test(page.body));
 }
 
 /** Every owner's pages. What a caller got wrong is thrown as a Refusal. */
@@ -84,34 +95,42 @@ export class Wiki {
     return page;
   }
 
-  /** By words, with one hit for a page. */
+  /** By words, with one hit for a page, and then by the starts of words. */
   async search(owner: string, query: string, limit = 20): Promise<Hit[]> {
-    const phrases = [phraseOf(query)];
-    const hits = new Map<Page, Hit>();
-    for (const part of search(await this.catalogue(owner), { phrases, limit: PARTS_PER_PAGE * limit })) {
-      const { page } = part;
-      if (hits.size === limit || hits.has(page)) continue;
-      hits.set(page, {
-        path: page.path,
-        title: page.title,
-        excerpt: excerptOf(part, EXCERPT_CHARACTERS, phrases).text,
-      });
+    const [catalogue, phrases] = [await this.catalogue(owner), [phraseOf(query)]];
+    const parts = new Map<Page, Part>();
+    for (const part of search(catalogue, { phrases, limit: PARTS_PER_PAGE * limit })) {
+      if (parts.size < limit && !parts.has(part.page)) parts.set(part.page, part);
     }
-    return [...hits.values()];
+    const matches = openingsTest(query);
+    await eachPaced(catalogue.pages.values(), (page) => {
+      if (parts.size < limit && !parts.has(page) && matches(page)) parts.set(page, { page, from: 0, to: 0 });
+    });
+    return [...parts].map(([{ path, title }, part]) => ({
+      path,
+      title,
+      excerpt: excerptOf(part, EXCERPT_CHARACTERS, phrases).text,
+    }));
   }
 
   /** Never overwrites: a title that is taken gets a number, unless that page says the same already. */
-  async create(owner: string, note: Note, source: Source = 'person'): Promise<{ page: Page; isNew: boolean }> {
+  async create(
+    owner: string,
+    note: Note,
+    source: Source = 'person',
+    files: Files = DISK,
+  ): Promise<{ page: Page; isNew: boolean }> {
     if (note.title.trim() === '') throw new Refusal('invalid', 'A page needs a title.');
-    checkText(`${note.title}\n${note.content}`);
     const text = formatPage(note, source, new Date());
-    checkText(text);
+    checkSize(text);
+    const line = lineOfNewSecret(`${note.title}\n${note.content}`);
+    if (line) throw secretIn(line > 1 ? `line ${line - 1}` : 'the title, with what follows it,');
     const taken = new Map((await this.#pages(owner)).map((page) => [keyOf(page.path), page]));
     for (let attempt = 1; ; attempt++) {
       const path = fileNameFor(note.title, attempt);
       const file = this.pathOf(owner, path);
       let page = taken.get(keyOf(path));
-      if (!page && (await createFile(file, text))) return { page: parsePage(path, text, Date.now()), isNew: true };
+      if (!page && (await files.create(file, text))) return { page: parsePage(path, text, Date.now()), isNew: true };
       // Another replica may have just written the same note.
       page ??= (await this.catalogue(owner)).pages.get(path);
       if (page && keyOf(page.body) === keyOf(note.content)) return { page, isNew: false };
@@ -119,26 +138,33 @@ export class Wiki {
   }
 
   /** Replaces the whole text of a page, if it is still at the `version` that was read. */
-  async update(owner: string, path: string, text: string, version: string): Promise<Page> {
-    checkText(text);
-    return this.#writes.run(owner, async () => {
-      const page = await this.read(owner, path);
-      const file = this.pathOf(owner, page.path);
-      // From the disk, since an edit on another machine may not have been noticed yet.
-      if (parsePage(path, decode(await readFile(file)), 0).version !== version) {
-        throw new Refusal('conflict', 'The page has changed meanwhile. Open it again.');
-      }
-      await replaceFile(file, text);
-      return this.read(owner, path);
+  async update(owner: string, path: string, text: string, version: string, files: Files = DISK): Promise<Page> {
+    checkSize(text);
+    await this.#change(owner, path, version, async (file, old) => {
+      const line = lineOfNewSecret(text, old.text);
+      if (line) throw secretIn(`line ${line}`);
+      if (parsePage(path, text, 0).text !== old.text) await files.replace(file, await savedLike(file, text));
     });
+    return this.read(owner, path);
   }
 
-  async delete(owner: string, path: string): Promise<void> {
-    await rm(this.pathOf(owner, (await this.read(owner, path)).path), { force: true });
+  async delete(owner: string, path: string, version?: string, files: Files = DISK): Promise<void> {
+    await this.#change(owner, path, version, (file) => files.remove(file));
   }
 
   async graph(owner: string): Promise<Graph> {
     return graphOf(await this.#pages(owner));
+  }
+
+  /** Where a page's links lead, and the pages that link to it. */
+  async linksOf(owner: string, path: string): Promise<{ links: Link[]; backlinks: Page[] }> {
+    const pages = await this.#pages(owner);
+    const linksIn = linkFinder(pages);
+    const backlinks: Page[] = [];
+    await eachPaced(pages, (page) => {
+      if (page.path !== path && linksIn(page).some(({ to }) => to === path)) backlinks.push(page);
+    });
+    return { links: linksIn(await this.read(owner, path)), backlinks };
   }
 
   /** With `ask`, a model also compares pages on the same subject. */
@@ -154,6 +180,21 @@ export class Wiki {
 
   close(): void {
     this.#folders.clear();
+  }
+
+  #change(
+    owner: string,
+    path: string,
+    version: string | undefined,
+    write: (file: string, old: Page) => Promise<void>,
+  ): Promise<void> {
+    return this.#writes.run(owner, async () => {
+      const file = this.pathOf(owner, (await this.read(owner, path)).path);
+      // From the disk, since an edit on another machine may not have been noticed yet.
+      const old = parsePage(path, decode(await readFile(file)), 0);
+      requireVersion(version, 'The page', { version: old.version, text: old.text });
+      await write(file, old);
+    });
   }
 
   async #pages(owner: string): Promise<Page[]> {

@@ -39,6 +39,8 @@ export interface Chat {
   readonly upstream: Upstream;
   readonly info: ModelInfo;
   readonly profile: Profile;
+  /** The profile of the key, the model or the upstream, else the default. */
+  readonly usualProfile: string;
   readonly counter: Counter;
   /** The request as it came. */
   readonly tokensIn: number;
@@ -77,6 +79,7 @@ export async function openChat(arrival: Arrival): Promise<Chat> {
     ...arrival,
     info,
     profile: chooseProfile(services, options, [handle.session.profile, ...names]),
+    usualProfile: chooseProfile(services, { ...options, profile: undefined }, names).name,
     counter,
     tokensIn,
     handle,

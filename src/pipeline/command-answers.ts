@@ -1,10 +1,11 @@
 import type { Breakdown } from '../compaction/breakdown.js';
 import { outlineOf } from '../messages/outline.js';
 import { label } from '../messages/range.js';
-import { compacted, compactionEnd, withUnreplaced } from '../session/edits.js';
+import { compacted, compactionEnd } from '../session/edits.js';
 import { grouped } from '../support/numbers.js';
 import type { Chat } from './chat.js';
 import type { Command } from './commands.js';
+import { NOTE_UNUSED, writeForCompaction } from './compact.js';
 import { type Deferral, deferredOf } from './deferral.js';
 import { prepare, summaryJobFor } from './prepare.js';
 import type { PreparedPrompt } from './prompt.js';
@@ -62,19 +63,20 @@ async function compact(chat: Chat, before: PreparedPrompt, note: string): Promis
   const to = compactionEnd(transcript, profile);
   if (to === 0) return refusal(`the last ${profile.fold.keepTurns} turns always stay, and there are no others yet`);
 
-  const { chapters } = handle.session;
-  await handle.update((session) => compacted(session, transcript, to, note ? before.plan.layout.frontier : undefined));
+  await handle.update();
   if (handle.fault) return refusal("Pleat's store cannot be used just now");
   const job = summaryJobFor(chat, { ...before, transcript }, [{ from: 0, to }]);
-  const failure = job && (await services.summaryWorker.writeNow({ ...job, note }, caller.signal));
-  await handle.update((session) => withUnreplaced(session, transcript, note ? chapters : []));
+  const start = { session: handle.session, frontier: before.plan.layout.frontier };
+  const written = job && (await writeForCompaction(services, { ...job, note }, start, caller.signal));
+  await handle.update((session) => compacted(session, transcript, to, written?.rewritten ?? []));
   const prepared = await prepare(chat, before.limits);
   const turns = outlineOf(transcript).turns.filter((turn) => turn < to).length;
   const lines = [
     `Folded ${turns} ${turns === 1 ? 'turn' : 'turns'} (${label({ from: 0, to })}): ` +
       `${grouped(before.tokens)} tokens before, ${grouped(prepared.tokens)} after.`,
-    failure && `The model failed, so earlier summaries or a digest stand in: ${failure}.`,
-    job && profile.summary.approval && 'A digest stands in until the new summaries are approved in the inspector.',
+    written?.failure && `The model failed, so earlier summaries or a digest stand in: ${written.failure}.`,
+    note && (written?.isNoteUnused ?? true) && NOTE_UNUSED,
+    job && profile.summary.approval && 'New summaries are drafts until they are approved in the inspector.',
   ];
   return { text: lines.filter(Boolean).join('\n\n'), prepared };
 }

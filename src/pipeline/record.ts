@@ -1,7 +1,9 @@
+import type { Breakdown } from '../compaction/breakdown.js';
 import { clip } from '../compaction/digest/text.js';
 import { hides } from '../compaction/state.js';
-import type { Message } from '../messages/message.js';
+import { callAnswered, type Message } from '../messages/message.js';
 import { isUnchanged } from '../messages/prompt-message.js';
+import { RECALL_TOOL } from '../recall/tool.js';
 import { encode } from '../session/encoding.js';
 import type { UsageChange } from '../session/sessions.js';
 import {
@@ -21,6 +23,7 @@ import { type Chat, memoryOwner } from './chat.js';
 import { deferredOf } from './deferral.js';
 import type { Exchange } from './exchange.js';
 import type { PreparedPrompt } from './prompt.js';
+import type { Round } from './round.js';
 import { embedderFor } from './search.js';
 import { inBackground } from './services.js';
 import { embedTools, keepOffer } from './tool-state.js';
@@ -47,14 +50,24 @@ function totalsOf({ round: { prepared }, replies }: Exchange): Partial<Totals> {
   };
 }
 
-function latestOf(
-  chat: Chat,
-  prepared: PreparedPrompt,
-  exchange: Exchange | undefined,
-  reply: Message | undefined,
-): Latest {
-  const { request, profile, counter } = chat;
-  const reported = exchange?.replies.at(-1)?.usage;
+/** The last round's: with the calls of Pleat's own tools and their results, and without a tool that was withdrawn. */
+function breakdownOf(
+  { counter }: Chat,
+  { prepared: { breakdown, ...prepared }, ownMessages, tokens }: Round,
+): Breakdown {
+  const cost = (messages: readonly Message[]): number => sum(messages, (message) => counter.message(message));
+  const recalls = ownMessages.filter((message, at) =>
+    [...message.calls, callAnswered(ownMessages, at)].some((call) => call?.name === RECALL_TOOL),
+  );
+  return {
+    ...breakdown,
+    tools: breakdown.tools + tokens - prepared.tokens - cost(ownMessages),
+    recalled: breakdown.recalled + cost(recalls),
+    toolResults: breakdown.toolResults + cost(ownMessages) - cost(recalls),
+  };
+}
+
+function plannedOf({ request, profile, options, usualProfile, handle }: Chat, prepared: PreparedPrompt): Latest {
   return {
     model: request.model,
     policy: profile.policy,
@@ -64,20 +77,40 @@ function latestOf(
     checkpoint: prepared.plan.layoutId || null,
     breakdown: prepared.breakdown,
     ...(prepared.deferral && { deferred: deferredOf(prepared.deferral) }),
-    promptTokens: reported?.prompt ?? prepared.tokens,
-    completionTokens: reported?.completion || (reply ? counter.message(reply) : 0),
+    promptTokens: prepared.tokens,
+    completionTokens: 0,
+    edition: handle.session.edition,
+    modes: { asked: options.profile?.name ?? null, usual: usualProfile },
   };
 }
 
+function sentOf(chat: Chat, { round, replies }: Exchange, reply: Message | undefined): Latest {
+  const reported = replies.at(-1)?.usage;
+  return {
+    ...plannedOf(chat, round.prepared),
+    breakdown: breakdownOf(chat, round),
+    promptTokens: reported?.prompt ?? round.tokens,
+    completionTokens: reported?.completion || (reply ? chat.counter.message(reply) : 0),
+  };
+}
+
+/** A command sends nothing, so the latest request's figures stay. Only a fold that it stored is new. */
+function afterCommand(chat: Chat, prepared: PreparedPrompt, latest: Latest | null): Latest {
+  if (!latest || latest.isUnsent) return { ...plannedOf(chat, prepared), isUnsent: true };
+  const fold = chat.handle.session.checkpoints.find(({ id }) => id === prepared.plan.layoutId);
+  return fold ? { ...latest, checkpoint: fold.id } : latest;
+}
+
 /** Messages that went unchanged are named by their place, since the transcript holds them already. */
-function promptOf({ whole, request: { format } }: Chat, { round: { prepared, fields } }: Exchange): StoredPrompt {
+function promptOf({ whole, request: { format } }: Chat, { prepared, fields, ownMessages }: Round): StoredPrompt {
   const offset = whole.transcript.length - prepared.transcript.length;
+  const planned = prepared.prompt.map((sent) =>
+    sent.index !== undefined && isUnchanged(sent) ? offset + sent.index : format.writeMessage(sent),
+  );
   return {
     format: format.id,
     fields: joinObject(fields),
-    messages: prepared.prompt.map((sent) =>
-      sent.index !== undefined && isUnchanged(sent) ? offset + sent.index : format.writeMessage(sent),
-    ),
+    messages: [...planned, ...ownMessages.map(({ json }) => json)],
   };
 }
 
@@ -103,15 +136,16 @@ async function changeOf(
   // A side request, such as one for a title, counts, but is not what the session is about.
   if (changes === undefined) return { usage };
 
-  const latest = { latest: latestOf(chat, prepared, exchange, reply), measured: exchange?.measured ?? before.measured };
+  const latest = exchange ? sentOf(chat, exchange, reply) : afterCommand(chat, prepared, before.latest);
+  const measured = exchange?.measured ?? before.measured;
   const text = changes && { title: titleOf(whole.transcript), shelf: changes.head, additions: carried.additions };
   const records = { ...(changes ? changes.records : {}) };
   if (exchange) {
     const point: Point = { at, tokensIn: prepared.tokensIn, tokensSent: prepared.tokens, folded: exchange.hasFolded };
     records[pointName(usage.totals.requests % KEPT_POINTS)] = encode(point);
-    if (changes) records.prompt = encode(promptOf(chat, exchange));
+    if (changes) records.prompt = encode(promptOf(chat, exchange.round));
   }
-  return { usage: { ...usage, ...latest, ...text, ...(carried.offer && { offer: carried.offer }) }, records };
+  return { usage: { ...usage, latest, measured, ...text, ...(carried.offer && { offer: carried.offer }) }, records };
 }
 
 /** Writes down what happened, without anyone waiting. A command that Pleat answered has no exchange. */

@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events';
 import { getHeapStatistics } from 'node:v8';
 import type { Logger } from 'pino';
 import type { Config } from '../config/load.js';
+import { LiveWording } from '../config/prompts.js';
 import { Memories } from '../memory/memories.js';
 import { Embeddings } from '../recall/embeddings.js';
 import { RecallIndexes } from '../recall/indexes.js';
@@ -32,6 +33,7 @@ export interface Services extends Config, SessionStorage {
   readonly localModel: LocalModel;
   readonly toolVectors: VectorSearch;
   readonly rules: Rules;
+  readonly wording: LiveWording;
   readonly memories: Memories;
   /** Closes the store too, unless it was given. */
   close(): Promise<void>;
@@ -67,6 +69,7 @@ export function openServices(config: Config, log: Logger, options: ServiceOption
     embeddings: new Embeddings(store, cache, log),
     toolVectors: new VectorSearch(store, cache, log),
     rules: new Rules(settings, log),
+    wording: new LiveWording(config, log),
     async close() {
       await shared.queue.close();
       await shared.localModel.close();

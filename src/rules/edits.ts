@@ -28,11 +28,16 @@ function listIn(map: YAMLMap, key: string): YAMLSeq {
   }
   if (found && !isScalar(found)) throw new Refusal('conflict', SHARED);
   const list = new YAMLSeq();
-  if (isScalar(found)) list.commentBefore = found.comment;
+  if (isScalar(found)) list.commentBefore = found.commentBefore ?? found.comment;
   if (isScalar(found) && found.value) list.add(found.value);
-  map.delete(keyIn(map, key));
-  map.set(key, list);
+  map.set(keyIn(map, key), list);
   return list;
+}
+
+/** A comment above the first item is about the list as often as about the item, so it stays. */
+function deleteFrom(list: YAMLSeq, index: number): void {
+  const [gone] = list.items.splice(index, 1);
+  if (index === 0 && isNode(gone)) list.commentBefore = gone.commentBefore;
 }
 
 /** Changes the document itself, so that its comments stay. `groups` is what it holds before. */
@@ -71,7 +76,7 @@ export function applyEdit(document: Document, groups: readonly RuleGroup[], edit
       if (groups[place]?.rules.length) {
         throw new Refusal('conflict', `The group "${edit.group}" still has rules. Move or delete them first.`);
       }
-      all.delete(place);
+      deleteFrom(all, place);
       break;
     case 'addRule':
       listIn(group, 'rules').add(edit.text);
@@ -86,7 +91,7 @@ export function applyEdit(document: Document, groups: readonly RuleGroup[], edit
       break;
     }
     case 'deleteRule':
-      listIn(group, 'rules').delete(edit.index);
+      deleteFrom(listIn(group, 'rules'), edit.index);
   }
 }
 

@@ -1,17 +1,17 @@
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { Logger } from 'pino';
-import { causeOf, decode, ifMissing, replaceFile } from '../config/files.js';
+import { causeOf, DISK, decode, type Files, ifMissing, savedLike } from '../config/files.js';
 import type { Profile } from '../config/profile.js';
 import type { Settings } from '../config/schema.js';
 import { ConfigError } from '../config/validate.js';
 import type { Wording } from '../config/wording.js';
 import { documentOf, textOf } from '../config/yaml.js';
-import { Refusal } from '../support/api-error.js';
+import { Conflict, Refusal } from '../support/api-error.js';
 import { shortHash } from '../support/hash.js';
 import { Serial } from '../support/serial.js';
 import { applyEdit, type RuleEdit } from './edits.js';
-import { groupsIn, type RuleGroup, rulesText } from './groups.js';
+import { groupsIn, placeOf, type RuleGroup, rulesText } from './groups.js';
 
 export interface RulesState {
   /** Null when rules are off. */
@@ -22,6 +22,22 @@ export interface RulesState {
   readonly fault: string | null;
   /** Changes with the text that the groups came from. */
   readonly version: string;
+}
+
+export const RULES_OFF = 'Rules are off. Set rulesFile or PLEAT_RULES_FILE.';
+
+export const versionOfRule = (text: string): string => shortHash(`rule ${text}`);
+
+/** The edit for the place where the rule with this version stands now. Throws if there is none. */
+function relocated(edit: RuleEdit, version: string, now: RulesState): RuleEdit {
+  if (!('index' in edit)) throw new Refusal('conflict', 'The rules have changed meanwhile. Load them again.');
+  const rules = now.groups[placeOf(now.groups, edit.group)]?.rules ?? [];
+  const versions = rules.map(versionOfRule);
+  const index = versions[edit.index] === version ? edit.index : versions.indexOf(version);
+  if (index >= 0) return { ...edit, index };
+  const text = rules[edit.index];
+  if (text === undefined) throw new Refusal('conflict', 'That rule has been moved or deleted meanwhile.');
+  throw new Conflict('The rule at this place', { version: versionOfRule(text), text });
 }
 
 /** Standing instructions, from a YAML file that is read for every request and parsed when it has changed. */
@@ -47,25 +63,23 @@ export class Rules {
     return file ? this.#turns.run(file, () => this.#load(file)) : this.#state;
   }
 
-  /** Throws a Refusal. With `version`, also if the file has changed since that was read. */
-  async edit(edit: RuleEdit, version?: string): Promise<RulesState> {
+  /** Throws a Refusal. With `version`, the file's or the rule's own, also if that has changed since it was read. */
+  async edit(edit: RuleEdit, version?: string, files: Files = DISK): Promise<RulesState> {
     const { file } = this.#state;
-    if (!file) throw new Refusal('conflict', 'Rules are off. Set rulesFile or PLEAT_RULES_FILE.');
+    if (!file) throw new Refusal('conflict', RULES_OFF);
     return this.#turns.run(file, async () => {
       const now = await this.#load(file);
       if (now.fault) throw new Refusal('conflict', `Fix the rules file first. ${now.fault}`);
-      if (version !== undefined && version !== now.version) {
-        throw new Refusal('conflict', 'The rules have changed meanwhile. Load them again.');
-      }
+      const located = version === undefined || version === now.version ? edit : relocated(edit, version, now);
       const before = this.#text ?? '';
       const document = documentOf(before, file, 'failsafe');
-      applyEdit(document, now.groups, edit);
+      applyEdit(document, now.groups, located);
       try {
         groupsIn(document, '');
       } catch (error) {
         throw new Refusal('invalid', causeOf(error));
       }
-      await replaceFile(file, textOf(document, before));
+      await files.replace(file, await savedLike(file, textOf(document, before)));
       return this.#load(file);
     });
   }

@@ -1,15 +1,18 @@
-import type { Chapter, ChapterContent } from '../compaction/chapter.js';
+import type { Chapter } from '../compaction/chapter.js';
+import { outermost } from '../compaction/cover.js';
 import { protectedFrom } from '../compaction/fold.js';
 import type { Profile } from '../config/profile.js';
 import { locate, spanOf } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
-import { contains, overlaps, type Range, subtract, union } from '../messages/range.js';
+import { contains, label, overlaps, type Range, subtract, union } from '../messages/range.js';
 import type { Mark, Session } from './session.js';
 
 /** A person's changes to a session, as pure functions. Each raises the edition, and so holds from the next request. */
 
 type Transcript = readonly Message[];
+
+export const isByHand = ({ origin }: Chapter): boolean => origin === 'person';
 
 export function amended(session: Session, changes: Partial<Session> = {}): Session {
   return { ...session, ...changes, edition: session.edition + 1 };
@@ -39,32 +42,58 @@ function without(session: Session, transcript: Transcript, goes: (chapter: Chapt
 }
 
 /** An arc repeats what its parts said, so it goes when one of them changes, to be bound again. */
-function isBoundOver(arc: Chapter, part: Chapter): boolean {
+export function isBoundOver(arc: Chapter, part: Chapter): boolean {
   return arc.kind === 'arc' && arc.origin === 'model' && arc.id !== part.id && contains(arc, part);
 }
 
 /** Puts a new version of a summary, or a new arc, in its place. */
 export function replace(session: Session, transcript: Transcript, chapter: Chapter): Session {
-  const others = without(session, transcript, (other) => isBoundOver(other, chapter));
+  const others = without(session, transcript, (other) => !chapter.draft && isBoundOver(other, chapter));
   return amended(session, { chapters: [...others.filter(({ id }) => id !== chapter.id), chapter] });
 }
 
-export function edit(
-  session: Session,
-  transcript: Transcript,
-  chapter: Chapter,
-  content: Partial<ChapterContent>,
-): Session {
-  // What the model noted beside its story may be the very thing that the person corrected.
-  const notes = content.story !== undefined && content.story !== chapter.story ? { facts: [], state: '' } : {};
-  return replace(session, transcript, { ...chapter, ...notes, ...content, origin: 'person' });
+const DRAFT = '-draft';
+
+/** The id of a draft that waits beside the summary with this id. */
+export const draftIdOf = (id: string): string => id + DRAFT;
+
+/** Keeps a draft beside what it would replace. */
+function withDraft(session: Session, draft: Chapter): Session {
+  const isTaken = session.chapters.some((other) => other.id === draft.id && !other.draft);
+  const id = isTaken ? draftIdOf(draft.id) : draft.id;
+  const isEarlier = (other: Chapter): boolean =>
+    other.id === id || (other.replaces !== undefined && other.replaces === draft.replaces);
+  return amended(session, { chapters: [...session.chapters.filter((other) => !isEarlier(other)), { ...draft, id }] });
 }
 
-export function approve(session: Session, transcript: Transcript, chapter: Chapter): Session {
-  return replace(session, transcript, { ...chapter, draft: false });
+/**
+ * Adds a summary. It takes the place of the one that it `replaces`, and a chapter that of the model's summaries that
+ * cross it. A draft takes no place until it is approved.
+ */
+export function adopt(session: Session, transcript: Transcript, summary: Chapter): Session {
+  if (summary.draft) return withDraft(session, summary);
+  const { replaces, ...adopted } = summary;
+  const old = placed(session, transcript).find(({ id }) => id === replaces);
+  const gives = (other: Chapter): boolean =>
+    (old !== undefined && (other.id === old.id || isBoundOver(other, old))) ||
+    (summary.kind === 'chapter' && other.origin === 'model' && overlaps(other, summary));
+  const changed = replace({ ...session, chapters: without(session, transcript, gives) }, transcript, adopted);
+  const hasMoved = old && transcript.length > 0 && label(old) !== label(summary);
+  return hasMoved ? file(changed, transcript, summary) : changed;
 }
 
-/** The digest goes on standing for the range, and the model may try it again. */
+/** A summary that is to take the place of `old`, or of the one that `old` waits to replace. */
+export function successorOf(old: Chapter, { replaces: _, ...summary }: Chapter): Chapter {
+  const replaces = old.draft ? old.replaces : old.id;
+  return replaces === undefined ? summary : { ...summary, replaces };
+}
+
+export function approve(session: Session, transcript: Transcript, draft: Chapter): Session {
+  const id = draft.id.endsWith(DRAFT) ? draft.id.slice(0, -DRAFT.length) : draft.id;
+  return adopt(reject(session, draft), transcript, { ...draft, id, draft: false });
+}
+
+/** Whatever stood for the range goes on doing so. If that is the digest, the model may try again. */
 export function reject(session: Session, chapter: Chapter): Session {
   return amended(session, { chapters: session.chapters.filter(({ id }) => id !== chapter.id) });
 }
@@ -97,12 +126,6 @@ export function file(session: Session, transcript: Transcript, range: Range): Se
   return amended(session, { marks });
 }
 
-/** Makes room for a new chapter over `range`: the model's summaries that cross it go. */
-export function clear(session: Session, transcript: Transcript, range: Range): Session {
-  const crosses = (other: Chapter): boolean => other.origin === 'model' && overlaps(other, range);
-  return { ...session, chapters: without(session, transcript, crosses) };
-}
-
 export function pin(session: Session, transcript: Transcript, index: number, isPinned: boolean): Session {
   const marks = remarked(session.marks, transcript, 'pin', (pins) => [
     ...pins.filter(({ from }) => from !== index),
@@ -120,22 +143,28 @@ export function compactionEnd(transcript: readonly Message[], { fold, toolResult
   return inLongTurn ?? protectedFrom(outline, fold.keepTurns);
 }
 
-/**
- * The session with everything before `to` folded. `rewriteFrom` is for a note on what to keep: chapters
- * from there on were written without it, so they go, and the newest does in any case.
- */
-export function compacted(session: Session, transcript: readonly Message[], to: number, rewriteFrom?: number): Session {
-  const kept =
-    rewriteFrom === undefined ? session : clear(session, transcript, { from: Math.min(rewriteFrom, to - 1), to });
-  return file(kept, transcript, { from: 0, to });
+/** The session with everything before `to` folded, and with the chapters that were written again for a note. */
+export function compacted(
+  session: Session,
+  transcript: Transcript,
+  to: number,
+  rewritten: readonly Chapter[],
+): Session {
+  const isFree = (chapter: Chapter): boolean =>
+    !placed(session, transcript).some((other) => isByHand(other) && overlaps(other, chapter));
+  const filed = file(session, transcript, { from: 0, to });
+  return rewritten.filter(isFree).reduce((all, chapter) => adopt(all, transcript, chapter), filed);
 }
 
-/** The session with those of its `earlier` chapters back that went for a note, and that nothing has replaced. */
-export function withUnreplaced(session: Session, transcript: readonly Message[], earlier: readonly Chapter[]): Session {
-  const ids = new Set(earlier.map(({ id, writtenAt }) => `${id} ${writtenAt}`));
-  const written = locate(transcript, session.chapters).filter(({ id, writtenAt }) => !ids.has(`${id} ${writtenAt}`));
-  const back = locate(transcript, earlier).filter(
-    (old) => !session.chapters.some(({ id }) => id === old.id) && !written.some((chapter) => overlaps(chapter, old)),
-  );
-  return back.length === 0 ? session : { ...session, chapters: [...session.chapters, ...back] };
+/**
+ * The ranges to write again so that a note on what to keep has an effect: the model's chapters that were written
+ * ahead of the fold at `frontier`, and its newest in any case. That one grows to `to` if less than a chapter follows.
+ */
+export function rangesForNote(summaries: readonly Chapter[], frontier: number, to: number): Range[] {
+  const inside = summaries.filter((summary) => summary.from < to);
+  const chapters = outermost(inside.filter(({ kind }) => kind === 'chapter'));
+  const free = chapters.filter((chapter) => !inside.some((other) => isByHand(other) && overlaps(other, chapter)));
+  return free
+    .filter((chapter) => chapter.to <= to && (chapter.to > frontier || chapter === free.at(-1)))
+    .map((chapter) => ({ from: chapter.from, to: chapter === chapters.at(-1) ? to : chapter.to }));
 }

@@ -38,6 +38,13 @@ export interface UsageChange {
   readonly records?: Changes;
 }
 
+export interface UpdateOptions {
+  /** What to write in the same step as the changed session. */
+  readonly records?: (before: Session | undefined, after: Session) => Changes;
+  /** Put the session at the top of the list. */
+  readonly listed?: boolean;
+}
+
 const ATTEMPTS = 40;
 
 function bytesOf({ session, head, usageText = '' }: Snapshot): number {
@@ -93,21 +100,19 @@ export class Sessions {
 
   /**
    * `change` may be called more than once. It gets undefined for a session that is not there, and may leave it so.
-   * `records` are written in the same step as the changed session.
    */
   update(
     key: string,
     change: (session: Session | undefined) => Session | undefined,
-    records?: Changes,
+    { records, listed = false }: UpdateOptions = {},
   ): Promise<Session | undefined> {
     return this.#attempt(key, async () => {
       const before = await this.#read(key);
       const session = change(before?.session);
       if (!session || session === before?.session) return { result: session };
-      const changes = { ...records, ...changesBetween(before?.session, session) };
+      const changes = { ...records?.(before?.session, session), ...changesBetween(before?.session, session) };
       const guard = { name: 'session', expected: before?.head };
-      const listed = !before || records !== undefined;
-      if (!(await this.#store.write(folderOf(key), changes, { guard, listed }))) return undefined;
+      if (!(await this.#store.write(folderOf(key), changes, { guard, listed: listed || !before }))) return undefined;
       this.#cache.set(SNAPSHOT, folderOf(key), {
         usage: UNUSED,
         usageText: undefined,

@@ -30,6 +30,12 @@ const latestSchema = z.object({
   deferred: z.object({ names: z.array(z.string()), tokens: z.number() }).optional(),
   promptTokens: z.number(),
   completionTokens: z.number(),
+  /** The session's edition then. */
+  edition: z.int().optional(),
+  /** The mode that its header named, which wins over the session's, and the one that holds where neither names any. */
+  modes: z.object({ asked: z.string().nullable(), usual: z.string() }).optional(),
+  /** The session has had only commands so far, so this was planned and never sent. */
+  isUnsent: z.boolean().optional(),
 });
 
 /** Enough about the stored messages to append to them without reading them. */

@@ -18,7 +18,7 @@ export class ApiError extends Error {
   }
 }
 
-/** An operation on rules or memory that was not carried out. Its message is for the person who asked. */
+/** A change by a person that was not carried out. Its message is for them. */
 export class Refusal extends Error {
   readonly kind: 'invalid' | 'missing' | 'conflict';
 
@@ -26,4 +26,26 @@ export class Refusal extends Error {
     super(message);
     this.kind = kind;
   }
+}
+
+/** Something that a person can change, as it is now. */
+export interface Current {
+  readonly version: string;
+  /** For them to read before they write over it. */
+  readonly text: string;
+}
+
+/** A write named a version that is no longer the stored one. */
+export class Conflict extends Refusal {
+  readonly current: Current;
+
+  constructor(subject: string, current: Current) {
+    super('conflict', `${subject} has changed meanwhile.`);
+    this.current = current;
+  }
+}
+
+/** A write that names no version holds for any. */
+export function requireVersion(seen: string | undefined, subject: string, current: Current): void {
+  if (seen !== undefined && seen !== current.version) throw new Conflict(subject, current);
 }

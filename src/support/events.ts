@@ -25,4 +25,5 @@ export type Events = EventEmitter<{
   request: [status: number, activity: Activity | undefined];
   summary: [outcome: 'written' | 'failed'];
   storeError: [];
+  sessionDeleted: [key: string];
 }>;

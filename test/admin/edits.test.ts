@@ -12,7 +12,7 @@ const holdsTurn = ({ text }, n) => text.includes(chatOf(12)[1 + 2 * n].content);
 
 test('compact now folds all but the protected turns, and the note reaches the summariser', async () => {
   const { server, admin, path, next, layout } = await startSession();
-  expect(await admin.ok('POST', `${path}/compact`, { note: 'the price of copper' })).toEqual({ warning: null });
+  expect(await admin.ok('POST', `${path}/compact`, { note: 'the price of copper' })).toMatchObject({ warning: null });
   expect(server.summaries[0].text).toContain('the price of copper');
   const foreseen = await layout();
   expect(foreseen).toMatchObject({ isForecast: true, folds: [{ first: 1, last: 20, turns: 10 }] });

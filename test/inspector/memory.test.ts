@@ -41,14 +41,14 @@ describe.skipIf(!hasBrowser)('rules and memory in a browser', () => {
     await save('Paint', 'The hull is green.');
     await button(page, 'Open').click();
     await until(() => expect(page.url()).toContain('Paint.md'));
-    expect(await page.locator('.sheet pre').innerText()).toContain('The hull is green.');
+    expect(await page.locator('.markdown').innerText()).toContain('The hull is green.');
   });
 
   test('a card that nobody touched goes by itself, and its save stays in the list', async () => {
     const { proxy, admin, save, titles } = await startSaving();
     const page = await inspect(proxy, 'Memory', 'Unseen');
     await save('Mooring', 'Kestrel moors at Brest.');
-    await page.locator('.countdown').evaluate((bar) => bar.getAnimations()[0].finish());
+    await page.locator('.save .countdown').evaluate((bar) => bar.getAnimations()[0].finish());
     await page.getByRole('article', { name: 'Saved: Mooring' }).waitFor({ state: 'detached' });
     await button(page.getByRole('article', { name: 'Mooring' }), 'Keep').click();
     await page.getByText('You have seen every save').waitFor();

@@ -1,3 +1,4 @@
+import type { Current } from '../../support/api-error.js';
 import { Cell } from './cell.js';
 
 const NAME = 'pleat-admin-token';
@@ -20,13 +21,16 @@ export function tokenInLink(text: string): string | null {
   return new URLSearchParams(text.split('#')[1]).get('token');
 }
 
-type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
 
 export class Refused extends Error {
   readonly status: number;
+  /** Set if someone else has changed the same thing. */
+  readonly current: Current | undefined;
 
-  constructor(status: number, message: string) {
+  constructor(status: number, message: string, current?: Current) {
     super(message);
+    this.current = current;
     this.status = status;
   }
 }
@@ -39,7 +43,8 @@ export async function request(method: Method, path: string, body?: unknown, sign
   const response = await fetch(`/admin${path}`, {
     method,
     headers: {
-      authorization: `Bearer ${sent.value}`,
+      // A header takes bytes, one for each character.
+      authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(sent.value))}`,
       ...(body !== undefined && { 'content-type': 'application/json' }),
     },
     body: JSON.stringify(body),
@@ -49,13 +54,19 @@ export async function request(method: Method, path: string, body?: unknown, sign
   });
   if (response.ok) return response;
   if (response.status === 401 && sent === token.value) signOut(true);
-  const refusal: Partial<{ error: { message: string; code: string } }> = await response.json().catch(() => ({}));
-  throw new Refused(response.status, refusal.error?.message ?? `Pleat answered ${response.status}.`);
+  const refusal: Partial<{ error: { message: string; code: string }; current: Current }> = await response
+    .json()
+    .catch(() => ({}));
+  throw new Refused(response.status, refusal.error?.message ?? `Pleat answered ${response.status}.`, refusal.current);
+}
+
+export async function read<T>(method: Method, path: string, body?: unknown, signal?: AbortSignal): Promise<T> {
+  return (await request(method, path, body, signal)).json();
 }
 
 export async function change<T>(method: Method, path: string, body?: unknown, signal?: AbortSignal): Promise<T> {
   try {
-    return await (await request(method, path, body, signal)).json();
+    return await read(method, path, body, signal);
   } finally {
     changes.set(changes.value + 1);
   }

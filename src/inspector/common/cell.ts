@@ -25,6 +25,13 @@ export class Cell<T> {
   }
 }
 
+/** A cell that also outlasts a reload of its tab. */
+export function keptCell<T>(name: string, first: T): Cell<T> {
+  const cell = new Cell<T>(JSON.parse(sessionStorage.getItem(name) ?? 'null') ?? first);
+  cell.listen(() => sessionStorage.setItem(name, JSON.stringify(cell.value)));
+  return cell;
+}
+
 export function useCell<T>(cell: Cell<T>): T {
   const [, setSeen] = useState(cell.value);
   useEffect(() => {

@@ -57,19 +57,19 @@ interface ChoiceProps {
   readonly label: string;
   readonly options: readonly string[];
   readonly value: string;
-  /** What to call the option ''. */
-  readonly blank?: string;
+  /** What to call an option, if not by its value. */
+  nameOf?(option: string): string;
   onChange(value: string): void;
 }
 
-export function Choice({ label, options, value, blank, onChange }: ChoiceProps): VNode {
+export function Choice({ label, options, value, nameOf = String, onChange }: ChoiceProps): VNode {
   return (
     <label class="choice">
       <span>{label}</span>
       <select aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
         {options.map((option) => (
           <option key={option} value={option}>
-            {option || blank}
+            {nameOf(option)}
           </option>
         ))}
       </select>

@@ -1,4 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
+import type { Refused } from './api.js';
+import { Button } from './button.js';
 import { Cell, useCell } from './cell.js';
 import { ago, number } from './format.js';
 import { report } from './notices.js';
@@ -10,12 +12,20 @@ export function Ago({ at }: { at: number }): VNode {
   return <time title={new Date(at).toLocaleString()}>{ago(at, useCell(clock))}</time>;
 }
 
-export function Fault({ error }: { error: Error | undefined }): VNode | null {
-  return error ? (
-    <p class="banner bad" role="alert">
+/** After a conflict, it also shows what the other change made. */
+export function Fault({ error }: { error: (Error & Partial<Refused>) | undefined }): VNode | null {
+  if (!error) return null;
+  return (
+    <div class="banner bad stack" role="alert">
       {error.message}
-    </p>
-  ) : null;
+      {error.current && (
+        <>
+          {' It now reads as below. Nothing of yours is stored yet, and you can go ahead over it.'}
+          <pre dir="auto">{error.current.text}</pre>
+        </>
+      )}
+    </div>
+  );
 }
 
 export function Empty({ title, children }: { title: string; children?: ComponentChildren }): VNode {
@@ -25,16 +35,6 @@ export function Empty({ title, children }: { title: string; children?: Component
       {children}
     </div>
   );
-}
-
-export function Button(props: {
-  kind?: string;
-  onClick(): void;
-  disabled?: boolean;
-  children: ComponentChildren;
-}): VNode {
-  const { kind, ...rest } = props;
-  return <button type="button" class={kind} {...rest} />;
 }
 
 export interface Tab {
@@ -70,14 +70,14 @@ export function Pager({ offset, size, total, onChange }: PagerProps): VNode | nu
   if (offset === 0 && total <= size) return null;
   return (
     <div class="row pager">
-      <Button disabled={offset === 0} onClick={() => onChange(Math.max(0, offset - size))}>
+      <Button repeats disabled={offset === 0} onClick={() => onChange(Math.max(0, offset - size))}>
         Previous
       </Button>
       <span class="muted">
         {number(offset + 1)}–{number(Math.min(total, offset + size))}
         {Number.isFinite(total) && ` of ${number(total)}`}
       </span>
-      <Button disabled={offset + size >= total} onClick={() => onChange(offset + size)}>
+      <Button repeats disabled={offset + size >= total} onClick={() => onChange(offset + size)}>
         Next
       </Button>
     </div>

@@ -3,7 +3,7 @@ import { changes, type Refused, request } from './api.js';
 import { useCell } from './cell.js';
 
 const POLL_MS = 1500;
-const TYPING_MS = 150;
+export const TYPING_MS = 150;
 
 export interface Resource<T> {
   readonly data?: T | undefined;

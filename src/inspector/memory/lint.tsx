@@ -2,11 +2,12 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { FindingView } from '../../server/admin/memory.js';
 import type { SessionView } from '../../server/admin/sessions.js';
-import { request } from '../common/api.js';
+import { read } from '../common/api.js';
+import { Button } from '../common/button.js';
 import { ask } from '../common/dialog.js';
 import { Field } from '../common/fields.js';
 import { counted } from '../common/format.js';
-import { Button, Empty, Fault, Pager } from '../common/parts.js';
+import { Empty, Fault, Pager } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
 import { folderPath, pageLink } from './paths.js';
 
@@ -20,12 +21,19 @@ const TONES: Record<string, string> = {
 
 export function Lint({ owner }: { owner: string }): VNode {
   const path = `${folderPath(owner)}/lint`;
-  const { data, error } = useResource<FindingView[]>(path, { body: {} });
+  const [run, setRun] = useState(0);
+  const { data, error } = useResource<FindingView[]>(path, { body: {}, revision: `${run}` });
   const lastModel = useResource<SessionView[]>('/sessions?limit=1').data?.[0]?.latest?.model;
   const [withModel, setWithModel] = useState<FindingView[]>();
   const [offset, setOffset] = useState(0);
   const findings = withModel ?? data;
   if (!findings) return <Fault error={error} />;
+
+  function checkAgain(): void {
+    setWithModel(undefined);
+    setOffset(0);
+    setRun(run + 1);
+  }
 
   function askForModel(): void {
     ask({
@@ -34,8 +42,8 @@ export function Lint({ owner }: { owner: string }): VNode {
       fields: <Field label="Model" name="model" value={lastModel ?? ''} required />,
       action: 'Check',
       done: 'The model has compared the pages.',
-      async run(values, signal) {
-        const found: FindingView[] = await (await request('POST', path, { model: values('model') }, signal)).json();
+      async run(values, { signal }) {
+        const found = await read<FindingView[]>('POST', path, { model: values('model') }, signal);
         setWithModel(found.toSorted((a, b) => Number(b.kind === 'contradiction') - Number(a.kind === 'contradiction')));
         setOffset(0);
       },
@@ -45,7 +53,10 @@ export function Lint({ owner }: { owner: string }): VNode {
   return (
     <>
       <div class="toolbar small">
-        <Button onClick={askForModel}>Look for contradictions</Button>
+        <div class="row tight">
+          <Button onClick={checkAgain}>Check again</Button>
+          <Button onClick={askForModel}>Look for contradictions</Button>
+        </div>
         {findings.length <= PAGE && <span class="muted">{counted(findings.length, 'finding')}</span>}
         <Pager offset={offset} size={PAGE} total={findings.length} onChange={setOffset} />
       </div>

@@ -2,10 +2,13 @@ import type { VNode } from 'preact';
 import type { PageView } from '../../server/admin/memory.js';
 import type { StatusView } from '../../server/admin/overview.js';
 import type { MemoryView, ProposalView } from '../../server/admin/review.js';
+import { sum } from '../../support/numbers.js';
 import { change } from '../common/api.js';
+import { Button } from '../common/button.js';
+import { Changes } from '../common/changes.js';
 import { ask } from '../common/dialog.js';
 import { Choice, Field, TextField } from '../common/fields.js';
-import { Button, Fault, Tabs } from '../common/parts.js';
+import { Fault, Tabs } from '../common/parts.js';
 import { type Resource, useResource } from '../common/resource.js';
 import { goTo, linkTo } from '../common/route.js';
 import { Graph } from './graph.js';
@@ -15,7 +18,21 @@ import { folderPath } from './paths.js';
 import { Proposals } from './proposals.js';
 import { Saves } from './saves.js';
 
-const TABS = { pages: 'Pages', graph: 'Links', proposals: 'Proposals', saves: 'Unseen', lint: 'Lint' };
+const TABS = {
+  pages: 'Pages',
+  graph: 'Links',
+  proposals: 'Proposals',
+  saves: 'Unseen',
+  lint: 'Lint',
+  changes: 'Changes',
+};
+
+/** How many proposals and unseen saves a folder has. */
+function waitingIn({ proposals, saves }: MemoryView, owner: string): number {
+  return (
+    sum(proposals, (one) => (one.owner === owner ? one.count : 0)) + sum(saves, (one) => Number(one.owner === owner))
+  );
+}
 
 function askForPage(owner: string): void {
   ask({
@@ -27,9 +44,12 @@ function askForPage(owner: string): void {
       </>
     ),
     action: 'Save',
+    done: 'Saved.',
     async run(values) {
       const note = { title: values('title'), content: values('content') };
-      goTo('memory', owner, 'pages', (await change<PageView>('POST', `${folderPath(owner)}/pages`, note)).path);
+      const page = await change<PageView>('POST', `${folderPath(owner)}/pages`, note);
+      goTo('memory', owner, 'pages', page.path);
+      return page;
     },
   });
 }
@@ -47,7 +67,8 @@ export function MemoryPage({ status, memory: { data: memory, error }, place }: P
   const proposals = useResource<ProposalView[]>(owner ? `${folderPath(owner)}/proposals` : null, { live: true });
   if (!memory || !owner) return <Fault error={error} />;
 
-  const counts: Record<string, number | undefined> = { proposals: proposals.data?.length, saves: memory.saves.length };
+  const saves = memory.saves.filter((save) => save.owner === owner);
+  const counts: Record<string, number | undefined> = { proposals: proposals.data?.length, saves: saves.length };
   const tabs = Object.entries(TABS).map(([name, label]) => ({
     label,
     href: linkTo('memory', owner, name),
@@ -66,6 +87,7 @@ export function MemoryPage({ status, memory: { data: memory, error }, place }: P
             label="Folder"
             options={[...new Set([...memory.owners, owner])]}
             value={owner}
+            nameOf={(name) => (waitingIn(memory, name) ? `${name} (${waitingIn(memory, name)} waiting)` : name)}
             onChange={(to) => goTo('memory', to, tab)}
           />
           <Button kind="primary" onClick={() => askForPage(owner)}>
@@ -83,8 +105,9 @@ export function MemoryPage({ status, memory: { data: memory, error }, place }: P
         {tab === 'pages' && <Pages owner={owner} path={path} />}
         {tab === 'graph' && <Graph owner={owner} />}
         {tab === 'proposals' && <Proposals owner={owner} proposals={proposals} />}
-        {tab === 'saves' && <Saves saves={memory.saves} />}
+        {tab === 'saves' && <Saves saves={saves} />}
         {tab === 'lint' && <Lint owner={owner} />}
+        {tab === 'changes' && <Changes path={folderPath(owner)} />}
       </section>
     </>
   );

@@ -1,12 +1,14 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import type { PageList, PageView } from '../../server/admin/memory.js';
+import { useEffect, useState } from 'preact/hooks';
+import type { LinksView, PageList, PageView } from '../../server/admin/memory.js';
 import { change } from '../common/api.js';
+import { Button } from '../common/button.js';
 import { ask } from '../common/dialog.js';
 import { TextField } from '../common/fields.js';
-import { Ago, Button, Empty, Fault, Pager } from '../common/parts.js';
+import { Ago, Empty, Fault, Pager } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
 import { goTo } from '../common/route.js';
+import { Markdown } from './markdown.js';
 import { folderPath, pageLink, pagePath } from './paths.js';
 
 const PAGE = 50;
@@ -17,30 +19,43 @@ function askToEdit(owner: string, { path, title, text, version }: PageView): voi
     fields: <TextField label="Markdown" name="text" value={text} rows={16} required />,
     action: 'Save',
     done: 'Saved.',
-    run: (values) => change('PUT', pagePath(owner, path), { text: values('text'), version }),
+    version,
+    run: (values, { version }) => change('PUT', pagePath(owner, path), { text: values('text'), version }),
   });
 }
 
-function askToDelete(owner: string, { path, title }: PageView): void {
+function askToDelete(owner: string, { path, title, version }: PageView): void {
   ask({
     title: `Delete ${title}?`,
-    text: `The file ${path} goes for good.`,
+    text: `The file ${path} goes. Undo, under Changes, brings it back.`,
     action: 'Delete',
     isDestructive: true,
     done: 'Page deleted.',
-    run: () => change('DELETE', pagePath(owner, path)).then(() => goTo('memory', owner)),
+    version,
+    async run(_, { version }) {
+      const outcome = await change('DELETE', `${pagePath(owner, path)}&version=${version}`);
+      goTo('memory', owner);
+      return outcome;
+    },
   });
 }
 
 function Page({ owner, path }: { owner: string; path: string }): VNode {
   const { data: page, error } = useResource<PageView>(pagePath(owner, path), { live: true });
-  if (!page) return <Fault error={error} />;
+  const linked = useResource<LinksView>(page ? pagePath(owner, path, 'links') : null, { revision: page?.version });
+  const { links = [], backlinks = [] } = linked.data ?? {};
+  if (!page || !(linked.data ?? linked.error)) return <Fault error={error} />;
+
+  function hrefOf(target: string): string | undefined {
+    const to = links.find((link) => link.target === target)?.to;
+    return to ? pageLink(owner, to) : undefined;
+  }
   return (
     <article class="stack">
       <div class="row spread">
         <div>
           <h2 dir="auto">{page.title}</h2>
-          <small class="muted">{page.path}</small>
+          <small class="muted">{[page.path, ...page.tags.map((tag) => `#${tag}`)].join(' · ')}</small>
         </div>
         <div class="row tight small">
           <Button onClick={() => askToEdit(owner, page)}>Edit</Button>
@@ -48,7 +63,17 @@ function Page({ owner, path }: { owner: string; path: string }): VNode {
         </div>
       </div>
       {page.fault && <p class="banner warn">{page.fault}</p>}
-      <pre dir="auto">{page.text}</pre>
+      <Markdown text={page.body} hrefOf={hrefOf} />
+      {backlinks.length > 0 && (
+        <nav class="row backlinks" aria-label="Linked from">
+          <span class="muted">Linked from</span>
+          {backlinks.map((other) => (
+            <a key={other.path} href={pageLink(owner, other.path)}>
+              {other.title}
+            </a>
+          ))}
+        </nav>
+      )}
     </article>
   );
 }
@@ -57,6 +82,9 @@ export function Pages({ owner, path }: { owner: string; path: string | undefined
   const [{ query, offset }, setSearch] = useState({ query: '', offset: 0 });
   const search = new URLSearchParams({ query, offset: `${offset}`, limit: `${PAGE}` });
   const { data, error } = useResource<PageList>(`${folderPath(owner)}/pages?${search}`, { live: true });
+  useEffect(() => {
+    if (data?.pages.length === 0 && offset > 0) setSearch({ query, offset: Math.max(0, offset - PAGE) });
+  }, [data]);
   const shown = path ?? data?.pages[0]?.path;
   return (
     <div class="browser">
@@ -92,7 +120,7 @@ export function Pages({ owner, path }: { owner: string; path: string | undefined
       </div>
       <div class="sheet">
         {shown && <Page key={shown} owner={owner} path={shown} />}
-        {!shown && data && (
+        {!shown && data?.total === 0 && (
           <Empty title={query ? 'No page matches' : 'No pages yet'}>
             {!query && <p>Write one here or in any editor, or let the model save what it learns.</p>}
           </Empty>

@@ -1,10 +1,11 @@
 import type { VNode } from 'preact';
 import type { ProposalView } from '../../server/admin/review.js';
 import { change } from '../common/api.js';
+import { Button } from '../common/button.js';
 import { ask } from '../common/dialog.js';
 import { Field, TextField } from '../common/fields.js';
 import { report } from '../common/notices.js';
-import { Ago, Button, Empty, Fault } from '../common/parts.js';
+import { Ago, Empty, Fault } from '../common/parts.js';
 import type { Resource } from '../common/resource.js';
 import { folderPath } from './paths.js';
 

@@ -2,8 +2,9 @@ import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import type { SaveView } from '../../server/admin/review.js';
 import { change } from '../common/api.js';
+import { Button } from '../common/button.js';
 import { report } from '../common/notices.js';
-import { Ago, Button, Empty } from '../common/parts.js';
+import { Ago, Empty } from '../common/parts.js';
 import { goTo } from '../common/route.js';
 import { folderPath } from './paths.js';
 
@@ -76,8 +77,8 @@ export function Saves({ saves }: { saves: readonly SaveView[] }): VNode {
   return (
     <div class="sheet stack">
       {saves.length === 0 && (
-        <Empty title="You have seen every save">
-          <p>What the model saves while nobody looks is listed here, from every folder.</p>
+        <Empty title="You have seen every save in this folder">
+          <p>What the model saves while nobody looks is listed here.</p>
         </Empty>
       )}
       {saves.map((save) => (

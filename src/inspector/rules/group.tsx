@@ -2,11 +2,11 @@ import type { VNode } from 'preact';
 import type { RuleChange, RulesView } from '../../server/admin/rules.js';
 import { sum } from '../../support/numbers.js';
 import { change } from '../common/api.js';
+import { Button } from '../common/button.js';
 import { ask } from '../common/dialog.js';
 import { Check, TextField } from '../common/fields.js';
 import { counted } from '../common/format.js';
 import { report } from '../common/notices.js';
-import { Button } from '../common/parts.js';
 
 interface Props {
   readonly group: RulesView['groups'][number];
@@ -14,9 +14,8 @@ interface Props {
   readonly profiles: readonly string[];
 }
 
-/** A rule is named by its place, so the change holds only for the version that was on the screen. */
-function apply({ rules: { version } }: Props, edit: RuleChange): Promise<unknown> {
-  return change('POST', '/rules', { edit, version: 'index' in edit ? version : undefined });
+function apply(edit: RuleChange, version?: string): Promise<unknown> {
+  return change('POST', '/rules', { edit, version });
 }
 
 /** For a new rule, without `index`. */
@@ -27,9 +26,11 @@ function askForText(props: Props, index?: number): void {
     title: isNew ? `New rule in ${group}` : 'Edit rule',
     fields: <TextField label="Rule" name="text" value={isNew ? '' : rules[index]?.text} required isPriced />,
     action: 'Save',
-    run(values) {
+    done: 'Saved.',
+    version: isNew ? undefined : rules[index]?.version,
+    run(values, { version }) {
       const text = values('text');
-      return apply(props, isNew ? { action: 'addRule', group, text } : { action: 'editRule', group, index, text });
+      return apply(isNew ? { action: 'addRule', group, text } : { action: 'editRule', group, index, text }, version);
     },
   });
 }
@@ -45,7 +46,9 @@ function askToMove(props: Props, index: number): void {
       </label>
     )),
     action: 'Move',
-    run: (values) => apply(props, { action: 'moveRule', group, index, to: values('to') }),
+    done: 'Moved.',
+    version: props.group.rules[index]?.version,
+    run: (values, { version }) => apply({ action: 'moveRule', group, index, to: values('to') }, version),
   });
 }
 
@@ -55,7 +58,9 @@ function askToDelete(props: Props, index: number): void {
     text: props.group.rules[index]?.text,
     action: 'Delete',
     isDestructive: true,
-    run: () => apply(props, { action: 'deleteRule', group: props.group.name, index }),
+    done: 'Rule deleted.',
+    version: props.group.rules[index]?.version,
+    run: (_, { version }) => apply({ action: 'deleteRule', group: props.group.name, index }, version),
   });
 }
 
@@ -68,8 +73,8 @@ function askForProfiles(props: Props): void {
       <Check key={name} label={name} name="profiles" value={name} isChecked={chosen.includes(name)} />
     )),
     action: 'Save',
-    run: (values) =>
-      apply(props, { action: 'setProfiles', group, profiles: values('profiles').split('\n').filter(Boolean) }),
+    done: 'Saved.',
+    run: (values) => apply({ action: 'setProfiles', group, profiles: values('profiles').split('\n').filter(Boolean) }),
   });
 }
 
@@ -85,7 +90,12 @@ export function Group(props: Props): VNode {
             role="switch"
             aria-checked={enabled}
             aria-label={name}
-            onClick={() => report(apply(props, { action: 'switchGroup', group: name, enabled: !enabled }))}
+            onClick={() =>
+              report(
+                apply({ action: 'switchGroup', group: name, enabled: !enabled }),
+                `${name} is ${enabled ? 'off' : 'on'}.`,
+              )
+            }
           />
           <h2>{name}</h2>
           <small class="muted">
@@ -101,7 +111,9 @@ export function Group(props: Props): VNode {
           <Button onClick={() => askForText(props)}>Add rule</Button>
           <Button onClick={() => askForProfiles(props)}>Profiles</Button>
           {rules.length === 0 && (
-            <Button onClick={() => report(apply(props, { action: 'deleteGroup', group: name }))}>Delete group</Button>
+            <Button onClick={() => report(apply({ action: 'deleteGroup', group: name }), 'Group deleted.')}>
+              Delete group
+            </Button>
           )}
         </div>
       </header>

@@ -2,11 +2,13 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { StatusView } from '../../server/admin/overview.js';
 import type { EstimateView, PromptsView } from '../../server/admin/prompts.js';
-import { change } from '../common/api.js';
+import { change, type Refused } from '../common/api.js';
+import { Button } from '../common/button.js';
+import { keptCell, useCell } from '../common/cell.js';
 import { Choice } from '../common/fields.js';
 import { counted, number } from '../common/format.js';
 import { tellOutcome } from '../common/notices.js';
-import { Button, Fault, Snippet } from '../common/parts.js';
+import { Fault, Snippet } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
 
 const STYLES = ['auto', 'full', 'lite'];
@@ -15,11 +17,25 @@ type Section = PromptsView['sections'][number];
 
 const sorted = (text: object): string => JSON.stringify(Object.entries(text).sort());
 
+/** Only what was touched, so that saving it leaves alone what someone else has saved meanwhile. */
+interface Draft {
+  /** Of the wording that it was begun on. */
+  readonly version: string;
+  readonly style?: string;
+  readonly text?: Readonly<Record<string, string>>;
+}
+
+/** By profile. They are kept until they are saved or discarded, and closing the tab asks first. */
+const drafts = keptCell<Readonly<Record<string, Draft | undefined>>>('pleat-wording', {});
+addEventListener('beforeunload', (event) => Object.values(drafts.value).some(Boolean) && event.preventDefault());
+
 function Workbench({ section, file }: { section: Section; file: string | null }): VNode {
   const { profile, prompts: inForce, inherited } = section;
-  const [style, setStyle] = useState<string>(inForce.style);
-  const [typed, setTyped] = useState<Record<string, string | undefined>>(inForce.text);
-  const [refusal, setRefusal] = useState<Error>();
+  const draft = useCell(drafts)[profile ?? ''] ?? { version: section.version };
+  const [refusal, setRefusal] = useState<Refused>();
+  const setDraft = (next: Draft | undefined): void => drafts.set({ ...drafts.value, [profile ?? '']: next });
+  const style = draft.style ?? inForce.style;
+  const typed: Record<string, string | undefined> = { ...inForce.text, ...draft.text };
   // A text that is blank falls back to the parent's, or the style's own.
   const text = { ...inherited.text, ...Object.fromEntries(Object.entries(typed).filter(([, value]) => value?.trim())) };
   const body = { profile, style, text };
@@ -28,17 +44,22 @@ function Workbench({ section, file }: { section: Section; file: string | null })
   const isChanged = style !== inForce.style || sorted(text) !== sorted(inForce.text);
 
   function reset(): void {
-    setStyle(inForce.style);
-    setTyped(inForce.text);
+    setDraft(undefined);
     setRefusal(undefined);
   }
 
-  function save(): void {
-    setRefusal(undefined);
-    change('PUT', '/prompts', body).then(
-      (outcome) => tellOutcome(outcome, 'Saved. It applies from the next request.'),
-      setRefusal,
-    );
+  async function save(): Promise<void> {
+    try {
+      tellOutcome(
+        await change('PUT', '/prompts', { ...body, version: draft.version }),
+        'Saved. It applies from the next request.',
+      );
+      reset();
+    } catch (thrown) {
+      const refused = thrown as Refused;
+      setRefusal(refused);
+      if (refused.current) setDraft({ ...draft, version: refused.current.version });
+    }
   }
 
   return (
@@ -55,7 +76,7 @@ function Workbench({ section, file }: { section: Section; file: string | null })
                 rows={1}
                 placeholder={shown}
                 value={typed[name] ?? shown}
-                onInput={(event) => setTyped({ ...typed, [name]: event.currentTarget.value })}
+                onInput={(event) => setDraft({ ...draft, text: { ...draft.text, [name]: event.currentTarget.value } })}
               />
               <small class="muted figure">{counted(tokens, 'token')}</small>
             </li>
@@ -64,7 +85,7 @@ function Workbench({ section, file }: { section: Section; file: string | null })
         <aside class="card padded stack leads" aria-label="Cost">
           <div class="row spread">
             <h2>All texts together</h2>
-            <Choice label="Style" options={STYLES} value={style} onChange={setStyle} />
+            <Choice label="Style" options={STYLES} value={style} onChange={(to) => setDraft({ ...draft, style: to })} />
           </div>
           <dl class="figures">
             <div>
@@ -104,7 +125,7 @@ function Workbench({ section, file }: { section: Section; file: string | null })
 
 export function PromptsPage({ status }: { status: StatusView }): VNode {
   const [chosen, setChosen] = useState(status.defaultProfile);
-  const { data, error } = useResource<PromptsView>('/prompts');
+  const { data, error } = useResource<PromptsView>('/prompts', { live: true });
   const sections = data?.sections ?? [];
   const section = sections.find(({ profile }) => profile === chosen) ?? sections[0];
   return (
@@ -118,7 +139,7 @@ export function PromptsPage({ status }: { status: StatusView }): VNode {
           <Choice
             label="Profile"
             options={sections.map(({ profile }) => profile ?? '')}
-            blank="All modes"
+            nameOf={(name) => name || 'All modes'}
             value={section?.profile ?? ''}
             onChange={setChosen}
           />

@@ -2,10 +2,12 @@ import type { VNode } from 'preact';
 import type { StatusView } from '../../server/admin/overview.js';
 import type { RulesView } from '../../server/admin/rules.js';
 import { change } from '../common/api.js';
+import { Button } from '../common/button.js';
+import { Changes } from '../common/changes.js';
 import { ask } from '../common/dialog.js';
 import { Field } from '../common/fields.js';
 import { number } from '../common/format.js';
-import { Button, Empty, Fault, Snippet } from '../common/parts.js';
+import { Empty, Fault, Snippet } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
 import { Group } from './group.js';
 
@@ -15,6 +17,7 @@ function askForGroup(): void {
     text: 'Its rules are switched on and off together.',
     fields: <Field label="Name" name="name" hint="House style" required />,
     action: 'Add',
+    done: 'Group added.',
     run: (values) => change('POST', '/rules', { edit: { action: 'addGroup', group: values('name') } }),
   });
 }
@@ -57,17 +60,23 @@ export function RulesPage({ status }: { status: StatusView }): VNode {
               <Group key={group.name} group={group} rules={rules} profiles={status.profiles} />
             ))}
           </div>
-          <aside class="card padded stack" aria-label="Cost">
-            <h2>Tokens in each request</h2>
-            <dl class="figures">
-              {rules.costs.map(({ profile, tokens }) => (
-                <div key={profile}>
-                  <dt>{profile}</dt>
-                  <dd>{number(tokens)}</dd>
-                </div>
-              ))}
-            </dl>
-            <small class="muted text">Kept in {rules.file}</small>
+          <aside class="stack">
+            <section class="card padded stack" aria-label="Cost">
+              <h2>Tokens in each request</h2>
+              <dl class="figures">
+                {rules.costs.map(({ profile, tokens }) => (
+                  <div key={profile}>
+                    <dt>{profile}</dt>
+                    <dd>{number(tokens)}</dd>
+                  </div>
+                ))}
+              </dl>
+              <small class="muted text">Kept in {rules.file}</small>
+            </section>
+            <section class="card history">
+              <h2>Changes</h2>
+              <Changes path="/rules" revision={rules.version} />
+            </section>
           </aside>
         </div>
       )}

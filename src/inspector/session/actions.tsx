@@ -1,15 +1,15 @@
 import type { VNode } from 'preact';
 import type { Numbers } from '../../admin/ranges.js';
 import type { SessionView } from '../../server/admin/sessions.js';
-import { change, download } from '../common/api.js';
+import { change, download, read } from '../common/api.js';
 import { ask, type Values } from '../common/dialog.js';
 import { Field, TextField } from '../common/fields.js';
+import { report } from '../common/notices.js';
 import { goTo } from '../common/route.js';
+import { askToChange } from './edit.js';
 import { pathOf } from './figures.js';
 
 /** The dialogs that act on a whole session, or on a range of it. */
-
-export const FROM_NEXT = 'It applies from the next request.';
 
 export function NoteField(): VNode {
   return (
@@ -31,18 +31,19 @@ export function rangeAndNote(values: Values): Numbers & { note: string } {
 }
 
 export function askToCompact(session: SessionView): void {
-  ask({
+  askToChange({
     title: 'Compact now',
     text: 'Folds all but the most recent turns, and waits for the model to summarise them.',
     fields: <NoteField />,
     action: 'Compact',
-    done: `Compacted. ${FROM_NEXT}`,
-    run: (values, signal) => change('POST', `${pathOf(session)}/compact`, { note: values('note') }, signal),
+    done: 'Compacted.',
+    path: `${pathOf(session)}/compact`,
+    body: (values) => ({ note: values('note') }),
   });
 }
 
 export function askToFile(session: SessionView, range: Numbers): void {
-  ask({
+  askToChange({
     title: 'File a range',
     text: 'Folds these messages into one chapter, however much room there is.',
     fields: (
@@ -53,16 +54,21 @@ export function askToFile(session: SessionView, range: Numbers): void {
       </>
     ),
     action: 'File',
-    done: `Filed. ${FROM_NEXT}`,
-    run(values, signal) {
-      const story = values('story').trim() || undefined;
-      return change('POST', `${pathOf(session)}/file`, { ...rangeAndNote(values), story }, signal);
-    },
+    done: 'Filed.',
+    path: `${pathOf(session)}/file`,
+    body: (values) => ({ ...rangeAndNote(values), story: values('story').trim() || undefined }),
   });
 }
 
+/** Proposes the least range around a message that can be filed. */
+export function askToFileFrom(session: SessionView, number: number): void {
+  report(
+    read<Numbers>('GET', `${pathOf(session)}/foldable?number=${number}`).then((range) => askToFile(session, range)),
+  );
+}
+
 export function askToBind(session: SessionView, range: Numbers): void {
-  ask({
+  askToChange({
     title: 'Bind an arc',
     text: 'The model writes one shorter summary from the chapters that fill this range. They stay stored under it.',
     fields: (
@@ -72,8 +78,9 @@ export function askToBind(session: SessionView, range: Numbers): void {
       </>
     ),
     action: 'Bind',
-    done: `Bound. ${FROM_NEXT}`,
-    run: (values, signal) => change('POST', `${pathOf(session)}/bind`, rangeAndNote(values), signal),
+    done: 'Bound.',
+    path: `${pathOf(session)}/bind`,
+    body: rangeAndNote,
   });
 }
 
@@ -103,8 +110,12 @@ export function askToExport(session: SessionView): void {
 
 export function askToDelete(session: SessionView): void {
   ask({
-    title: 'Delete this session?',
-    text: 'Its stored messages, summaries and edits go for good. The chat in your client stays as it is.',
+    title: `Delete “${session.title || session.id}”?`,
+    text: [
+      `Pleat forgets the messages, summaries and edits of the session ${session.id}, and this cannot be undone.`,
+      "Their text can stay in the store's file until that space is used again.",
+      'Memory pages and the chat in your client stay as they are.',
+    ].join(' '),
     action: 'Delete',
     isDestructive: true,
     done: 'Session deleted.',

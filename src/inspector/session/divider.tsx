@@ -1,11 +1,10 @@
 import type { VNode } from 'preact';
 import type { FoldView, LayoutView } from '../../admin/views.js';
 import type { SessionView } from '../../server/admin/sessions.js';
-import { change } from '../common/api.js';
+import { Button } from '../common/button.js';
 import { counted, number, rangeOf } from '../common/format.js';
-import { report } from '../common/notices.js';
-import { Button } from '../common/parts.js';
-import { askToFile, FROM_NEXT } from './actions.js';
+import { askToFile } from './actions.js';
+import { changeOrAsk } from './edit.js';
 import { pathOf } from './figures.js';
 import { SummaryActions } from './summary-actions.js';
 
@@ -19,7 +18,13 @@ function Cover({ session, layout, cover }: Omit<Props, 'fold'> & { cover: FoldVi
   const { first, last } = cover;
   const summary = layout.summaries.find(({ id }) => id === cover.summary);
   const restore = (): void =>
-    report(change('POST', `${pathOf(session)}/restore`, { first, last }), `Brought back. ${FROM_NEXT}`);
+    void changeOrAsk({
+      title: `Bring back ${rangeOf(cover)}?`,
+      action: 'Bring back',
+      done: 'Brought back.',
+      path: `${pathOf(session)}/restore`,
+      body: () => ({ first, last }),
+    });
   return (
     <li class="row spread">
       <span>

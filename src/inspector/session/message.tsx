@@ -1,9 +1,9 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { MessageView } from '../../admin/views.js';
+import { Button } from '../common/button.js';
 import { counted, number } from '../common/format.js';
 import { report } from '../common/notices.js';
-import { Button } from '../common/parts.js';
 
 /** Asks the API not to clip. */
 export const WHOLE = `limit=1&characters=${2 ** 30}`;

@@ -3,12 +3,14 @@ import type { LayoutView } from '../../admin/views.js';
 import type { StatusView } from '../../server/admin/overview.js';
 import type { SessionView } from '../../server/admin/sessions.js';
 import { change } from '../common/api.js';
+import { Button } from '../common/button.js';
+import { Changes } from '../common/changes.js';
 import { Choice } from '../common/fields.js';
 import { report } from '../common/notices.js';
-import { Ago, Button, Empty, Fault, Tabs } from '../common/parts.js';
+import { Ago, Empty, Fault, Tabs } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
 import { linkTo } from '../common/route.js';
-import { askToCompact, askToDelete, askToExport, FROM_NEXT } from './actions.js';
+import { askToCompact, askToDelete, askToExport } from './actions.js';
 import { Chart } from './chart.js';
 import { pathOf } from './figures.js';
 import { Prompt } from './prompt.js';
@@ -17,12 +19,12 @@ import { Summaries } from './summaries.js';
 import { Transcript } from './transcript.js';
 import { Usage } from './usage.js';
 
-const TABS = { transcript: 'Transcript', summaries: 'Summaries', prompt: 'Last prompt' };
+const TABS = { transcript: 'Transcript', summaries: 'Summaries', prompt: 'Last prompt', changes: 'Changes' };
 
 function Heading({ session, status }: { session: SessionView; status: StatusView }): VNode {
-  const { title, id, tenant, latest, profile } = session;
+  const { title, id, tenant, latest, profile, modes } = session;
   const setProfile = (name: string): void =>
-    report(change('PATCH', pathOf(session), { profile: name || null }), `Mode changed. ${FROM_NEXT}`);
+    report(change('PATCH', pathOf(session), { profile: name || null }), 'Mode changed.');
   return (
     <div class="heading">
       <div>
@@ -38,10 +40,11 @@ function Heading({ session, status }: { session: SessionView; status: StatusView
         </p>
       </div>
       <div class="row">
+        {modes.asked && <span class="badge warn">the client's header sets {modes.asked}</span>}
         <Choice
           label="Mode"
           options={['', ...status.profiles]}
-          blank={profile === null && latest ? `default (${latest.profile})` : 'default'}
+          nameOf={(name) => name || `default (${modes.usual})`}
           value={profile ?? ''}
           onChange={setProfile}
         />
@@ -85,7 +88,7 @@ export function SessionPage(props: { status: StatusView; sessionKey: string; tab
         <section class="card reader">
           <Tabs label="Views" tabs={tabs} />
           <Fault error={layout.error} />
-          {layout.data?.isForecast && (
+          {layout.data?.isForecast && tab !== 'changes' && (
             <p class="banner">
               {tab === 'prompt'
                 ? 'This was sent before your latest change, which applies from the next request.'
@@ -95,6 +98,7 @@ export function SessionPage(props: { status: StatusView; sessionKey: string; tab
           {tab === 'transcript' && layout.data && <Transcript session={session} layout={layout.data} status={status} />}
           {tab === 'summaries' && layout.data && <Summaries session={session} layout={layout.data} />}
           {tab === 'prompt' && <Prompt session={session} />}
+          {tab === 'changes' && <Changes path={path} revision={session.revision} />}
         </section>
         <aside class="gauges" aria-label="Figures">
           {session.latest && <Ring latest={session.latest} />}

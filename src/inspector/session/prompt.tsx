@@ -2,10 +2,11 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { PromptView } from '../../admin/views.js';
 import type { SessionView } from '../../server/admin/sessions.js';
-import { download, request } from '../common/api.js';
+import { download, read } from '../common/api.js';
+import { Button } from '../common/button.js';
 import { Choice } from '../common/fields.js';
 import { report } from '../common/notices.js';
-import { Button, Empty, Fault, Pager } from '../common/parts.js';
+import { Empty, Fault, Pager } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
 import { pathOf } from './figures.js';
 import { Message, WHOLE } from './message.js';
@@ -34,7 +35,7 @@ export function Prompt({ session }: { session: SessionView }): VNode {
   const inForm = (sent: Sent): Sent =>
     form === 'text' ? sent : { ...sent, text: sent.json, characters: sent.jsonCharacters };
   async function readWhole(at: number): Promise<string> {
-    const { messages }: PromptView = await (await request('GET', `${path}/prompt?offset=${at}&${WHOLE}`)).json();
+    const { messages } = await read<PromptView>('GET', `${path}/prompt?offset=${at}&${WHOLE}`);
     return messages.map(inForm)[0]?.text ?? '';
   }
   return (
@@ -53,7 +54,9 @@ export function Prompt({ session }: { session: SessionView }): VNode {
         </details>
         {data.messages.map((sent, at) => (
           <Message key={at} message={inForm(sent)} isCode={form !== 'text'} readWhole={() => readWhole(offset + at)}>
-            {sent.number === null && sent.role !== 'system' && <span class="badge good">changed by Pleat</span>}
+            {sent.number === null && sent.role !== 'system' && (
+              <span class="badge good">added or changed by Pleat</span>
+            )}
           </Message>
         ))}
       </div>

@@ -2,8 +2,9 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { LayoutView, SummaryView } from '../../admin/views.js';
 import type { SessionView } from '../../server/admin/sessions.js';
+import { Button } from '../common/button.js';
 import { counted, rangeOf } from '../common/format.js';
-import { Ago, Button, Empty, Pager } from '../common/parts.js';
+import { Ago, Empty, Pager } from '../common/parts.js';
 import { askToBind, askToFile } from './actions.js';
 import { lineOf, SummaryActions } from './summary-actions.js';
 
@@ -16,7 +17,7 @@ const STATUSES = {
 };
 
 function Card({ session, summary }: { session: SessionView; summary: SummaryView }): VNode {
-  const { kind, title, story, facts, status, origin, model, tokens, writtenAt } = summary;
+  const { kind, title, story, facts, state, replaces, status, origin, model, tokens, writtenAt } = summary;
   const { label, tone, hint } = STATUSES[status];
   const name = `${kind === 'arc' ? 'Arc' : 'Chapter'} ${rangeOf(summary)}`;
   return (
@@ -31,13 +32,19 @@ function Card({ session, summary }: { session: SessionView; summary: SummaryView
         <small class="muted">
           {title && `${name} · `}
           {counted(tokens, 'token')} · {origin === 'person' ? 'edited by hand' : `by ${model}`} · <Ago at={writtenAt} />
+          {replaces && ' · replaces the approved one once you approve it'}
         </small>
       </div>
       <p class="text" dir="auto">
         {story}
       </p>
+      {state && (
+        <p class="text muted" dir="auto">
+          Where things stood: {state}
+        </p>
+      )}
       {facts.length > 0 && (
-        <details>
+        <details open={status === 'draft'}>
           <summary class="muted">{counted(facts.length, 'key fact')}</summary>
           <p class="text">{facts.map(lineOf).join('\n')}</p>
         </details>

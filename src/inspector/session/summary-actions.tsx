@@ -2,13 +2,11 @@ import type { VNode } from 'preact';
 import type { SummaryView } from '../../admin/views.js';
 import type { Fact } from '../../compaction/chapter.js';
 import type { SessionView } from '../../server/admin/sessions.js';
-import { change } from '../common/api.js';
-import { ask } from '../common/dialog.js';
+import { Button } from '../common/button.js';
 import { Check, Field, TextField } from '../common/fields.js';
 import { rangeOf } from '../common/format.js';
-import { report } from '../common/notices.js';
-import { Button } from '../common/parts.js';
-import { FROM_NEXT, NoteField, RangeFields, rangeAndNote } from './actions.js';
+import { NoteField, RangeFields, rangeAndNote } from './actions.js';
+import { askToChange, changeOrAsk } from './edit.js';
 import { pathOf } from './figures.js';
 
 export const lineOf = ({ subject, value }: Fact): string => (subject ? `${subject}: ${value}` : value);
@@ -22,9 +20,10 @@ const linesOf = (text: string): string[] => text.split('\n').filter((line) => li
 const nameOf = (summary: SummaryView): string => `${summary.kind} ${rangeOf(summary)}`;
 
 function askToEdit(path: string, summary: SummaryView): void {
-  ask({
+  askToChange({
+    version: summary.version,
     title: `Edit ${nameOf(summary)}`,
-    text: 'The model reads all of this, and never overwrites what you save.',
+    text: 'The model never overwrites what you save.',
     fields: (
       <>
         <Field label="Title" name="title" value={summary.title} />
@@ -40,32 +39,36 @@ function askToEdit(path: string, summary: SummaryView): void {
       </>
     ),
     action: 'Save',
-    done: `Saved. ${FROM_NEXT}`,
-    run: (values) =>
-      change('PATCH', path, {
-        title: values('title'),
-        story: values('story'),
-        facts: linesOf(values('facts')).map(factOf),
-        topics: linesOf(values('topics')),
-        state: values('state'),
-      }),
+    done: 'Saved.',
+    method: 'PATCH',
+    path,
+    body: (values) => ({
+      title: values('title'),
+      story: values('story'),
+      facts: linesOf(values('facts')).map(factOf),
+      topics: linesOf(values('topics')),
+      state: values('state'),
+    }),
   });
 }
 
 function askToRewrite(path: string, summary: SummaryView): void {
   const source = summary.kind === 'arc' ? 'its chapters' : 'the original messages';
-  ask({
+  askToChange({
+    version: summary.version,
     title: `Rewrite ${nameOf(summary)}`,
-    text: `The model writes it again from ${source}.${summary.origin === 'person' ? ' That replaces your edit.' : ''}`,
+    text: `The model writes it again from ${source}.`,
     fields: <NoteField />,
     action: 'Rewrite',
-    done: `Rewritten. ${FROM_NEXT}`,
-    run: (values, signal) => change('POST', `${path}/rewrite`, { note: values('note') }, signal),
+    done: 'Rewritten.',
+    path: `${path}/rewrite`,
+    body: (values) => ({ note: values('note') }),
   });
 }
 
 function askToMove(path: string, summary: SummaryView): void {
-  ask({
+  askToChange({
+    version: summary.version,
     title: `Change the range of ${nameOf(summary)}`,
     text: 'Messages that it no longer covers stay folded until you bring them back.',
     fields: (
@@ -75,22 +78,33 @@ function askToMove(path: string, summary: SummaryView): void {
       </>
     ),
     action: 'Change',
-    done: `Changed. ${FROM_NEXT}`,
-    run: (values, signal) =>
-      change('POST', `${path}/range`, { ...rangeAndNote(values), rewrite: values('rewrite') !== '' }, signal),
+    done: 'Changed.',
+    path: `${path}/range`,
+    body: (values) => ({ ...rangeAndNote(values), rewrite: values('rewrite') !== '' }),
   });
 }
 
 function askToRevert(path: string, summary: SummaryView): void {
   const back =
     summary.kind === 'arc' ? 'the summaries that it bound' : 'the original messages, for as long as they fit';
-  ask({
+  askToChange({
+    version: summary.version,
     title: `Revert ${nameOf(summary)}?`,
     text: `Deletes this summary, and brings back ${back}.`,
     action: 'Revert',
     isDestructive: true,
-    done: `Reverted. ${FROM_NEXT}`,
-    run: () => change('POST', `${path}/revert`),
+    done: 'Reverted.',
+    path: `${path}/revert`,
+  });
+}
+
+function decide(path: string, summary: SummaryView, action: 'Approve' | 'Reject'): void {
+  void changeOrAsk({
+    version: summary.version,
+    title: `${action} ${nameOf(summary)}?`,
+    action,
+    done: action === 'Approve' ? 'Approved.' : 'Rejected.',
+    path: `${path}/${action.toLowerCase()}`,
   });
 }
 
@@ -102,10 +116,10 @@ export function SummaryActions({ session, summary }: { session: SessionView; sum
     <div class="row tight small">
       {isDraft && (
         <>
-          <Button kind="primary" onClick={() => report(change('POST', `${path}/approve`), `Approved. ${FROM_NEXT}`)}>
+          <Button kind="primary" onClick={() => decide(path, summary, 'Approve')}>
             Approve
           </Button>
-          <Button onClick={() => report(change('POST', `${path}/reject`), 'Rejected.')}>Reject</Button>
+          <Button onClick={() => decide(path, summary, 'Reject')}>Reject</Button>
         </>
       )}
       <Button onClick={() => askToEdit(path, summary)}>Edit</Button>

@@ -5,14 +5,15 @@ import type { LayoutView, MessageView } from '../../admin/views.js';
 import type { StatusView } from '../../server/admin/overview.js';
 import type { SessionView } from '../../server/admin/sessions.js';
 import { clamp } from '../../support/numbers.js';
-import { change, request } from '../common/api.js';
+import { read } from '../common/api.js';
+import { Button } from '../common/button.js';
 import { valuesOf } from '../common/dialog.js';
 import { counted } from '../common/format.js';
-import { report } from '../common/notices.js';
-import { Button, Empty, Fault, Pager } from '../common/parts.js';
+import { Empty, Fault, Pager } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
-import { askToFile } from './actions.js';
+import { askToFileFrom } from './actions.js';
 import { Divider } from './divider.js';
+import { changeOrAsk } from './edit.js';
 import { pathOf } from './figures.js';
 import { Message, WHOLE } from './message.js';
 
@@ -40,8 +41,18 @@ function Entry({ session, layout, message }: Props & { message: MessageView }): 
   const at = message.number ?? 0;
   const path = pathOf(session);
   const [isFolded, isPinned] = [holds(layout.hidden, at), layout.pins.includes(at)];
+  const action = isPinned ? 'Unpin' : 'Pin';
+  const togglePin = (): void =>
+    void changeOrAsk({
+      title: `${action} #${at}?`,
+      action,
+      done: `${action}ned.`,
+      method: 'PUT',
+      path: `${path}/pins/${at}`,
+      body: () => ({ pinned: !isPinned }),
+    });
   async function readWhole(): Promise<string> {
-    const [whole]: MessageView[] = await (await request('GET', `${path}/messages?offset=${at - 1}&${WHOLE}`)).json();
+    const [whole] = await read<MessageView[]>('GET', `${path}/messages?offset=${at - 1}&${WHOLE}`);
     return whole?.text ?? '';
   }
   return (
@@ -49,13 +60,15 @@ function Entry({ session, layout, message }: Props & { message: MessageView }): 
       {isFolded && <span class="badge">folded</span>}
       {layout.shortened.includes(at) && <span class="badge warn">shortened</span>}
       {holds(layout.restored, at) && <span class="badge good">brought back</span>}
-      {isPinned && <span class="badge good">pinned</span>}
+      {isPinned && (
+        <span class={isFolded ? 'badge warn' : 'badge good'}>{isFolded ? 'pinned, but no room' : 'pinned'}</span>
+      )}
       <span class="tools">
-        <Button kind="quiet" onClick={() => askToFile(session, { first: at, last: at + 1 })}>
+        <Button kind="quiet" onClick={() => askToFileFrom(session, at)}>
           File from here
         </Button>
-        <Button kind="quiet" onClick={() => report(change('PUT', `${path}/pins/${at}`, { pinned: !isPinned }))}>
-          {isPinned ? 'Unpin' : 'Pin'}
+        <Button kind="quiet" onClick={togglePin}>
+          {action}
         </Button>
       </span>
     </Message>

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import type { StatusView } from '../../server/admin/overview.js';
 import type { SessionView } from '../../server/admin/sessions.js';
+import { keptCell, useCell } from '../common/cell.js';
 import { counted, number } from '../common/format.js';
-import { Ago, Fault, Pager, Snippet } from '../common/parts.js';
+import { Ago, Empty, Fault, Pager, Snippet } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
 import { linkTo } from '../common/route.js';
 import { contextUsed, tokensSaved } from '../session/figures.js';
@@ -35,6 +36,9 @@ function Connect({ status }: { status: StatusView }): VNode {
 
 const PAGE = 25;
 
+/** Kept, so that the list is as it was left when one comes back from a session. */
+const place = keptCell('pleat-sessions', { query: '', offset: 0 });
+
 function Fullness({ latest }: Pick<SessionView, 'latest'>): VNode {
   if (!latest) return <span class="muted">–</span>;
   const used = contextUsed(latest);
@@ -48,7 +52,7 @@ function Fullness({ latest }: Pick<SessionView, 'latest'>): VNode {
 }
 
 function Row({ session }: { session: SessionView }): VNode {
-  const { key, id, title, tenant, latest, profile, drafts } = session;
+  const { key, id, title, tenant, latest, modes, drafts } = session;
   return (
     <tr>
       <td class="lead">
@@ -61,7 +65,7 @@ function Row({ session }: { session: SessionView }): VNode {
         </small>
       </td>
       <td class="wide-only name">{latest?.model}</td>
-      <td class="wide-only">{latest && <span class="badge">{profile ?? latest.profile}</span>}</td>
+      <td class="wide-only">{latest && <span class="badge">{modes.next}</span>}</td>
       <td>
         <Fullness latest={latest} />
       </td>
@@ -74,16 +78,32 @@ function Row({ session }: { session: SessionView }): VNode {
 }
 
 export function SessionsPage({ status }: { status: StatusView }): VNode {
-  const [offset, setOffset] = useState(0);
-  const { data, error } = useResource<SessionView[]>(`/sessions?offset=${offset}&limit=${PAGE + 1}`, { live: true });
+  const { query, offset } = useCell(place);
+  const [hasSearched, setHasSearched] = useState(false);
+  const search = new URLSearchParams({ query, offset: `${offset}`, limit: `${PAGE + 1}` });
+  // A search opens every session, which is too much to repeat.
+  const { data, error } = useResource<SessionView[]>(`/sessions?${search}`, { live: query === '' });
+  useEffect(() => {
+    if (data?.length === 0 && offset > 0) place.set({ query, offset: 0 });
+  }, [data]);
   if (!data) return <Fault error={error} />;
   return (
     <>
-      {data.length === 0 && offset === 0 ? (
+      {data.length === 0 && offset === 0 && query === '' && !hasSearched ? (
         <Connect status={status} />
       ) : (
         <section class="stack">
-          <h1>Sessions</h1>
+          <div class="row spread">
+            <h1>Sessions</h1>
+            <input
+              type="search"
+              placeholder="Title, id or model"
+              aria-label="Search sessions"
+              value={query}
+              onFocus={() => setHasSearched(true)}
+              onInput={(event) => place.set({ query: event.currentTarget.value, offset: 0 })}
+            />
+          </div>
           {error?.status !== 0 && <Fault error={error} />}
           <div class="card scrolls">
             <table>
@@ -103,12 +123,13 @@ export function SessionsPage({ status }: { status: StatusView }): VNode {
                 ))}
               </tbody>
             </table>
+            {data.length === 0 && <Empty title="No session matches" />}
           </div>
           <Pager
             offset={offset}
             size={PAGE}
             total={data.length > PAGE ? Infinity : offset + data.length}
-            onChange={setOffset}
+            onChange={(to) => place.set({ query, offset: to })}
           />
         </section>
       )}

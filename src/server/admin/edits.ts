@@ -1,6 +1,7 @@
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
-import { type EditContext, openEditContext } from '../../admin/context.js';
+import { carryOut, type Decision, foresee, listChanges, undoChange } from '../../admin/changes.js';
+import { type EditContext, openEditContext, type Seen } from '../../admin/context.js';
 import { bringBack, compactNow, fileRange, setPin, setProfile } from '../../admin/folds.js';
 import {
   bindArc,
@@ -10,10 +11,10 @@ import {
   revertSummary,
   rewriteSummary,
 } from '../../admin/summaries.js';
-import { numbersSchema } from '../../admin/views.js';
+import { numbersSchema, type Outcome } from '../../admin/views.js';
 import type { WriteOptions } from '../../admin/writing.js';
 import type { Services } from '../../pipeline/services.js';
-import { type Admin, DONE, hangUpOf, type Outcome, outcomeOf } from './scope.js';
+import { type Admin, CHANGES, DONE, hangUpOf, version } from './scope.js';
 import { sessionParams } from './sessions.js';
 
 const text = (most: number): z.ZodString =>
@@ -26,7 +27,7 @@ const title = text(200);
 const story = text(100_000).min(1, 'must not be blank');
 const noted = z.strictObject({ note: text(4000).default('').describe('What the summary must keep.') });
 /** For a request that may come without a body. */
-const optionalNote = noted.nullish();
+const versioned = z.strictObject({ version }).nullish();
 const ranged = noted.extend(numbersSchema.shape);
 
 const content = z
@@ -36,21 +37,41 @@ const content = z
     facts: z.array(z.strictObject({ subject: title, value: text(4000).min(1) })).max(500),
     topics: z.array(title.min(1)).max(500),
     state: text(10_000),
+    version,
   })
   .partial()
-  .refine((changes) => Object.keys(changes).length > 0, 'must hold something to change');
+  .refine(({ version, ...changes }) => Object.keys(changes).length > 0, 'must hold something to change');
 
-const wishOf = (body: { note: string } | null | undefined, reply: FastifyReply): WriteOptions => ({
-  note: body?.note ?? '',
-  signal: hangUpOf(reply),
+const querystring = z.object({
+  preview: z.stringbool().default(false).describe('Answer what would happen, change nothing, and ask no model.'),
 });
+
+interface Request {
+  readonly params: { readonly key: string };
+  readonly query: z.output<typeof querystring>;
+  readonly body?: unknown;
+}
+
+type Decide = (context: EditContext, options: WriteOptions) => Decision | Promise<Decision>;
 
 /** Each holds from the session's next request. */
 export function registerEdits(admin: Admin, services: Services): void {
-  const onSession = { params: sessionParams, response: DONE };
-  const onSummary = { params: sessionParams.extend({ id: z.string() }), response: DONE };
-  const run = ({ key }: { key: string }, work: (context: EditContext) => Promise<unknown>): Promise<Outcome> =>
-    outcomeOf(openEditContext(services, key).then(work));
+  const onSession = { params: sessionParams, querystring, response: DONE };
+  const onSummary = { ...onSession, params: sessionParams.extend({ id: z.string() }) };
+  const seenIn = (request: {
+    params: { id: string };
+    body?: { version?: string | undefined } | null | undefined;
+  }): Seen => ({
+    id: request.params.id,
+    version: request.body?.version,
+  });
+
+  async function run({ params, query, body }: Request, reply: FastifyReply, decide: Decide): Promise<Outcome> {
+    const note = z.object(noted.shape).safeParse(body).data?.note ?? '';
+    const options = { note, signal: hangUpOf(reply), isPreview: query.preview };
+    const context = await openEditContext(services, params.key);
+    return (query.preview ? foresee : carryOut)(context, await decide(context, options));
+  }
 
   admin.patch(
     '/sessions/:key',
@@ -61,13 +82,13 @@ export function registerEdits(admin: Admin, services: Services): void {
         body: z.strictObject({ profile: z.string().nullable() }),
       },
     },
-    ({ params, body }) => run(params, (context) => setProfile(context, body.profile)),
+    (request, reply) => run(request, reply, (context) => setProfile(context, request.body.profile)),
   );
 
   admin.post(
     '/sessions/:key/compact',
-    { schema: { ...onSession, summary: 'Fold all but the protected turns now', body: optionalNote } },
-    ({ params, body }, reply) => run(params, (context) => compactNow(context, wishOf(body, reply))),
+    { schema: { ...onSession, summary: 'Fold all but the protected turns now', body: noted.nullish() } },
+    (request, reply) => run(request, reply, compactNow),
   );
 
   admin.post(
@@ -79,32 +100,32 @@ export function registerEdits(admin: Admin, services: Services): void {
         body: ranged.extend({ title: title.optional(), story: story.optional() }),
       },
     },
-    ({ params, body }, reply) => run(params, (context) => fileRange(context, body, wishOf(body, reply))),
+    (request, reply) => run(request, reply, (context, options) => fileRange(context, request.body, options)),
   );
 
   admin.post(
     '/sessions/:key/bind',
     { schema: { ...onSession, summary: 'Bind the summaries that fill a range into an arc', body: ranged } },
-    ({ params, body }, reply) => run(params, (context) => bindArc(context, body, wishOf(body, reply))),
+    (request, reply) => run(request, reply, (context, options) => bindArc(context, request.body, options)),
   );
 
   admin.post(
     '/sessions/:key/restore',
     { schema: { ...onSession, summary: 'Bring folded messages back, for as long as they fit', body: numbersSchema } },
-    ({ params, body }) => run(params, (context) => bringBack(context, body)),
+    (request, reply) => run(request, reply, (context) => bringBack(context, request.body)),
   );
 
   admin.put(
     '/sessions/:key/pins/:number',
     {
       schema: {
+        ...onSession,
         summary: 'Pin a message, so that it stays in view, or unpin it',
         params: sessionParams.extend({ number: z.coerce.number().int().min(1) }),
         body: z.strictObject({ pinned: z.boolean() }),
-        response: DONE,
       },
     },
-    ({ params, body }) => run(params, (context) => setPin(context, params.number, body.pinned)),
+    (request, reply) => run(request, reply, (context) => setPin(context, request.params.number, request.body.pinned)),
   );
 
   admin.patch(
@@ -113,17 +134,21 @@ export function registerEdits(admin: Admin, services: Services): void {
       schema: {
         ...onSummary,
         summary: 'Edit or retitle a chapter or arc',
-        description: "A new story drops the model's facts and state, unless they are sent too.",
+        description:
+          "A new story drops the model's facts and state, unless they are sent too and repeat no word that it took out.",
         body: content,
       },
     },
-    ({ params, body }) => run(params, (context) => editSummary(context, params.id, body)),
+    (request, reply) => {
+      const { version, ...changes } = request.body;
+      return run(request, reply, (context) => editSummary(context, seenIn(request), changes));
+    },
   );
 
   admin.post(
     '/sessions/:key/summaries/:id/rewrite',
-    { schema: { ...onSummary, summary: 'Have the model write it again', body: optionalNote } },
-    ({ params, body }, reply) => run(params, (context) => rewriteSummary(context, params.id, wishOf(body, reply))),
+    { schema: { ...onSummary, summary: 'Have the model write it again', body: noted.extend({ version }).nullish() } },
+    (request, reply) => run(request, reply, (context, options) => rewriteSummary(context, seenIn(request), options)),
   );
 
   admin.post(
@@ -132,27 +157,46 @@ export function registerEdits(admin: Admin, services: Services): void {
       schema: {
         ...onSummary,
         summary: 'Move it to another range, with its text or written again',
-        body: ranged.extend({ rewrite: z.boolean().default(false) }),
+        body: ranged.extend({ rewrite: z.boolean().default(false), version }),
       },
     },
-    ({ params, body }, reply) => run(params, (context) => moveSummary(context, params.id, body, wishOf(body, reply))),
+    (request, reply) =>
+      run(request, reply, (context, options) => moveSummary(context, seenIn(request), request.body, options)),
   );
 
   admin.post(
     '/sessions/:key/summaries/:id/revert',
-    { schema: { ...onSummary, summary: 'Delete it, and bring back what it stood for' } },
-    ({ params }) => run(params, (context) => revertSummary(context, params.id)),
+    { schema: { ...onSummary, summary: 'Delete it, and bring back what it stood for', body: versioned } },
+    (request, reply) => run(request, reply, (context) => revertSummary(context, seenIn(request))),
   );
 
   admin.post(
     '/sessions/:key/summaries/:id/approve',
-    { schema: { ...onSummary, summary: 'Use a draft' } },
-    ({ params }) => run(params, (context) => decideDraft(context, params.id, true)),
+    { schema: { ...onSummary, summary: 'Use a draft', body: versioned } },
+    (request, reply) => run(request, reply, (context) => decideDraft(context, seenIn(request), true)),
   );
 
   admin.post(
     '/sessions/:key/summaries/:id/reject',
-    { schema: { ...onSummary, summary: 'Drop a draft' } },
-    ({ params }) => run(params, (context) => decideDraft(context, params.id, false)),
+    { schema: { ...onSummary, summary: 'Drop a draft', body: versioned } },
+    (request, reply) => run(request, reply, (context) => decideDraft(context, seenIn(request), false)),
+  );
+
+  admin.get(
+    '/sessions/:key/changes',
+    { schema: { summary: "People's latest changes, newest first", params: sessionParams, response: CHANGES } },
+    async ({ params }) => listChanges(await openEditContext(services, params.key)),
+  );
+
+  admin.post(
+    '/sessions/:key/changes/:id/undo',
+    {
+      schema: {
+        ...onSession,
+        summary: 'Take a change back',
+        params: sessionParams.extend({ id: z.coerce.number().int() }),
+      },
+    },
+    (request, reply) => run(request, reply, (context) => undoChange(context, request.params.id)),
   );
 }

@@ -5,7 +5,7 @@ import { jsonSchemaTransform, serializerCompiler, validatorCompiler } from 'fast
 import { adminToken } from '../../admin/token.js';
 import { fileFaultOf } from '../../config/files.js';
 import type { Services } from '../../pipeline/services.js';
-import { ApiError, Refusal } from '../../support/api-error.js';
+import { ApiError, Conflict, Refusal } from '../../support/api-error.js';
 import { shortHash } from '../../support/hash.js';
 import { keyIn } from '../../upstream/headers.js';
 import { registerEdits } from './edits.js';
@@ -26,7 +26,8 @@ function tokenCheck({ settings, store }: Services): (request: FastifyRequest, re
   const hashed = (token: string): Buffer => Buffer.from(shortHash(token));
   return async ({ headers }, reply) => {
     reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
-    const given = keyIn(headers.authorization);
+    // Node reads a header as Latin-1, and clients send UTF-8.
+    const given = keyIn(Buffer.from(headers.authorization ?? '', 'latin1').toString());
     if (given !== '' && timingSafeEqual(hashed(given), hashed(await adminToken(settings, store)))) return;
     reply.header('www-authenticate', 'Bearer');
     const fault = given === '' ? 'The request has no admin token' : 'That is not the admin token';
@@ -43,7 +44,11 @@ async function adminRoutes(admin: Admin, services: Services): Promise<void> {
     route.bodyLimit = BODY_BYTES;
   });
   admin.addHook('onRequest', tokenCheck(services));
-  admin.setErrorHandler((error) => {
+  admin.setErrorHandler((error, _request, reply) => {
+    if (error instanceof Conflict) {
+      const { message, kind: code, current } = error;
+      return reply.status(409).send({ error: { message, type: 'invalid_request_error', param: null, code }, current });
+    }
     if (error instanceof Refusal) throw new ApiError(REFUSALS[error.kind], error.kind, error.message);
     const fault = fileFaultOf(error);
     throw fault ? new ApiError(409, 'file_fault', `${fault}.`) : error;

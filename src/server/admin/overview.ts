@@ -40,7 +40,7 @@ export type StatusView = z.output<typeof statusSchema>;
 export type ActivityView = z.output<typeof activitySchema>;
 
 export function registerOverview(admin: Admin, { settings, profiles, events }: Services): void {
-  const recent: ActivityView[] = [];
+  let recent: ActivityView[] = [];
   events.on('request', (status, activity) => {
     const plan = activity && {
       ...activity,
@@ -50,6 +50,9 @@ export function registerOverview(admin: Admin, { settings, profiles, events }: S
     };
     recent.unshift({ id: (recent[0]?.id ?? 0) + 1, at: Date.now(), status, plan: plan ?? null });
     recent.splice(KEPT_REQUESTS);
+  });
+  events.on('sessionDeleted', (key) => {
+    recent = recent.filter(({ plan }) => plan?.session?.key !== key);
   });
 
   admin.get('/status', { schema: { summary: 'How Pleat is set up', response: { 200: statusSchema } } }, async () => ({

@@ -11,11 +11,12 @@ import {
 import { ConfigError } from '../../config/validate.js';
 import { type PromptSettings, wordingFor } from '../../config/wording.js';
 import type { Services } from '../../pipeline/services.js';
-import { ApiError } from '../../support/api-error.js';
+import { ApiError, requireVersion } from '../../support/api-error.js';
+import { shortHash } from '../../support/hash.js';
 import { sum } from '../../support/numbers.js';
 import { Serial } from '../../support/serial.js';
 import { counterFor } from '../../tokens/counter.js';
-import { type Admin, DONE, outcomeOf } from './scope.js';
+import { type Admin, DONE, done, version } from './scope.js';
 
 const promptsSchema = z.strictObject({
   style: z.enum(['auto', 'full', 'lite']),
@@ -25,11 +26,14 @@ const promptsSchema = z.strictObject({
 const profile = z.string().nullable().describe('Null for the top level of the config, which all modes share.');
 const wishSchema = promptsSchema.extend({ profile: profile.default(null) });
 
+const saveSchema = wishSchema.extend({ version });
+
 const sectionsSchema = z.object({
   file: z.string().nullable().describe('Where a change is written. Null if this Pleat reads no config file.'),
   sections: z.array(
     z.object({
       profile,
+      version: z.string(),
       prompts: promptsSchema.describe('In force.'),
       inherited: promptsSchema.describe('What holds where the section says nothing.'),
     }),
@@ -63,8 +67,15 @@ function sectionOf(services: Services, name: string | null): PromptSection {
   throw new ApiError(400, 'unknown_profile', `The config has no profile "${name}". Allowed: ${allowed}.`);
 }
 
-async function save(services: Services, { profile, ...wanted }: z.output<typeof wishSchema>): Promise<void> {
+function versionOf({ prompts: { style, text } }: PromptSection): string {
+  return shortHash(JSON.stringify([style, Object.entries(text).sort()]));
+}
+
+async function save(services: Services, { profile, version, ...wanted }: z.output<typeof saveSchema>): Promise<void> {
+  // Without a version, only what differs from the wording that this process knows is written.
+  if (version !== undefined) await services.wording.refresh();
   const section = sectionOf(services, profile);
+  requireVersion(version, 'The wording', { version: versionOf(section), text: promptsYaml(section, section.prompts) });
   await savePrompts(services, section, wanted).catch((error: unknown) => {
     if (!(error instanceof ConfigError)) throw error;
     const advice = 'To use this wording, put these lines in the config and start Pleat again:';
@@ -79,10 +90,11 @@ export function registerPrompts(admin: Admin, services: Services): void {
   admin.get(
     '/prompts',
     { schema: { summary: 'The wording in force', response: { 200: sectionsSchema } } },
-    async () => ({
-      file: configFileOf(services) ?? null,
-      sections: promptSections(services),
-    }),
+    async () => {
+      await services.wording.refresh();
+      const sections = promptSections(services).map((section) => ({ ...section, version: versionOf(section) }));
+      return { file: configFileOf(services) ?? null, sections };
+    },
   );
 
   admin.put(
@@ -90,11 +102,11 @@ export function registerPrompts(admin: Admin, services: Services): void {
     {
       schema: {
         summary: 'Write wording into the config file, and use it from now on',
-        body: wishSchema,
+        body: saveSchema,
         response: DONE,
       },
     },
-    ({ body }) => outcomeOf(saves.run('', () => save(services, body))),
+    ({ body }) => saves.run('', () => save(services, body)).then(() => done()),
   );
 
   admin.post(

@@ -1,8 +1,10 @@
 import { z } from 'zod';
+import type { Outcome } from '../../admin/views.js';
+import type { Files } from '../../config/files.js';
 import { ownerName } from '../../memory/names.js';
 import type { Services } from '../../pipeline/services.js';
-import { ownerParams } from './memory.js';
-import { type Admin, DONE, outcomeOf } from './scope.js';
+import { historyOf, ownerParams } from './memory.js';
+import { type Admin, DONE, done } from './scope.js';
 
 const waiting = z.object({ owner: z.string(), id: z.string(), atMs: z.number(), title: z.string() });
 const saveSchema = waiting.extend({ excerpt: z.string(), path: z.string() });
@@ -13,15 +15,26 @@ const memorySchema = z.object({
   root: z.string(),
   owners: z.array(z.string()).describe('The folders that exist, then those that a client would get.'),
   saves: z.array(saveSchema).describe("The model's saves that nobody has seen, newest first."),
+  proposals: z.array(z.object({ owner: z.string(), count: z.int() })).describe('How many wait in each folder.'),
 });
 
 export type MemoryView = z.output<typeof memorySchema>;
 export type SaveView = z.output<typeof saveSchema>;
 export type ProposalView = z.output<typeof proposalSchema>;
 
-export function registerReview(admin: Admin, { memories: { wiki, review }, settings }: Services): void {
+export function registerReview(admin: Admin, { memories, settings }: Services): void {
+  const { wiki, review } = memories;
   const onItem = { params: ownerParams.extend({ id: z.string() }), response: DONE };
   const tenants = settings.keys.length > 0 ? settings.keys.map(({ name }) => name) : ['anonymous'];
+
+  async function decide(
+    owner: string,
+    verb: string,
+    work: (files: Files) => Promise<{ title: string }>,
+  ): Promise<Outcome> {
+    const [, undo] = await historyOf(wiki, owner).track(work, ({ title }) => `${verb} ${title}`);
+    return done(undo);
+  }
 
   admin.get(
     '/memory',
@@ -30,22 +43,26 @@ export function registerReview(admin: Admin, { memories: { wiki, review }, setti
       const owners = await wiki.owners();
       const saves: SaveView[] = [];
       for (const owner of owners) saves.push(...(await review.unseen(owner)).map((save) => ({ ...save, owner })));
+      const counts = owners.map(async (owner) => ({ owner, count: await review.countProposals(owner) }));
       return {
+        proposals: await Promise.all(counts),
         root: wiki.root,
-        owners: [...new Set([...owners, ...tenants.map((tenant) => ownerName(tenant))])],
+        owners: [
+          ...new Set([...owners, ...tenants.map((tenant) => ownerName(tenant)), ...memories.recentOwners.sort()]),
+        ],
         saves: saves.sort((a, b) => b.atMs - a.atMs),
       };
     },
   );
 
   admin.post('/memory/:owner/saves/:id/keep', { schema: { ...onItem, summary: 'Mark a save as seen' } }, ({ params }) =>
-    outcomeOf(review.markSeen(params.owner, params.id)),
+    review.markSeen(params.owner, params.id).then(() => done()),
   );
 
   admin.post(
     '/memory/:owner/saves/:id/reject',
     { schema: { ...onItem, summary: "Delete a save's page" } },
-    ({ params }) => outcomeOf(review.rejectSave(params.owner, params.id)),
+    ({ params: { owner, id } }) => decide(owner, 'Reject the save', (files) => review.rejectSave(owner, id, files)),
   );
 
   admin.get(
@@ -69,12 +86,13 @@ export function registerReview(admin: Admin, { memories: { wiki, review }, setti
         body: z.strictObject({ title: z.string(), content: z.string() }).partial().nullish(),
       },
     },
-    ({ params, body }) => outcomeOf(review.accept(params.owner, params.id, body ?? {})),
+    ({ params: { owner, id }, body }) =>
+      decide(owner, 'Accept', (files) => review.accept(owner, id, body ?? {}, files)),
   );
 
   admin.post(
     '/memory/:owner/proposals/:id/reject',
     { schema: { ...onItem, summary: 'Drop a proposal' } },
-    ({ params }) => outcomeOf(review.reject(params.owner, params.id)),
+    ({ params: { owner, id } }) => decide(owner, 'Reject', (files) => review.reject(owner, id, files)),
   );
 }

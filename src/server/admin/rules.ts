@@ -1,11 +1,15 @@
+import { basename, dirname } from 'node:path';
 import { z } from 'zod';
+import { FileHistory } from '../../admin/file-history.js';
+import { outcomeSchema } from '../../admin/views.js';
 import { wordingFor } from '../../config/wording.js';
 import type { Services } from '../../pipeline/services.js';
 import type { RuleEdit } from '../../rules/edits.js';
 import { rulesText } from '../../rules/groups.js';
-import type { RulesState } from '../../rules/rules.js';
+import { RULES_OFF, type RulesState, versionOfRule } from '../../rules/rules.js';
+import { Refusal } from '../../support/api-error.js';
 import { counterFor } from '../../tokens/counter.js';
-import type { Admin } from './scope.js';
+import { type Admin, CHANGES, DONE, done, version } from './scope.js';
 
 const group = z.string().max(200);
 const text = z.string().max(20_000);
@@ -32,7 +36,7 @@ const rulesSchema = z.object({
       name: z.string(),
       enabled: z.boolean(),
       profiles: z.array(z.string()).describe('Empty for everyone.'),
-      rules: z.array(z.object({ text: z.string(), tokens: z.number() })),
+      rules: z.array(z.object({ text: z.string(), version: z.string(), tokens: z.number() })),
     }),
   ),
   costs: z.array(z.object({ profile: z.string(), tokens: z.number() })).describe('What each request gains.'),
@@ -40,6 +44,22 @@ const rulesSchema = z.object({
 
 export type RulesView = z.output<typeof rulesSchema>;
 export type RuleChange = z.output<typeof editSchema>;
+
+const TITLES: Record<RuleEdit['action'], string> = {
+  addGroup: 'Add the group',
+  switchGroup: 'Switch the group',
+  setProfiles: 'Choose profiles for',
+  deleteGroup: 'Delete the group',
+  addRule: 'Add a rule to',
+  editRule: 'Edit a rule in',
+  moveRule: 'Move a rule from',
+  deleteRule: 'Delete a rule from',
+};
+
+function historyOf({ settings: { rulesFile } }: Services): FileHistory {
+  if (!rulesFile) throw new Refusal('conflict', RULES_OFF);
+  return new FileHistory(dirname(rulesFile), `undo-${basename(rulesFile)}`, '/rules/changes');
+}
 
 function viewOf({ profiles }: Services, state: RulesState): RulesView {
   const counter = counterFor('');
@@ -51,7 +71,7 @@ function viewOf({ profiles }: Services, state: RulesState): RulesView {
     ...state,
     groups: state.groups.map(({ rules, ...rest }) => ({
       ...rest,
-      rules: rules.map((rule) => ({ text: rule, tokens: counter.text(rule) })),
+      rules: rules.map((rule) => ({ text: rule, version: versionOfRule(rule), tokens: counter.text(rule) })),
     })),
     costs: profiles.names.map((profile) => ({ profile, tokens: costOf(profile) })),
   };
@@ -64,11 +84,34 @@ export function registerRules(admin: Admin, services: Services): void {
     viewOf(services, await services.rules.read()),
   );
 
-  const version = z.string().optional().describe('Refuse the change if the file is no longer at this version.');
   admin.post(
     '/rules',
-    { schema: { summary: 'Change the rules file', body: z.strictObject({ edit: editSchema, version }), response } },
-    async ({ body }) => viewOf(services, await services.rules.edit(body.edit, body.version)),
+    {
+      schema: {
+        summary: 'Change the rules file',
+        description:
+          "`version` is the file's, or that of the rule to change, which is then found wherever it stands in its group.",
+        body: z.strictObject({ edit: editSchema, version }),
+        response: { 200: rulesSchema.extend(outcomeSchema.shape) },
+      },
+    },
+    async ({ body: { edit, version } }) => {
+      const [state, undo] = await historyOf(services).track(
+        (files) => services.rules.edit(edit, version, files),
+        () => `${TITLES[edit.action]} ${edit.group}`,
+      );
+      return { ...viewOf(services, state), ...done(undo) };
+    },
+  );
+
+  admin.get('/rules/changes', { schema: { summary: 'The latest changes to the rules', response: CHANGES } }, async () =>
+    historyOf(services).list(),
+  );
+
+  admin.post(
+    '/rules/changes/:id/undo',
+    { schema: { summary: 'Take a change back', params: z.object({ id: z.string() }), response: DONE } },
+    async ({ params }) => done(await historyOf(services).undo(params.id)),
   );
 
   admin.post(

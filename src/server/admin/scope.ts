@@ -1,6 +1,7 @@
 import type { FastifyReply } from 'fastify';
 import type { FastifyPluginAsyncZod } from 'fastify-type-provider-zod';
 import { z } from 'zod';
+import { changeViewSchema, type Outcome, outcomeSchema } from '../../admin/views.js';
 
 /** The part of the server under /admin, where a route's zod schemas type its handler. */
 export type Admin = Parameters<FastifyPluginAsyncZod>[0];
@@ -10,17 +11,19 @@ export const pageQuery = z.object({
   limit: z.coerce.number().int().min(1).max(500).default(100),
 });
 
-const outcomeSchema = z.object({ warning: z.string().nullable().describe('Set if it was done only in part.') });
+export const searchQuery = pageQuery.extend({ query: z.string().trim().max(1000).default('') });
 
-export type Outcome = z.output<typeof outcomeSchema>;
+export const version = z
+  .string()
+  .optional()
+  .describe('Refuse the change if what it changes is no longer at this version.');
 
 /** The response of every route that changes something and has nothing else to tell. */
 export const DONE = { 200: outcomeSchema };
+export const CHANGES = { 200: z.array(changeViewSchema) };
 
-export async function outcomeOf(work: Promise<unknown>): Promise<Outcome> {
-  const warning = await work;
-  return { warning: typeof warning === 'string' ? warning : null };
-}
+/** The outcome of a change that has no more to say for itself than how to take it back. */
+export const done = (undo: string | null = null): Outcome => ({ warning: null, effects: [], undo });
 
 /** Aborted if the client hangs up before its answer. */
 export function hangUpOf({ raw }: FastifyReply): AbortSignal {

@@ -1,15 +1,16 @@
 import { z } from 'zod';
 import { exportJson, exportMarkdown } from '../../admin/archive.js';
-import { deleteSession, listSessions } from '../../admin/catalogue.js';
-import { findSession, openEditContext, transcriptHeadOf } from '../../admin/context.js';
+import { deleteSession, listSessions, searchSessions } from '../../admin/catalogue.js';
+import { findSession, modesOf, openEditContext, transcriptHeadOf } from '../../admin/context.js';
 import { viewLayout } from '../../admin/layout-view.js';
+import { numbersOf, rangeIn, widened } from '../../admin/ranges.js';
 import { readMessages, readPoints, readPrompt, readPromptBody } from '../../admin/reading.js';
-import { layoutViewSchema, messageViewSchema, promptViewSchema } from '../../admin/views.js';
+import { layoutViewSchema, messageViewSchema, numbersSchema, promptViewSchema } from '../../admin/views.js';
 import type { Services } from '../../pipeline/services.js';
 import type { Opened } from '../../session/sessions.js';
 import { pointSchema, usageSchema } from '../../session/usage.js';
 import { shortHash } from '../../support/hash.js';
-import { type Admin, DONE, outcomeOf, pageQuery } from './scope.js';
+import { type Admin, DONE, done, pageQuery, searchQuery } from './scope.js';
 
 export const sessionParams = z.object({ key: z.string().regex(/^[\w-]+$/) });
 
@@ -22,6 +23,11 @@ const sessionSchema = usageSchema.pick({ title: true, lastUsedAt: true, totals: 
   id: z.string(),
   tenant: z.string(),
   profile: z.string().nullable().describe('The one that a person chose for it.'),
+  modes: z.object({
+    next: z.string().describe('The one that the next request is expected to use.'),
+    asked: z.string().nullable().describe("The one that the client's header names, which wins."),
+    usual: z.string().describe('The one that holds if neither the client nor a person names any.'),
+  }),
   messages: z.int().describe('How many are stored.'),
   drafts: z.int(),
   revision: z.string().describe('Changes with anything in the session.'),
@@ -34,8 +40,11 @@ function viewOf(services: Services, opened: Opened): SessionView {
   const { id, tenant, profile, edition, chapters, createdAt } = session;
   const { title, lastUsedAt, totals, latest } = usage;
   const written = chapters.map((chapter) => [chapter.id, chapter.writtenAt]);
+  const { asked, usual = services.profiles.default.name } = modesOf(opened);
   return {
-    ...{ key, id, tenant, profile, title, totals, latest },
+    ...{ key, id, tenant, profile, title, totals },
+    latest: latest?.isUnsent ? null : latest,
+    modes: { next: asked ?? profile ?? usual, asked, usual },
     lastUsedAt: lastUsedAt || createdAt,
     messages: transcriptHeadOf(services, opened)?.length ?? 0,
     drafts: chapters.filter(({ draft }) => draft).length,
@@ -50,9 +59,18 @@ export function registerSessions(admin: Admin, services: Services): void {
   admin.get(
     '/sessions',
     {
-      schema: { summary: 'Sessions, newest first', querystring: pageQuery, response: { 200: z.array(sessionSchema) } },
+      schema: {
+        summary: 'Sessions, newest first',
+        querystring: searchQuery,
+        response: { 200: z.array(sessionSchema) },
+      },
     },
-    async ({ query }) => (await listSessions(services, query.offset, query.limit)).map((one) => viewOf(services, one)),
+    async ({ query: { query, offset, limit } }) => {
+      const found = await (query
+        ? searchSessions(services, query, offset, limit)
+        : listSessions(services, offset, limit));
+      return found.map((opened) => viewOf(services, opened));
+    },
   );
 
   admin.get(
@@ -64,7 +82,28 @@ export function registerSessions(admin: Admin, services: Services): void {
   admin.delete(
     '/sessions/:key',
     { schema: { summary: 'Delete a session with all that was stored for it', params, response: DONE } },
-    async (request) => outcomeOf(deleteSession(services, (await find(request.params)).key)),
+    async (request) => {
+      const { key } = await find(request.params);
+      await deleteSession(services, key);
+      services.events.emit('sessionDeleted', key);
+      return done();
+    },
+  );
+
+  admin.get(
+    '/sessions/:key/foldable',
+    {
+      schema: {
+        summary: 'The least range around a message that can be folded',
+        params,
+        querystring: z.object({ number: z.coerce.number().int().min(1) }),
+        response: { 200: numbersSchema },
+      },
+    },
+    async ({ params, query: { number } }) => {
+      const { transcript, received } = await openEditContext(services, params.key);
+      return numbersOf(widened(received, rangeIn(transcript, { first: number, last: number })));
+    },
   );
 
   admin.get(

@@ -1,7 +1,7 @@
-import { readdir, readFile, rm } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { z } from 'zod';
-import { createFile, decode, ifMissing } from '../config/files.js';
+import { DISK, decode, type Files, ifMissing } from './files.js';
 
 const ID = /^[\da-f]{24}$/;
 
@@ -9,8 +9,10 @@ const ID = /^[\da-f]{24}$/;
 export class FileQueue<T extends { readonly id: string; readonly atMs: number }> {
   readonly #folder: string;
   readonly #schema: z.ZodType<T>;
+  readonly #files: Files;
 
-  constructor(folder: string, schema: z.ZodType<T>) {
+  constructor(folder: string, schema: z.ZodType<T>, files: Files = DISK) {
+    this.#files = files;
     this.#folder = folder;
     this.#schema = schema;
   }
@@ -42,11 +44,17 @@ export class FileQueue<T extends { readonly id: string; readonly atMs: number }>
 
   /** False if there is one with its id. */
   add(record: T): Promise<boolean> {
-    return createFile(this.#fileOf(record.id), JSON.stringify(record));
+    return this.#files.create(this.#fileOf(record.id), JSON.stringify(record));
   }
 
   async remove(id: string): Promise<void> {
-    if (ID.test(id)) await rm(this.#fileOf(id), { force: true });
+    if (ID.test(id)) await this.#files.remove(this.#fileOf(id));
+  }
+
+  /** Removes all but the newest `most`. */
+  async trim(most: number): Promise<void> {
+    if ((await this.ids()).length <= most) return;
+    for (const old of (await this.all()).slice(most)) await this.remove(old.id);
   }
 
   #fileOf(id: string): string {

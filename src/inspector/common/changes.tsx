@@ -1,0 +1,34 @@
+import type { VNode } from 'preact';
+import type { ChangeView } from '../../admin/views.js';
+import { Button } from './button.js';
+import { undo } from './notices.js';
+import { Ago, Empty, Fault } from './parts.js';
+import { useResource } from './resource.js';
+
+/** The latest changes to what lies at `path`, from any tab or replica. */
+export function Changes({ path, revision }: { path: string; revision?: string }): VNode {
+  const { data, error } = useResource<ChangeView[]>(`${path}/changes`, { revision });
+  if (!data) return <Fault error={error} />;
+  if (data.length === 0) {
+    return (
+      <Empty title="Nothing to undo">
+        <p>Your latest changes are listed here.</p>
+      </Empty>
+    );
+  }
+  return (
+    <ul class="list changes scrolls" aria-label="Changes">
+      {data.map(({ id, title, atMs, undo: undoPath }) => (
+        <li key={id} class="row spread">
+          <p class={undoPath ? undefined : 'muted'} dir="auto">
+            {title}{' '}
+            <small class="muted">
+              · <Ago at={atMs} />
+            </small>
+          </p>
+          <span class="small">{undoPath && <Button onClick={() => undo(undoPath)}>Undo</Button>}</span>
+        </li>
+      ))}
+    </ul>
+  );
+}
