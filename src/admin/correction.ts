@@ -40,7 +40,7 @@ export function corrected(old: Chapter, content: Partial<ChapterContent>): Corre
 
 /** The figures that a correction took out, and that `text` still holds. */
 export function figuresLeft(old: Chapter, now: Chapter, text: string): string[] {
-  const figuresIn = (words: string): string[] => words.match(/(?<![#\d.,-])\d+(?:[.,]\d+)*/g) ?? [];
+  const figuresIn = (words: string): string[] => words.match(/(?<![#\w.,-])\d+(?:[.,]\d+)*\b/g) ?? [];
   const [kept, sent] = [new Set(figuresIn(now.story)), new Set(figuresIn(text))];
   return [...new Set(figuresIn(old.story))].filter((figure) => !kept.has(figure) && sent.has(figure));
 }

@@ -4,7 +4,7 @@ import { exportJson, exportMarkdown, importJson, SessionExists } from '../../src
 import { ArchiveError } from '../../src/admin/archive-file.js';
 import { deleteSession, findSessions, listSessions } from '../../src/admin/catalogue.js';
 import { adminToken, inspectorLink } from '../../src/admin/token.js';
-import { edit } from '../../src/session/edits.js';
+import { replace } from '../../src/session/edits.js';
 import { folderOf } from '../../src/session/session.js';
 import { assistant, chatOf, tag, user } from '../support/chats.js';
 import { proxyFor, startPair, temporaryFolder } from '../support/proxy.js';
@@ -30,7 +30,7 @@ async function played(proxy, headers) {
   const transcript = await transcripts.load(key, usage.shelf);
   await sessions.update(key, (session) => {
     const first = session.chapters.filter(({ from }) => from === 0).toSorted((a, b) => b.to - a.to)[0];
-    return edit(session, transcript, first, { story: CORRECTION });
+    return replace(session, transcript, { ...first, story: CORRECTION, origin: 'person' });
   });
   return key;
 }

@@ -3,12 +3,7 @@ import { agentOf, chatOf, filler, GIST, tag } from '../support/chats.js';
 import { holdSummaries } from '../support/deployment.js';
 import { sendJson } from '../support/model-server.js';
 import { until } from '../support/proxy.js';
-import { SESSION, startSession } from './setup.js';
-
-const statuses = ({ summaries }) =>
-  summaries.map(({ kind, first, last, status }) => `${kind} ${first}-${last} ${status}`);
-/** Whether turn `n` went as a message, and not as a line of a digest. */
-const holdsTurn = ({ text }, n) => text.includes(chatOf(12)[1 + 2 * n].content);
+import { holdsTurn, SESSION, startSession, statuses } from './setup.js';
 
 test('compact now folds all but the protected turns, and the note reaches the summariser', async () => {
   const { server, admin, path, next, layout } = await startSession();

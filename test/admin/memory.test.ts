@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { ownerName } from '../../src/memory/names.js';
+import { shortHash } from '../../src/support/hash.js';
 import { put } from '../memory/helpers.js';
 import { user } from '../support/chats.js';
 import { temporaryFolder } from '../support/proxy.js';
@@ -79,4 +81,21 @@ test('lint asks a model for contradictions only when one is named', async () => 
   expect(await admin.ok('POST', `${FOLDER}/lint`, { model: 'tiny' })).toContainEqual(
     expect.objectContaining({ kind: 'contradiction', detail: expect.stringContaining('The ports differ.') }),
   );
+});
+
+test('the key "none" reads the pages of no key unless it has a folder, and any other key gets its folder offered', async () => {
+  const { server, proxy, admin } = await startAdmin({}, { memory: { enabled: true } });
+  const write = (owner, content) => admin.ok('POST', `/memory/${owner}/pages`, { title: 'Kestrel mooring', content });
+  async function prompt(key) {
+    await proxy.chat({ messages: [user('Where is the Kestrel mooring?')] }, { authorization: `Bearer ${key}` });
+    return server.chats.at(-1).text;
+  }
+  await write('anonymous', 'At Brest.');
+  expect(await prompt('none')).toContain('Brest');
+  expect(await prompt('ollama')).not.toContain('Brest');
+  const [, offered] = (await admin.get('/memory')).owners;
+  await write(offered, 'At Cork.');
+  expect(await prompt('ollama')).toContain('Cork');
+  await write(ownerName(shortHash('none')), 'At Oslo.');
+  expect(await prompt('none')).toMatch(/^(?!.*Brest).*Oslo/s);
 });

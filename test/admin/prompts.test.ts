@@ -90,3 +90,44 @@ test.skipIf(process.getuid?.() === 0)('a read-only file is not replaced', async 
   chmodSync(started.file, 0o444);
   await expectRefusal(started, 'no permission');
 });
+
+test('saved wording holds on a replica that shares the file, and a save over it names its version', async () => {
+  const { admin, startReplica, file } = await startConfigured('');
+  const other = await startReplica();
+  const [{ version }] = (await other.admin.get('/prompts')).sections;
+  await admin.ok('PUT', '/prompts', { ...own({ rules: 'Always:' }), version });
+  const { status, body } = await other.admin.call('PUT', '/prompts', { ...own({ goal: 'Aim:' }), version });
+  expect([status, body.current.text]).toEqual([409, expect.stringContaining('Always:')]);
+  await admin.ok('PUT', '/prompts', own({ rules: 'Ever:' }));
+  expect(await other.prompt()).toMatch(/^Ever:/);
+  put(file, 'a: [\n');
+  expect(await other.prompt()).toMatch(/^Ever:/);
+});
+
+test.each([
+  ['prompts:\n  # style: lite\n', '  text:\n    rules: Ever\n', '\n# The window\npolicy: slide\n'],
+  ['prompts: # Wording\n  # style: lite\n', '  text:\n    rules: Ever\n', '\n# The end\n'],
+  [
+    'prompts:\n  text:\n    # goal: Aim\n    #\n    # facts: Known\n',
+    '    rules: Ever\n',
+    '\n# The window\npolicy: slide\n',
+  ],
+  ['\ufeffprompts:\n  text:\n    # goal: Aim\n', '    rules: Ever\n', '  # Short ones\n  style: auto\n'],
+])('a save under %j keeps each comment where it was', async (above, added, below) => {
+  const { admin, file } = await startConfigured(above + below);
+  await admin.ok('PUT', '/prompts', own({ rules: 'Ever' }));
+  expect(readFileSync(file, 'utf8')).toBe(above + added + below);
+  await admin.ok('PUT', '/prompts', own({}));
+  expect(readFileSync(file, 'utf8').match(/#.*/g)).toEqual((above + below).match(/#.*/g));
+});
+
+test('the other half of a fence takes the tag of the half that was reworded', async () => {
+  const { admin } = await startAdmin();
+  const text = { memoriesOpen: '<memories>\nMy notes.', summaryClose: '</earlier>' };
+  const { texts } = await admin.ok('POST', '/prompts/estimate', { style: 'lite', text });
+  expect(Object.fromEntries(texts.map(({ name, text }) => [name, text]))).toMatchObject({
+    memoriesClose: '</memories>',
+    summaryOpen: expect.stringMatching(/^<earlier>Prior context/),
+    recalledClose: '</recalled>',
+  });
+});

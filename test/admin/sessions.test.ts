@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { chatOf, tag } from '../support/chats.js';
-import { startSession } from './setup.js';
+import { call, calling, chatOf, tag, user } from '../support/chats.js';
+import { SESSION, startAdmin, startSession } from './setup.js';
 
 test('the last prompt is shown as the server got it', async () => {
   const { admin, path, next, file } = await startSession();
@@ -59,4 +59,62 @@ test('without stored transcripts, summaries can still be edited and reverted, an
   expect((await next()).text).toContain('Corrected.');
   await admin.ok('POST', `${chapter}/revert`);
   expect((await next()).body.messages.slice(0, 24)).toEqual(chatOf(12));
+});
+
+test('after a round of recall, the last prompt and the ring hold what the server got', async () => {
+  const { server, proxy, admin } = await startAdmin(
+    { tools: true },
+    { summary: { model: 'none' }, recall: { mode: 'tool' } },
+  );
+  server.onChat = () =>
+    server.chats.length === 1 ? calling(call('r1', 'recall_history', { messages: '3' })) : { content: 'Found.' };
+  await proxy.chat({ messages: chatOf(60) }, SESSION);
+  await proxy.settle();
+  const [{ key, latest }] = await admin.get('/sessions');
+  const { body } = server.chats[1];
+  expect(body.messages.at(-1)).toMatchObject({ role: 'tool', content: expect.stringContaining(tag(1)) });
+  expect(await admin.get(`/sessions/${key}/export?format=prompt`)).toEqual(body);
+  expect((await admin.get(`/sessions/${key}/prompt`)).length).toBe(body.messages.length);
+  expect(latest.breakdown.recalled).toBeGreaterThan(60);
+});
+
+test('a command leaves the figures of the latest request, and gives none where there was no request', async () => {
+  const { proxy, admin, path, next, layout } = await startSession();
+  const figures = async () => ({ ...(await admin.get(path)).latest, checkpoint: null });
+  const before = await figures();
+  await next('/context');
+  await next('/compact');
+  expect(await figures()).toEqual(before);
+  expect(await layout()).toMatchObject({ isForecast: true, folds: [{ first: 1 }] });
+
+  await proxy.chat({ messages: chatOf(3).with(-1, user('/context')) }, { 'x-session-id': 'new' });
+  await proxy.settle();
+  expect((await admin.get('/sessions'))[0]).toMatchObject({ id: 'new', latest: null });
+});
+
+test("the mode and its forecast follow the default again, and give way to the client's header", async () => {
+  const { proxy, admin, path, next, layout } = await startSession({
+    settings: { profiles: { Plain: { policy: 'off' } } },
+  });
+  const state = async () => [(await admin.get(path)).modes, (await layout()).folds.length];
+  await admin.ok('POST', `${path}/compact`);
+  await admin.ok('PATCH', path, { profile: 'Plain' });
+  await next();
+  await admin.ok('PATCH', path, { profile: null });
+  expect(await state()).toEqual([{ next: 'auto', asked: null, usual: 'auto' }, 1]);
+
+  await proxy.chat({ messages: chatOf(12) }, { ...SESSION, 'x-context-mode': 'detail' });
+  await proxy.settle();
+  expect((await admin.ok('PATCH', path, { profile: 'Plain' })).warning).toContain('asks for detail in X-Context-Mode');
+  expect(await state()).toEqual([{ next: 'detail', asked: 'detail', usual: 'auto' }, 1]);
+});
+
+test('the Markdown export has the system prompt, and a deleted session leaves recent activity', async () => {
+  const { admin, path } = await startSession();
+  expect(await admin.get(`${path}/export?format=markdown`)).toMatch(
+    /## System prompt.*patient shipwright.*## Messages/s,
+  );
+  expect(await admin.get('/activity')).toHaveLength(1);
+  await admin.ok('DELETE', path);
+  expect(await admin.get('/activity')).toEqual([]);
 });

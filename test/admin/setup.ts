@@ -5,7 +5,7 @@ import { loadConfig } from '../../src/config/load.js';
 import { openServices } from '../../src/pipeline/services.js';
 import { startProxy } from '../../src/server/app.js';
 import { put } from '../memory/helpers.js';
-import { assistant, chatOf, filler, user } from '../support/chats.js';
+import { assistant, chatOf, filler, GIST, user } from '../support/chats.js';
 import { startModelServer } from '../support/model-server.js';
 import { clientOf, startPair, temporaryFolder } from '../support/proxy.js';
 
@@ -45,16 +45,30 @@ export async function startConfigured(text) {
     PLEAT_RULES_FILE: put(join(folder, 'rules.yaml'), 'groups: [{name: Tone, rules: [Be brief.]}]'),
   };
   const file = put(join(folder, 'config', 'pleat.yaml'), text);
-  const services = openServices(loadConfig({ env, file }), pino({ level: 'silent' }), { candidates: [] });
-  const proxy = await startProxy(services);
-  onTestFinished(() => proxy.close());
-  onTestFinished(() => server.stop());
-  async function prompt(mode = '') {
-    await clientOf(proxy.origin).chat({ messages: [user('Hello')] }, { 'x-context-mode': mode });
-    return server.chats.at(-1).text;
+  const reload = () => loadConfig({ env, file });
+  async function startReplica() {
+    const services = openServices(reload(), pino({ level: 'silent' }), { candidates: [] });
+    const proxy = await startProxy(services);
+    onTestFinished(() => proxy.close());
+    async function prompt(mode = '') {
+      await clientOf(proxy.origin).chat({ messages: [user('Hello')] }, { 'x-context-mode': mode });
+      return server.chats.at(-1).text;
+    }
+    return { proxy, services, prompt, admin: adminOf(proxy.origin) };
   }
-  return { proxy, services, file, prompt, admin: adminOf(proxy.origin), reload: () => loadConfig({ env, file }) };
+  const first = await startReplica();
+  onTestFinished(() => server.stop());
+  return { ...first, file, rulesFile: env.PLEAT_RULES_FILE, reload, startReplica };
 }
+
+export const statuses = ({ summaries }) =>
+  summaries.map(({ kind, first, last, status }) => `${kind} ${first}-${last} ${status}`);
+/** Whether turn `n` of `chatOf` went as a message, and not as a line of a digest. */
+export const holdsTurn = ({ text }, n) => text.includes(chatOf(n + 1)[1 + 2 * n].content);
+/** A summary in the form that the model is asked for. */
+export const noted = (story, facts = [], state = '') => ({
+  content: JSON.stringify({ title: '', story: `${story} ${GIST}`, facts, topics: [], state }),
+});
 
 /** A stored session, in a window with room to spare. The model numbers its summaries: STORY1, STORY2... */
 export async function startSession({ messages = chatOf(12), window = 16_384, settings = {} } = {}) {

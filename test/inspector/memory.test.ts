@@ -1,24 +1,11 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { startAdmin, startConfigured } from '../admin/setup.js';
+import { put } from '../memory/helpers.js';
 import { hasBrowser } from '../support/browser.js';
-import { call, calling, user } from '../support/chats.js';
+import { user } from '../support/chats.js';
 import { temporaryFolder, until } from '../support/proxy.js';
-import { answer, button, inspect } from './setup.js';
-
-/** A proxy with memory on, whose model saves what it is told to. */
-async function startSaving(memory = {}) {
-  const { server, proxy, admin } = await startAdmin({ tools: true }, { memory: { enabled: true, ...memory } });
-  function save(title, content) {
-    server.onChat = ({ body }) =>
-      body.messages.at(-1).role === 'tool'
-        ? { content: 'Saved.' }
-        : calling(call('call_0', 'save_memory', { title, content }));
-    return proxy.chat({ messages: [user('Remember this.')] });
-  }
-  const titles = async () => (await admin.get('/memory/anonymous/pages')).pages.map(({ title }) => title);
-  return { proxy, admin, save, titles };
-}
+import { answer, button, inspect, startSaving } from './setup.js';
 
 describe.skipIf(!hasBrowser)('rules and memory in a browser', () => {
   test("a save's card waits while hovered, Reject deletes the page, and Open shows it", async () => {
@@ -80,6 +67,52 @@ describe.skipIf(!hasBrowser)('rules and memory in a browser', () => {
     await page.getByRole('link', { name: /Quai à Brest.*harbourmaster/ }).waitFor();
     await page.getByRole('link', { name: 'Lint' }).click();
     expect(await page.getByRole('listitem').innerText()).toContain('No page is called [[Fees]].');
+  });
+
+  test('a page is shown as Markdown with links and backlinks, its HTML stays text, and lint runs again', async () => {
+    const { proxy } = await startSaving();
+    const write = (path, text) => put(proxy.services.memories.wiki.pathOf('anonymous', path), text);
+    const html = '<img src=x onerror="document.title=1"> <script>document.title=1</script>';
+    write('People/Sam.md', 'Sails [the boat](../My%20Boat.md).');
+    write(
+      'My Boat.md',
+      `${html}\n\n**Oak** <b>keel</b> ![far](https://example.org/a.png) [run](javascript:alert(1)) [[Fees]]\n\n| Crew |\n|---|\n| [[Sam\\|the mate]] |`,
+    );
+    const page = await inspect(proxy, 'Memory', /^My Boat/, 'the mate');
+    await page.getByRole('heading', { name: 'Sam' }).waitFor();
+    await page.getByRole('navigation', { name: 'Linked from' }).getByRole('link', { name: 'My Boat' }).waitFor();
+    await page.getByRole('link', { name: 'the boat' }).click();
+    expect(await page.locator('.markdown strong').innerText()).toBe('Oak');
+    expect(await page.locator('.markdown').innerText()).toContain(`${html}\n\nOak <b>keel</b> far run Fees`);
+    expect(await page.locator('.markdown a').allInnerTexts()).toEqual(['far', 'the mate']);
+
+    await page.getByRole('link', { name: 'Lint' }).click();
+    await page.getByText('[[Fees]]').waitFor();
+    write('Fees.md', 'None.');
+    await button(page, 'Check again').click();
+    await page.getByText('All is in order').waitFor();
+  });
+
+  test('what waits is counted by folder, and the list steps back when its last page empties', async () => {
+    const { proxy, save } = await startSaving({}, { memoryUserHeader: 'X-User' });
+    const { memories } = proxy.services;
+    for (let n = 0; n < 51; n++) put(memories.wiki.pathOf('anonymous', `Note ${n}.md`), 'A note.');
+    await save('Mooring', 'At Brest.', { 'x-user': 'bob' });
+    await memories.propose('anonymous+bob', ['Car: Volvo', 'Dog: Biscuit']);
+    const page = await inspect(proxy, /^Memory ?3$/, 'Unseen');
+    await page.getByText('You have seen every save in this folder').waitFor();
+    await page.getByLabel('Folder').selectOption({ label: 'anonymous+bob (3 waiting)' });
+    await page.getByRole('article', { name: 'Mooring' }).waitFor();
+
+    await page.getByLabel('Folder').selectOption('anonymous');
+    await page.getByRole('link', { name: 'Pages' }).click();
+    await button(page, 'Next').click();
+    const links = page.getByRole('navigation', { name: 'Pages' }).getByRole('link');
+    await until(async () => expect(await links.count()).toBe(1));
+    await page.getByRole('heading', { name: await links.locator('span').innerText(), exact: true }).waitFor();
+    await button(page, 'Delete').click();
+    await answer(page, 'Delete');
+    await until(async () => expect(await links.count()).toBe(50));
   });
 
   test("no label in a crowded graph covers another, and a hidden one shows at its dot's focus", async () => {

@@ -4,9 +4,23 @@ import { SESSION, startAdmin, startSession, TOKEN } from '../admin/setup.js';
 import { hasBrowser, openPage } from '../support/browser.js';
 import { chatOf, tag, user } from '../support/chats.js';
 import { until } from '../support/proxy.js';
-import { answer, button, inspect } from './setup.js';
+import { answer, button, inspect, notice } from './setup.js';
 
 const HTML = '<img src=x onerror="document.title=1"><script>document.title=1</script><b>bold</b> &amp;';
+
+/** Runs in the page. By WCAG's formula, and none for text that is faded. */
+function contrastsOf(elements) {
+  const upwards = (element) => (element ? [getComputedStyle(element), ...upwards(element.parentElement)] : []);
+  function light(colour) {
+    const [red, green, blue] = colour.match(/\d+/g).map((value) => ((value / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
+  }
+  return elements.map(upwards).map((styles) => {
+    const behind = styles.find(({ backgroundColor }) => !backgroundColor.startsWith('rgba'));
+    const ratio = light(styles[0].color) / light(behind.backgroundColor);
+    return styles.every(({ opacity }) => opacity === '1') ? Math.max(ratio, 1 / ratio) : 0;
+  });
+}
 
 describe.skipIf(!hasBrowser)('sessions in a browser', () => {
   test('asks for the token, shows how to connect, and lists a new session without a reload', async () => {
@@ -88,7 +102,7 @@ describe.skipIf(!hasBrowser)('sessions in a browser', () => {
     await page.getByLabel('Go to message').fill('4001');
     await page.keyboard.press('Enter');
     await button(page.locator('[data-number="4001"]'), 'Pin').click();
-    await page.getByText('pinned').waitFor();
+    await page.getByText('pinned', { exact: true }).waitFor();
     expect(await page.locator('.message').count()).toBe(100);
 
     await button(page, 'Latest').click();
@@ -115,6 +129,47 @@ describe.skipIf(!hasBrowser)('sessions in a browser', () => {
     await button(page, 'Delete').click();
     await answer(page, 'Delete');
     await page.getByText('Connect a client').waitFor();
+  });
+
+  test('takes a token in any script, searches the list, keeps its place, and drops a dialog on Back', async () => {
+    const { proxy } = await startAdmin({}, { adminToken: 'clé à 鍵' });
+    for (let n = 0; n < 27; n++)
+      await proxy.chat({ messages: [user(`Voyage ${tag(n)}`)] }, { 'x-session-id': `trip-${n}` });
+    const page = await openPage(`${proxy.origin}/ui`);
+    await page.getByLabel('Admin token').fill('錠');
+    await page.keyboard.press('Enter');
+    await page.getByText('That is not the admin token.').waitFor();
+    await page.getByLabel('Admin token').fill('clé à 鍵');
+    await page.keyboard.press('Enter');
+
+    await button(page, 'Next').first().click();
+    await page.getByRole('link', { name: tag(0) }).click();
+    await button(page, 'Delete').click();
+    expect(await page.getByRole('dialog').innerText()).toMatch(
+      /Delete “Voyage tag0x”.*trip-0.*stay in the store's file/s,
+    );
+    await page.goBack();
+    await page.getByRole('dialog').waitFor({ state: 'detached' });
+    await page.getByText('26–27 of 27').waitFor();
+    await page.getByLabel('Search sessions').fill('TAG13 voy');
+    await until(async () => expect(await page.locator('.lead a').allInnerTexts()).toEqual([`Voyage ${tag(13)}`]));
+  });
+
+  test('File from here proposes a range that works, and folded messages can be read in both schemes', async () => {
+    const { proxy, file } = await startSession();
+    await file(1, 4);
+    const page = await inspect(proxy, tag(0));
+    await button(page.locator('[data-number="8"]'), 'File from here').click();
+    await answer(page, 'File');
+    await notice(page, 'Filed.');
+
+    await page.mouse.move(0, 0);
+    for (const colorScheme of ['light', 'dark']) {
+      await page.emulateMedia({ colorScheme });
+      const contrasts = await page.locator('.folded :is(.text, header > :not(.tools))').evaluateAll(contrastsOf);
+      expect(contrasts.length).toBeGreaterThan(12);
+      expect(Math.min(...contrasts)).toBeGreaterThanOrEqual(4.5);
+    }
   });
 
   test('says what is missing when transcripts are not stored', async () => {

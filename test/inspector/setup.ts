@@ -1,6 +1,7 @@
 import { inspectorLink } from '../../src/admin/token.js';
-import { TOKEN } from '../admin/setup.js';
+import { startAdmin, TOKEN } from '../admin/setup.js';
 import { openPage } from '../support/browser.js';
+import { call, calling, user } from '../support/chats.js';
 
 export const button = (within, name) => within.getByRole('button', { name, exact: true });
 
@@ -17,4 +18,23 @@ export async function answer(page, action, fields = {}) {
   for (const [label, value] of Object.entries(fields)) await dialog.getByLabel(label).fill(String(value));
   await button(dialog, action).click();
   await dialog.waitFor({ state: 'detached' });
+}
+
+export const notice = (page, text) => page.getByRole('status').getByText(text).waitFor();
+
+/** A proxy with memory on, whose model saves what it is told to. */
+export async function startSaving(memory = {}, settings = {}) {
+  const { server, proxy, admin } = await startAdmin(
+    { tools: true },
+    { memory: { enabled: true, ...memory }, ...settings },
+  );
+  function save(title, content, headers = {}) {
+    server.onChat = ({ body }) =>
+      body.messages.at(-1).role === 'tool'
+        ? { content: 'Saved.' }
+        : calling(call('call_0', 'save_memory', { title, content }));
+    return proxy.chat({ messages: [user('Remember this.')] }, headers);
+  }
+  const titles = async () => (await admin.get('/memory/anonymous/pages')).pages.map(({ title }) => title);
+  return { proxy, admin, save, titles };
 }

@@ -184,3 +184,19 @@ test('the lite wording adds under 150 tokens, with all three fences, the rules h
   );
   expect(counter.text([lite.rules, ...fences, tools].join('\n'))).toBeLessThan(150);
 });
+
+test("front matter and a file's name are searched, and a person also finds a page by the start of a word", async () => {
+  const { ask, wiki } = opened({
+    'Sam.md': '---\nbirthday: 4 March\nlikes: [figs, chess]\ncreated: 2020-01-01\n---\nA neighbour.',
+    'allotment.md': '# The plot\n\nAsk the harbourmaster.',
+  });
+  expect(await ask("When is Sam's birthday?")).toContain('[Sam] birthday: 4 March\nlikes: figs, chess\n\nA neighbour.');
+  expect(await ask('What about the allotment?')).toContain('The plot');
+  const found = async (query) => (await wiki.search('ann', query)).map(({ path }) => path);
+  expect(await Promise.all(['Har', 'ne sa', 'all', 'our'].map(found))).toEqual([
+    ['allotment.md'],
+    ['Sam.md'],
+    ['allotment.md'],
+    [],
+  ]);
+});

@@ -104,11 +104,50 @@ test.each([
   'The password is required.',
   'API key: $OPENAI_API_KEY',
   'The token is refreshed hourly.',
+  'My bank password is expiring.',
+  'The wifi password was rotated',
   'Prefers sk-learn-style-interfaces-everywhere',
   'The fix is commit 3ebe944f0a8a7a240169ffb19ffa47d2c888bc48',
   'See https://example.org:8443/a@b',
 ])('%j is no secret', (text) => {
   expect(looksSecret(text)).toBe(false);
+});
+
+test('an edit is refused only for a secret that it adds, and the refusal names the line', async () => {
+  const text = '# Router\n\nPassword: sailing\n';
+  const { wiki } = opened({ 'a.md': text });
+  const { version } = await wiki.update('ann', 'a.md', `${text}In the hall.`, (await wiki.read('ann', 'a.md')).version);
+  await expect(wiki.update('ann', 'a.md', `${text}\nPIN: 4711`, version)).rejects.toThrow('line 5 looks');
+  await expect(wiki.create('ann', { title: 'Door', content: 'Blue.\nPassword: sailing' })).rejects.toThrow(
+    'line 2 looks',
+  );
+});
+
+test('a link is read in a table, by the end of a path, to any attachment, and as Markdown', async () => {
+  const { wiki } = opened({
+    'Notes/Index.md': [
+      '| [[Tabled\\|label]] | [[People/Sam]] | [[Board.canvas]] |',
+      '[a](../My%20Boat.md#keel) [b](<Near (old).md> "Title") [c](https://example.org/a.md) [d](#top) [e](Gone.md) [f][r]',
+      '',
+      '[r]: Ref.md',
+      '[Note]: this is no link',
+    ].join('\n'),
+    ...Object.fromEntries(
+      ['Tabled', 'Notes/People/Sam', 'My Boat', 'Near (old)', 'Notes/Near (old)', 'Ref'].map((name) => [
+        `${name}.md`,
+        '',
+      ]),
+    ),
+  });
+  const { links, broken } = await wiki.graph('ann');
+  expect(links.map(({ to }) => to)).toEqual([
+    'Tabled.md',
+    'Notes/People/Sam.md',
+    'My Boat.md',
+    'Notes/Near (old).md',
+    'Ref.md',
+  ]);
+  expect(broken).toEqual([{ from: 'Notes/Index.md', target: 'Gone.md' }]);
 });
 
 test('an edit needs the version that was read', async () => {
