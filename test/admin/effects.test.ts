@@ -43,6 +43,7 @@ test("a revert says that it deletes a person's text, that nothing comes back, or
   const chapter = await roomy.file(1, 20, { story: 'Mine.' });
   for (let turn = 0; turn < 6; turn++) await roomy.next(filler(180, turn));
   const { warning } = await foreseen(roomy, 'POST', `${chapter}/revert`);
+  expect(warning).toMatch(/To make room/);
   const [, folded] = /To make room, #21-(\d+) must be folded/.exec(warning);
   expect((await roomy.layout()).hidden).toEqual([{ first: 21, last: Number(folded) }]);
   expect(holdsTurn(await roomy.next(), 3)).toBe(true);
@@ -76,8 +77,8 @@ test("a person's fact wins over a later chapter's, and their state on an older c
 
 test('of too many pins, those that fit are sent and the others are marked', async () => {
   const messages = chatOf(30)
-    .with(21, user(filler(1300, 1)))
-    .with(31, user(filler(1300, 2)));
+    .with(21, user(filler(1700, 1)))
+    .with(31, user(filler(1700, 2)));
   const session = await startSession({ messages, window: 4096, settings: { summary: { model: 'none' } } });
   const { server, path, next, layout } = session;
   const pin = async (number) => (await foreseen(session, 'PUT', `${path}/pins/${number}`, { pinned: true })).warning;
@@ -85,7 +86,7 @@ test('of too many pins, those that fit are sent and the others are marked', asyn
   await pin(31);
   expect(await pin(21)).toContain('Pinned, but not sent for lack of room: #21.');
   const sent = await next();
-  expect([holdsTurn(sent, 1), sent.text.includes(filler(1300, 2)), sent.text.includes(filler(1300, 1))]).toEqual([
+  expect([holdsTurn(sent, 1), sent.text.includes(filler(1700, 2)), sent.text.includes(filler(1700, 1))]).toEqual([
     true,
     true,
     false,

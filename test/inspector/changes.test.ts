@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { SESSION, startConfigured, startSession, statuses } from '../admin/setup.js';
 import { hasBrowser } from '../support/browser.js';
-import { chatOf, tag } from '../support/chats.js';
+import { assistant, chatOf, tag, user } from '../support/chats.js';
 import { temporaryFolder, until } from '../support/proxy.js';
 import { answer, button, inspect, notice, startSaving } from './setup.js';
 
@@ -90,7 +90,7 @@ describe.skipIf(!hasBrowser)('effects, undo and conflicts in a browser', () => {
     await admin.ok('PATCH', path, { profile: null });
     await page.reload();
     expect(await page.getByLabel('Mode').locator('option:checked').innerText()).toBe('default (auto)');
-    await proxy.chat({ messages }, { ...SESSION, 'x-context-mode': 'detail' });
+    await proxy.chat({ messages: [...messages, assistant('Noted.'), user('And then?')] }, { ...SESSION, 'x-context-mode': 'detail' });
     await page.getByText("the client's header sets detail").waitFor();
   });
 
