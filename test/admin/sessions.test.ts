@@ -103,7 +103,10 @@ test("the mode and its forecast follow the default again, and give way to the cl
   await admin.ok('PATCH', path, { profile: null });
   expect(await state()).toEqual([{ next: 'auto', asked: null, usual: 'auto' }, 1]);
 
-  await proxy.chat({ messages: [...chatOf(12), assistant('Noted.'), user('And then?')] }, { ...SESSION, 'x-context-mode': 'detail' });
+  await proxy.chat(
+    { messages: [...chatOf(12), assistant('Noted.'), user('And then?')] },
+    { ...SESSION, 'x-context-mode': 'detail' },
+  );
   await proxy.settle();
   expect((await admin.ok('PATCH', path, { profile: 'Plain' })).warning).toContain('asks for detail in X-Context-Mode');
   expect(await state()).toEqual([{ next: 'detail', asked: 'detail', usual: 'auto' }, 1]);

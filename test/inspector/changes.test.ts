@@ -90,7 +90,10 @@ describe.skipIf(!hasBrowser)('effects, undo and conflicts in a browser', () => {
     await admin.ok('PATCH', path, { profile: null });
     await page.reload();
     expect(await page.getByLabel('Mode').locator('option:checked').innerText()).toBe('default (auto)');
-    await proxy.chat({ messages: [...messages, assistant('Noted.'), user('And then?')] }, { ...SESSION, 'x-context-mode': 'detail' });
+    await proxy.chat(
+      { messages: [...messages, assistant('Noted.'), user('And then?')] },
+      { ...SESSION, 'x-context-mode': 'detail' },
+    );
     await page.getByText("the client's header sets detail").waitFor();
   });
 
