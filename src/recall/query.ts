@@ -84,6 +84,13 @@ function lastBytes(text: string): string {
   return tail.replace(/^\uFFFD+/, '');
 }
 
+/** A few words after an opening question, such as "Answer briefly.", make the message no less of a question. */
+function wordsOnHowToAnswer(sentences: readonly string[]): number {
+  const firstRemark = sentences.findIndex((sentence) => !asks(sentence));
+  const { length } = firstRemark > sentences.findLastIndex(asks) ? wordsOf(sentences.slice(firstRemark).join(' ')) : [];
+  return length <= REQUEST_WORDS ? length : 0;
+}
+
 export function queryAt(transcript: readonly Message[], latest: number): Query {
   let start = latest;
   while (latest - start + 1 < MOST_MESSAGES && transcript[start - 1]?.role === 'user') start--;
@@ -97,7 +104,8 @@ export function queryAt(transcript: readonly Message[], latest: number): Query {
   const asked = phraseOf(questions);
   const around = asked.words.length > 0 ? contextPhrase(remarks, CONTEXT.remarks) : phraseOf(remarks);
   const words = [...asked.words, ...around.words];
-  const share = words.length > 0 ? asked.words.length / words.length : Number(questions !== '');
+  const weighed = words.length - wordsOnHowToAnswer(sentences);
+  const share = words.length > 0 ? asked.words.length / Math.max(1, weighed) : Number(questions !== '');
   const saysSo = pointsBack(text);
   const asking = saysSo ? 1 : share;
   const context = asking > 0 && isFollowUp(text) ? contextOf(transcript, start) : [];

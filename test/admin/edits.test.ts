@@ -64,9 +64,9 @@ test('a new range keeps the text or has it written again, and leaves the rest fo
 test('an arc speaks for its chapters until it is reverted, or one of them is edited', async () => {
   const { server, admin, path, next, file, layout } = await startSession();
   const [first] = [await file(1, 6), await file(7, 12)];
-  server.onSummary = () => ({ content: `The ARC. ${GIST}` });
+  server.onSummary = () => ({ content: `ARC ${GIST}` });
   await admin.ok('POST', `${path}/bind`, { first: 1, last: 12 });
-  expect((await next()).text).toMatch(/^(?!.*STORY).*The ARC/s);
+  expect((await next()).text).toMatch(/^(?!.*STORY).*ARC/s);
   expect(statuses(await layout())).toEqual(['arc 1-12 used', 'chapter 1-6 bound', 'chapter 7-12 bound']);
 
   await admin.ok('POST', `${path}/summaries/${(await layout()).summaries[0].id}/revert`);

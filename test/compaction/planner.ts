@@ -21,7 +21,7 @@ export function chapterOf(transcript, { from, to }, words = 60) {
 
 /** The ranges with which a summary's lines and chapters begin, and the message that is its goal. */
 export function rangesIn(text) {
-  const labels = text.matchAll(/^(?:Goal: |Opening request: )?#(\d+)(?:-(\d+))?/gm);
+  const labels = text.matchAll(/^(?:[^#\n]*: )?#(\d+)(?:-(\d+))?/gm);
   return [...labels].map(([, first, last = first]) => ({ from: first - 1, to: Number(last) }));
 }
 

@@ -50,7 +50,12 @@ function refusesOnlyWhatCannotFit({ request, window, settings, count }) {
   const lead = { role: 'user', content: leadOf(messages) };
   const fixed = [...messages.filter(({ role }, place) => role === 'system' && place === 0), lead];
   const least = count(settings.policy === 'truncate' ? fixed : [...fixed, latest], tools);
-  assert.ok(least + 100 * imagesOf(latest).length + 150 > window, `refused, though ${least} tokens had to go`);
+  // The latest round goes too, cut down to its markers, and must leave the reply its least room.
+  const start = messages.findLastIndex(({ role }) => role === 'assistant');
+  const round = start > messages.indexOf(latest) ? messages.slice(start) : [];
+  const forRound = round.length === 0 ? 0 : 60 * round.length + 256 + 0.02 * window;
+  const needed = least + 100 * imagesOf(latest).length + forRound;
+  assert.ok(needed + 150 > window, `refused, though ${needed} tokens had to go`);
 }
 
 function isInvisible({ request, now, before, settings, marks }) {

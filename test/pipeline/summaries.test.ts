@@ -210,15 +210,19 @@ test('with approval on, a new chapter is a draft that is neither used nor writte
 });
 
 describe('chapters and arcs', () => {
-  test('story files a chapter every 9 replies behind a lag of 65 messages, and binds six into an arc', async () => {
-    const { proxy } = await startPair({ window: 65_536 }, { ...quiet, mode: 'story' });
+  test.each([
+    ['keeps those that fit whole', {}, []],
+    ['binds as many as are set into an arc', { arcs: { every: 6 } }, ['arc 0-108']],
+  ])('story files a chapter every 9 replies behind a lag of 65 messages, and %s', async (_, settings, arcs) => {
+    const profiles = { saga: { extends: 'story', ...settings } };
+    const { proxy } = await startPair({ window: 65_536 }, { ...quiet, mode: 'saga', profiles });
     for (const { body, history } of await proxy.play(chatOf(100))) {
       expect(body.messages.length - 1).toBeGreaterThanOrEqual(Math.min(65, history.length - 1));
       expect(body.messages.length - 1).toBeLessThan(65 + 20);
     }
     const ranges = (await stored(proxy)).chapters.map(({ kind, from, to }) => `${kind} ${from}-${to}`).sort();
     const chapters = Array.from({ length: 7 }, (_, n) => `chapter ${18 * n}-${18 * n + 18}`);
-    expect(ranges).toEqual(['arc 0-108', ...chapters].sort());
+    expect(ranges).toEqual([...arcs, ...chapters].sort());
   });
 
   test('with chapters off the model is never asked, and the chat still fits', async () => {
