@@ -62,8 +62,8 @@ const model = createServer(async (request, response) => {
     '/props': { default_generation_settings: { n_ctx: window } },
     '/v1/models': { data: [{ id: 'qwen3', owned_by: 'llamacpp' }] },
   };
-  if (request.method !== 'POST')
-    return response.writeHead(told[request.url] ? 200 : 404).end(JSON.stringify(told[request.url]));
+  const facts = told[request.url.split('?')[0]];
+  if (request.method !== 'POST') return response.writeHead(facts ? 200 : 404).end(JSON.stringify(facts));
   const body = await json(request);
   const text = [JSON.stringify(body.tools), ...body.messages.map(textOf)].join('\n');
   const tokens = counterFor('qwen3').text(text) + 8 * body.messages.length;
@@ -89,7 +89,8 @@ const model = createServer(async (request, response) => {
 });
 await once(model.listen(0, '127.0.0.1'), 'listening');
 
-const settings = { upstream: `http://127.0.0.1:${model.address().port}/v1`, port: 0, dataDir: join(scratch, 'data') };
+const upstream = `http://127.0.0.1:${model.address().port}/v1`;
+const settings = { upstream, port: 0, dataDir: join(scratch, 'data'), embeddingModel: 'none' };
 const proxy = await startProxy(openServices(configOf(settings), pino({ level: 'warn' })));
 writeAll(folder, PROJECT);
 writeAll(home, client.files(`${proxy.origin}/v1`));
