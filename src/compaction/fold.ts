@@ -1,3 +1,4 @@
+import type { Message } from '../messages/message.js';
 import { atOrAfter, type Outline, widen } from '../messages/outline.js';
 import { contains, subtract, union } from '../messages/range.js';
 import { sum } from '../support/numbers.js';
@@ -5,6 +6,7 @@ import type { Chapter } from './chapter.js';
 import type { Layout } from './checkpoint.js';
 import { composeSummaries } from './compose/index.js';
 import { outermost } from './cover.js';
+import { setUpTurns } from './digest/goal.js';
 import { lacksSummaries, type PlanState, summaryRoom } from './state.js';
 
 /** A chapter's end is taken for the fold's if that moves it by no more than this share. */
@@ -24,6 +26,14 @@ function openingOf({ transcript, outline: { turns, rounds }, profile, budget, ba
   return Array.from({ length: (share > 0 && [answered, first].find(fits)) || 0 }, (_, index) => index);
 }
 
+/** A client's account of the machine stays in view if it is short, since an agent needs its folder and its shell. */
+function shortSetUp({ transcript, outline, profile, counter }: PlanState, tokens: number): number[] {
+  const turns = profile.policy === 'compact' ? setUpTurns(transcript, outline.turns) : [];
+  const fitsFrom = (place: number): boolean =>
+    sum(turns.slice(place), (at) => counter.message(transcript[at] as Message)) <= tokens;
+  return turns.filter((_, place) => fitsFrom(place));
+}
+
 /** The layout with everything before `frontier` folded, and no summaries yet. */
 export function foldTo(state: PlanState, layout: Layout, frontier: number): Layout {
   const { outline, transcript, marks, budget } = state;
@@ -31,13 +41,14 @@ export function foldTo(state: PlanState, layout: Layout, frontier: number): Layo
   const filed = marks.filed.map(({ from, to }) => widen({ from, to: Math.min(to, latest) }, outline.cuts, latest));
   const wanted = union([{ from: 0, to: Math.min(frontier, transcript.length) }, ...filed]);
   const folds = subtract(wanted, layout.holds).map((range) => ({ ...range, text: '', covers: [] }));
+  const noteTokens = Math.floor(NOTES_SHARE * (budget.upper - state.base));
   return {
     ...layout,
     frontier: wanted[0]?.from === 0 ? wanted[0].to : 0,
     folds,
-    pins: [...new Set([...openingOf(state), ...layout.pins])],
+    pins: [...new Set([...shortSetUp(state, noteTokens), ...openingOf(state), ...layout.pins])],
     cuts: layout.cuts.filter(({ index }) => index >= frontier || index === outline.turns.at(-1)),
-    noteTokens: Math.floor(NOTES_SHARE * (budget.upper - state.base)),
+    noteTokens,
   };
 }
 

@@ -85,14 +85,21 @@ function showMessage(input: RenderInput, layout: Layout, message: Message, index
   return sent.tokens < tokens ? sent : { role: message.role, message, index, tokens };
 }
 
-/** The newest of the notes that stood among folded messages, as far as they fit. */
-function rescuedNotes(notes: readonly Note[], tokens: number, counter: Counter): Note[] {
+/**
+ * The notes that stood among folded messages, as far as they fit. Those before the first reply go first, since a client
+ * says there where the work takes place. Then the newest.
+ */
+function rescuedNotes(notes: readonly Note[], tokens: number, { counter, outline }: RenderInput): Note[] {
   let left = tokens;
   const fits = ({ message, joined }: Note): boolean => {
-    left -= joined === undefined ? counter.message(message) : counter.recurring(joined) + OVERHEAD.joint;
-    return left >= 0;
+    const cost = joined === undefined ? counter.message(message) : counter.recurring(joined) + OVERHEAD.joint;
+    const isFitting = cost <= left;
+    if (isFitting) left -= cost;
+    return isFitting;
   };
-  return notes.toReversed().filter(fits).reverse();
+  const opening = notes.filter(({ at }) => at <= (outline.rounds[0] ?? 0));
+  const kept = new Set([...opening, ...notes.slice(opening.length).reverse()].filter(fits));
+  return notes.filter((note) => kept.has(note));
 }
 
 /** A user message and the rescued notes after it. Those in the user role join it, so that roles still alternate. */
@@ -132,7 +139,7 @@ export function* showHistory(input: RenderInput, layout: Layout): Generator<Prom
   for (const { at, message } of standing) notesAt.set(at, [...(notesAt.get(at) ?? []), message]);
   const showNotes = (at: number): PromptMessage[] => (notesAt.get(at) ?? []).map((message) => whole(message, counter));
   const lost = notes.filter((note) => !inPlace(note));
-  let rescued = rescuedNotes(lost, layout.noteTokens, counter);
+  let rescued = rescuedNotes(lost, layout.noteTokens, input);
   // They follow the summary. Before it, a note that changes would change the start of the prompt.
   const notesFrom = (layout.folds[0] && hostOf(layout.folds[0], outline)) ?? 0;
 

@@ -138,8 +138,7 @@ export function nextArc({ chapters, wanted, profile, counter, allowance }: Sched
     if (every !== null && run.length >= every) return arcOver(run.slice(0, every));
     if (afterTokens !== null && run.length >= 2 && tokensOf(run) >= afterTokens) return arcOver(run);
   }
-  const excess = tokensOf(inUse) - STORIES_SHARE * allowance;
-  if (excess <= 0) return undefined;
+  if (tokensOf(inUse) <= STORIES_SHARE * allowance) return undefined;
   const fitsHalf = (from: number): boolean => tokensOf(inUse.slice(from)) <= (STORIES_SHARE * allowance) / 2;
   const firstRecent = inUse.findIndex((_, at) => at === inUse.length - 1 || fitsHalf(at));
   // The recent ones stay as they are, unless nothing before them can be bound.
@@ -148,8 +147,6 @@ export function nextArc({ chapters, wanted, profile, counter, allowance }: Sched
     // Summaries of one kind first, so that the oldest story is not rewritten at every fold.
     return [...runsOfKind(older), ...runsOf(older)];
   });
-  const worthwhile = runs.filter((run) => run.length >= 2 && tokensOf(run) >= LEAST_TOKENS / 2);
-  // An arc is at most half as long as its parts. One that makes enough room saves a second request.
-  const run = worthwhile.find((run) => tokensOf(run) / 2 >= excess) ?? worthwhile[0];
+  const run = runs.find((run) => run.length >= 2 && tokensOf(run) >= LEAST_TOKENS / 2);
   return run && arcOver(run);
 }

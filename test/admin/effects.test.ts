@@ -6,6 +6,12 @@ import { holdsTurn, noted, SESSION, startSession, statuses, TOKEN } from './setu
 
 const APPLIES = 'It applies from the next request.';
 const BUDGET = { subject: 'Budget', value: '999 euros' };
+/** A summary may hold only the figures of its source. */
+const budgeted = {
+  messages: chatOf(12).map((message, at) =>
+    at === 4 || at === 8 ? assistant(`${filler(60)} That is 999 euros.`) : message,
+  ),
+};
 
 /** Checks that a preview changes nothing, asks no model and warns as the change then does. Gives the change's outcome. */
 async function foreseen({ server, admin, path }, method, route, body = undefined) {
@@ -41,7 +47,7 @@ test("a revert says that it deletes a person's text, that nothing comes back, or
 
   const roomy = await startSession({ messages: chatOf(14), window: 4096, settings: { summary: { model: 'none' } } });
   const chapter = await roomy.file(1, 20, { story: 'Mine.' });
-  for (let turn = 0; turn < 6; turn++) await roomy.next(filler(180, turn));
+  for (let turn = 0; turn < 7; turn++) await roomy.next(filler(180, turn));
   const { warning } = await foreseen(roomy, 'POST', `${chapter}/revert`);
   expect(warning).toMatch(/To make room/);
   const [, folded] = /To make room, #21-(\d+) must be folded/.exec(warning);
@@ -50,7 +56,7 @@ test("a revert says that it deletes a person's text, that nothing comes back, or
 });
 
 test("a corrected text takes along the model's notes that repeat the mistake, and no others", async () => {
-  const session = await startSession();
+  const session = await startSession({ messages: budgeted.messages.with(8, assistant(filler(60))) });
   const { server, file, next, layout } = session;
   server.onSummary = () =>
     noted('They have 999 euros.', [BUDGET, { subject: 'Mast', value: 'spruce' }], 'All 999 are left.');
@@ -62,7 +68,7 @@ test("a corrected text takes along the model's notes that repeat the mistake, an
 });
 
 test("a person's fact wins over a later chapter's, and their state on an older chapter is sent", async () => {
-  const { server, admin, file, next, layout } = await startSession();
+  const { server, admin, file, next, layout } = await startSession(budgeted);
   server.onSummary = () =>
     noted('They have 999 euros.', [BUDGET, { subject: 'Port', value: `pier ${server.summaries.length}` }]);
   const [first] = [await file(1, 6), await file(7, 12)];

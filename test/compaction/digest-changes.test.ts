@@ -117,3 +117,16 @@ test('an ended instruction is neither in the goal nor in a turn line', () => {
   expect(texts(opening)).toEqual(['Plan a week of dinners.']);
   expect(texts(lines).join()).not.toMatch(/peanuts|tabs/);
 });
+
+test("one speaker cannot withdraw another's instruction", () => {
+  const after = (name) => {
+    const said = [
+      { ...user(FRENCH), name: 'Ada' },
+      { ...user('Stop answering in French.'), name },
+    ];
+    const messages = said.flatMap((message) => [message, assistant('Yes.')]);
+    return texts(digestOf(read(messages), [{ from: 0, to: messages.length }]).instructions);
+  };
+  expect(after('Ben')).toContain(`Ada: ${FRENCH}`);
+  expect(after('Ada')).not.toContain(`Ada: ${FRENCH}`);
+});

@@ -17,6 +17,7 @@ describe('standing instructions', () => {
     ['Oh, and please **never** push to main.', 'likely'],
     ['Don’t ever touch the vendor folder.', 'likely'],
     ['Keep your answers short.', 'likely'],
+    ['Always be brief.', 'likely'],
     ['Call me Skipper.', 'likely'],
     ["I'm allergic to sesame.", 'likely'],
     ["Don't use semicolons.", 'possible'],
@@ -88,6 +89,14 @@ test("the user's identifiers come first, with the words that say what they are",
   );
   expect(texts(identifiers)).toEqual(['gate code is 4471', 'ZX-900', 'https://example.com/zx']);
 });
+
+test.each(['Done: Book the van', 'I have booked the van.', '✅ book the van'])(
+  '%j closes that to-do alone',
+  (report) => {
+    const { todos } = digest(user('TODO: Book the van\nTODO: Book the hall'), assistant(report));
+    expect(texts(todos)).toEqual(['Book the hall']);
+  },
+);
 
 test('a to-do stays until its box is ticked', () => {
   const { todos } = digest(

@@ -74,6 +74,7 @@ describe('errors', () => {
     ['building\nbash: cmake: command not found', 'cmake: command not found'],
     ['Nothing.\n[Process exited with code 2]', 'code 2'],
     ['{"stdout":"","stderr":"fatal: bad object","exit_code":128}', 'fatal: bad object'],
+    ['Command: make all\nOutput: no rule for all\nError: (none)\nExit Code: 2', 'no rule for all'],
     ['{"error":{"message":"quota used up"}}', 'quota used up'],
   ])('%j is one', (output, shown) => {
     expect(texts(after(sh('make all', output)).errors)).toEqual([expect.stringContaining(shown)]);
@@ -101,6 +102,9 @@ describe('errors', () => {
     ['pytest tests/a.py', 'pytest tests/b.py', 1],
     ['pytest tests/a.py', 'pytest --version', 1],
     ['make test', 'make', 1],
+    ['npm test', 'npm test -- accounts', 1],
+    ['npm test -- accounts', 'npm test', 0],
+    ['cargo test', 'cargo test parser', 1],
   ])('after %s fails and %s works, %i stay open', (failing, working, open) => {
     expect(after(sh(failing, 'KeyError: 1'), sh(working, 'Fine.')).errors).toHaveLength(open);
   });
@@ -124,9 +128,8 @@ test('the newest plan replaces the one before it', () => {
     { todos: states.map((status, n) => ({ content: `step ${n}`, status })) },
     'Saved.',
   ];
-  expect(texts(after(plan('pending', 'pending', 'pending'), plan('completed', 'in_progress')).todos)).toEqual([
-    'step 1',
-  ]);
+  const { inHand } = after(plan('pending', 'pending', 'pending'), plan('completed', 'in_progress'));
+  expect(texts(inHand.plans)).toEqual(['[x] step 0\n[ ] step 1']);
 });
 
 test('arguments that are not JSON do no harm', () => {

@@ -76,12 +76,11 @@ test("a fold does not stop at a chapter's end if that leaves it near the upper m
   expect((await planner(4096)(messages, { chapters })).layout.frontier).toBe(78);
 });
 
-test('a round that cannot fit is folded whole, and a user message right after it makes a new fold', async () => {
+test('a round that cannot fit is refused while it is the latest, and folded whole once the chat goes on', async () => {
   const calls = Array.from({ length: 80 }, (_, n) => call(`call${n}`, 'read_file', { path: `${n}.ts` }));
   const messages = [user('Read them all.'), calling(...calls), ...calls.map(({ id }) => result(id, 'Empty.'))];
   const send = planner(2048);
-  expect((await send(messages)).sent).toEqual([user(expect.stringMatching(/^Read them all\..*Prior context/s))]);
-  expect((await send([...messages, assistant('Done.'), user('Good.')])).checkpoint).toBeUndefined();
+  await expect(send(messages)).rejects.toThrow('The latest round needs');
   expect((await send([...messages, user('Stop.')])).checkpoint).toMatchObject({ frontier: 82, length: 83 });
 });
 

@@ -61,7 +61,10 @@ test("it prints a table, and leaves the user's store and server alone", async ()
 });
 
 test('a profile of the config file is measured', async () => {
-  const folder = await folderOf({ 'chat.json': chat, 'pleat.yaml': 'profiles: {bare: {recall: {mode: "off"}}}' });
+  const folder = await folderOf({
+    'chat.json': chat,
+    'pleat.yaml': 'profiles: {bare: {recall: {mode: "off"}, summary: {share: 0.03}}}',
+  });
   const args = ['--window', '2048', '--policy', 'compact', '--mode', 'bare', '--questions', '1'];
   const { results } = await figures(folder, ['--config', join(folder, 'pleat.yaml'), ...args]);
   expect(results).toMatchObject([{ mode: 'bare', questions: 1, evidence: 0 }]);

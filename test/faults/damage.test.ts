@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { FORMAT } from '../../src/session/encoding.js';
 import { Tables } from '../../src/store/lmdb-tables.js';
 import { openAt } from '../store/contract.js';
-import { assistant, textOf, user } from '../support/chats.js';
+import { assistant, GIST, textOf, user } from '../support/chats.js';
 import { NAMED, ownRedis, prefixChanges, startModel, startNode, talkTo } from '../support/deployment.js';
 import { temporaryFolder } from '../support/proxy.js';
 import { hasRedis } from '../support/redis.js';
@@ -16,6 +16,8 @@ const NEWER = () => `{"format":${FORMAT + 1},"data":{"later":true}}`;
 /** One process writes sessions, and another, which has nothing of them in memory, meets the damage. */
 async function startRig(kind) {
   const [server, home] = await Promise.all([startModel(), temporaryFolder()]);
+  // Hundreds are written, and a summary may hold no high number that its source lacks.
+  server.onSummary = () => ({ content: `STORY ${GIST}` });
   const redis = kind === 'Redis' ? await ownRedis() : undefined;
   const [writer, reader] = await Promise.all([0, 1].map(() => startNode(server, { home, env: redis?.env })));
   const dataDir = join(home, 'data');

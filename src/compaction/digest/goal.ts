@@ -40,9 +40,15 @@ function isSetUp(transcript: readonly Message[], at: number): boolean {
   return isUnanswered && (/<\/[\w -]{1,40}>$/.test(text.slice(-50)) || TREE_LINE.test(text));
 }
 
+/** The turns with which a client has opened the chat, before the first that a person wrote. */
+export function setUpTurns(transcript: readonly Message[], turns: readonly number[]): number[] {
+  const first = turns.findIndex((at, place) => place === MOST_SET_UPS || !isSetUp(transcript, at));
+  return turns.slice(0, Math.max(0, first));
+}
+
 /** The first user message that a person wrote and, if that only greets, the first that asks for something. */
 export function openingOf(transcript: readonly Message[], turns: readonly number[]): Entry[] {
-  const first = turns.findIndex((at, place) => place === MOST_SET_UPS || !isSetUp(transcript, at));
+  const first = setUpTurns(transcript, turns).length;
   const early = turns
     .slice(first, first + MOST_GREETINGS + 1)
     .map((at) => ({ at, text: transcript[at]?.text.trim() ?? '' }));

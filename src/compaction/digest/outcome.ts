@@ -90,8 +90,11 @@ function exitLine(lines: readonly string[]): string | undefined {
 function failureIn(lines: readonly string[], totals: string | undefined): string {
   if (totals !== undefined && SOME_FAILED.test(totals)) return [totals, errorLine(lines)].filter(Boolean).join(': ');
   const exit = exitLine(lines);
-  if (exit !== undefined) return EXIT.exec(exit)?.[1] === '0' ? '' : (errorLine(lines) ?? refusalIn(lines) ?? exit);
-  return totals === undefined ? (errorLine(lines) ?? refusalIn(lines) ?? '') : '';
+  const named = errorLine(lines) ?? refusalIn(lines);
+  if (exit === undefined) return totals === undefined ? (named ?? '') : '';
+  // What a program prints last is the likeliest to say why it failed.
+  const last = lines.slice(0, lines.lastIndexOf(exit)).at(-1) ?? lines.at(-1);
+  return EXIT.exec(exit)?.[1] === '0' ? '' : (named ?? [...new Set([exit, last])].join(': '));
 }
 
 function refusalIn([first = '', second = '']: readonly string[]): string | undefined {

@@ -1,0 +1,139 @@
+import { describe, expect, test } from 'vitest';
+import { assistant, call, calling, filler, result, system, textOf, user } from '../support/chats.js';
+import { eventsOf, startPair } from '../support/proxy.js';
+
+const toolOf = (name, purpose, seed) => ({
+  type: 'function',
+  function: {
+    name,
+    description: `${purpose}. ${filler(90, seed)}`,
+    parameters: { type: 'object', properties: { amount: { type: 'integer' } }, required: ['amount'] },
+  },
+});
+
+/** Twice the window. */
+const CHORES = [
+  ...Array.from({ length: 55 }, (_, n) => toolOf(`chore_${n}`, 'Do a chore', n)),
+  toolOf('book_ferry', 'Reserve a crossing by boat', 0),
+];
+const TOOLS = CHORES.toSpliced(40, 0, toolOf('brew_tea', 'Boil water and steep leaves', 1));
+const ASKING = [system('You run errands.'), user('Reserve a crossing by boat for me.')];
+const BREW = call('c1', 'brew_tea', { amount: 2 });
+
+const namesIn = ({ body }) => body.tools.map((tool) => tool.function.name);
+const loading = (wish) => call('l1', 'load_tools', wish);
+
+/** The model gives `replies` in turn. */
+async function scripted(replies, settings = {}) {
+  const pair = await startPair({ tools: true }, settings);
+  pair.server.onChat = () => replies[pair.server.chats.length - 1] ?? { content: 'Done.' };
+  return pair;
+}
+
+/** The calls that the client got, as `name(arguments)`. */
+function callsIn({ text }, stream) {
+  const parts = stream
+    ? eventsOf(text).flatMap(({ choices }) => choices[0]?.delta.tool_calls ?? [])
+    : (JSON.parse(text).choices[0].message.tool_calls ?? []).map((part, index) => ({ ...part, index }));
+  const calls = [];
+  for (const { index, function: part } of parts)
+    calls[index] = `${calls[index] ?? ''}${part.name ? `${part.name} ` : ''}${part.arguments ?? ''}`;
+  return calls;
+}
+
+test('tools that crowd the window are named, and only the likely ones are sent, exactly as written', async () => {
+  const { server, proxy } = await scripted([]);
+  await proxy.chat({ messages: ASKING, tools: TOOLS });
+  const [loader, ...offered] = server.chats[0].body.tools;
+  expect(server.faults).toEqual([]);
+  expect(loader.function).toMatchObject({ name: 'load_tools', description: expect.stringContaining('brew_tea') });
+  expect(offered[0]).toEqual(TOOLS.at(-1));
+  expect(namesIn(server.chats[0])).not.toContain('brew_tea');
+  expect(
+    (await proxy.chat({ messages: [...ASKING, assistant('Done.'), user('/context')], tools: TOOLS })).content,
+  ).toMatch(/deferred/i);
+});
+
+test('a request that fits keeps all its tools, byte for byte', async () => {
+  const { server, proxy } = await scripted([]);
+  const body = JSON.stringify({ model: 'tiny', messages: ASKING, tools: TOOLS.slice(-12) });
+  await proxy.post(body);
+  expect(server.chats[0].raw).toBe(body);
+});
+
+describe.each([true, false])('with stream %s', (stream) => {
+  const ask = (proxy) => proxy.chat({ messages: ASKING, tools: TOOLS, stream });
+
+  test.each([[{ names: ['brew_tea'] }], [{ names: 'BREW_TEA' }], [{ query: 'steep some leaves' }]])(
+    'load_tools %j adds the tool, and the client sees only the call that follows',
+    async (wish) => {
+      const { server, proxy } = await scripted([calling(loading(wish)), calling(BREW)]);
+      const reply = await ask(proxy);
+      expect(callsIn(reply, stream)).toEqual(['brew_tea {"amount":2}']);
+      expect(reply.text).not.toContain('load_tools');
+      expect(namesIn(server.chats[1])).toContain('brew_tea');
+      expect(server.faults).toEqual([]);
+    },
+  );
+
+  test("beside a client's call, that call goes to the client, and the tool is there in the next round", async () => {
+    const ferry = call('c0', 'book_ferry', { amount: 1 });
+    const { server, proxy } = await scripted([calling(loading({ names: ['brew_tea'] }), ferry)]);
+    expect(callsIn(await ask(proxy), stream)).toEqual(['book_ferry {"amount":1}']);
+    await proxy.chat({ messages: [...ASKING, calling(ferry), result('c0', 'Booked.')], tools: TOOLS });
+    expect(server.chats).toHaveLength(2);
+    expect(namesIn(server.chats[1])).toContain('brew_tea');
+  });
+
+  test.each([
+    [{ names: ['make_tea'] }, /no tool named make_tea.*You can now call brew_tea/s],
+    [{ names: ['zzz'] }, /no tool named zzz.*No tool matches/s],
+    [{ names: 7, query: null }, /no tool named|Give/],
+    [{}, /Give \{"names"/],
+  ])('a bad wish, %j, is answered with what to do', async (wish, answer) => {
+    const { server, proxy } = await scripted([calling(loading(wish))]);
+    expect((await ask(proxy)).content).toBe('Done.');
+    expect(textOf(server.chats[1].body.messages.at(-1))).toMatch(answer);
+  });
+
+  test('a call of a deferred tool goes to the client if its arguments fit, and else loads the tool', async () => {
+    const right = await scripted([calling(BREW)]);
+    expect(callsIn(await ask(right.proxy), stream)).toEqual(['brew_tea {"amount":2}']);
+    expect(right.server.chats).toHaveLength(1);
+
+    const wrong = await scripted([calling(call('c1', 'brew_tea', { cups: 'two' })), calling(BREW)]);
+    expect(callsIn(await ask(wrong.proxy), stream)).toEqual(['brew_tea {"amount":2}']);
+    expect(namesIn(wrong.server.chats[1])).toContain('brew_tea');
+  });
+});
+
+test('the offered tools stay still through the rounds of a turn', async () => {
+  const { server, proxy } = await scripted([]);
+  const rounds = [1, 2, 3].flatMap((amount) => [calling(call('c', 'book_ferry', { amount })), result('c', 'Full.')]);
+  await proxy.play([...ASKING, ...rounds], { extra: { tools: TOOLS } });
+  expect(new Set(server.chats.map((chat) => namesIn(chat).join())).size).toBe(1);
+});
+
+test.each([
+  ['a header', {}, { 'x-context-tools': 'brew_*' }, {}],
+  ['a setting', { tools: { keep: ['brew_tea'] } }, {}, {}],
+  ['tool_choice', {}, {}, { tool_choice: { type: 'function', function: { name: 'brew_tea' } } }],
+])('%s names a tool that always stays', async (_, settings, headers, fields) => {
+  const { server, proxy } = await scripted([], settings);
+  await proxy.chat({ messages: ASKING, tools: TOOLS, ...fields }, headers);
+  expect(namesIn(server.chats[0])).toContain('brew_tea');
+});
+
+test.each([
+  ['a header', {}, { 'x-context-tools': 'ALL' }],
+  ['a setting', { tools: { defer: false } }, {}],
+])('switched off by %s, the refusal names a window that works', async (_, settings, headers) => {
+  const { server, proxy } = await scripted([], settings);
+  const request = { messages: ASKING, tools: TOOLS };
+  const { error } = await (await proxy.post(request, { ...headers, 'x-context-window': '4096' })).json();
+  expect(error.code).toBe('window_too_small');
+  server.window = Number(/X-Context-Window to (\d+)/.exec(error.message)[1]);
+  const wider = await startPair({ tools: true, window: server.window }, settings);
+  await wider.proxy.chat(request, headers);
+  expect(wider.server.chats[0].body.tools).toEqual(TOOLS);
+});
