@@ -73,6 +73,7 @@ fold:
   target: 0.5 # and go down to about this
   keepTurns: 2 # The newest turns, folded only if they alone are too large
   keepOpening: 0 # Keep the opening, up to the first reply, if it fits in this share of the window
+  ahead: true # On a local server, fold after a reply, and have the server read the new start meanwhile
   early: null # An earlier trigger: at `start` of `budget` of the window, fold `share` of the history
   # early: {budget: 0.4, start: 0.4, share: 0.65}
 
@@ -101,6 +102,7 @@ summary:
   maxOutputTokens: 32000
   retries: 3
   verify: true # Refuse a summary that does not match its source. Turn off to have summaries translated
+  fromCache: true # On a local server, ask for a chapter after the chat's own prompt, which it has cached
   approval: false # A model's summary waits until a person approves it
   genre: chat # Or story: ask for the plot, who is who and what is unresolved
   chapterPrompt: null # Your own instructions to the summariser

@@ -38,6 +38,8 @@ export interface PlanInput {
   readonly marks?: Marks;
   readonly rules?: string;
   readonly reserve?: Reserve;
+  /** The latest user message stands in for one that is yet to come, and needs room. */
+  readonly isAhead?: boolean;
 }
 
 export interface Plan {
@@ -56,6 +58,8 @@ export interface Plan {
   readonly checkpoint: Checkpoint | undefined;
   /** What is folded now, or will be at the next request: the ranges that need chapters. */
   readonly wanted: readonly Range[];
+  /** A reply of more tokens than this calls for a fold. 0 if the usual one would. */
+  readonly headroom: number;
 }
 
 const EXACT: Correction = { scale: 1, offset: 0 };
@@ -87,16 +91,16 @@ function revised(state: PlanState, layout: Layout): Layout {
 }
 
 /** `compact` and `slide`: the last checkpoint stands until a trigger moves it, in one large step. */
-function stepwise(state: PlanState, last: Checkpoint | undefined, credit: number): Layout {
+function stepwise(state: PlanState, last: Checkpoint | undefined, credit: number, growth: Growth): Layout {
   const { budget, marks, transcript } = state;
   const current = last?.edition === marks.edition ? last : revised(state, last ?? UNTOUCHED);
   // The same request again, as when a reply is regenerated, must not fold twice.
-  const due = last?.length === transcript.length ? current : foldEarly(state, current, NO_GROWTH);
+  const due = last?.length === transcript.length ? current : foldEarly(state, current, growth);
   const early = withOversizeCut(state, due);
   const known = early === current ? credit : 0;
-  if (load(state, early, budget.upper + known) - known <= budget.upper) return composed(state, early);
+  if (load(state, early, budget.upper + known) - known + growth.tokens <= budget.upper) return composed(state, early);
 
-  const next = composed(state, shrink(state, early, NO_GROWTH));
+  const next = composed(state, shrink(state, early, growth));
   const staying = size(state, early, budget.hardLimit + known) - known;
   const freed = staying + known - size(state, next);
   const isWorthIt = staying > budget.hardLimit || freed > (staying > budget.softLimit ? 0 : tolerance(state));
@@ -110,10 +114,10 @@ function truncated(state: PlanState, credit: number): Layout {
   return squeeze(state, foldUntil(state, UNTOUCHED, foldEnds(state.outline), fits));
 }
 
-function layoutFor(state: PlanState, last: Checkpoint | undefined, credit: number): Layout {
+function layoutFor(state: PlanState, last: Checkpoint | undefined, credit: number, growth: Growth): Layout {
   const { policy } = state.profile;
   if (policy === 'off') return UNTOUCHED;
-  return policy === 'truncate' ? truncated(state, credit) : stepwise(state, last, credit);
+  return policy === 'truncate' ? truncated(state, credit) : stepwise(state, last, credit, growth);
 }
 
 /** What the next request is likely to add: half again as much as the last few did. */
@@ -123,12 +127,14 @@ function growthOf({ transcript, outline, counter }: PlanState): Growth {
   return { tokens: (1.5 * recent) / Math.max(1, rounds.length), turns: Number(transcript.at(-1)?.role === 'user') };
 }
 
-function foreseen(state: PlanState, layout: Layout, credit: number): Layout {
+function foreseen(state: PlanState, layout: Layout, credit: number): Pick<Plan, 'wanted' | 'headroom'> {
+  if (state.profile.policy !== 'compact') return { wanted: [], headroom: Number.POSITIVE_INFINITY };
   const growth = growthOf(state);
   const early = foldEarly(state, layout, growth);
   // An early fold ends the credit, as it will in `stepwise`.
-  const isDue = load(state, early) - (early === layout ? credit : 0) + growth.tokens > state.budget.upper;
-  return isDue ? shrink(state, early, growth) : early;
+  const left = state.budget.upper - load(state, early) + (early === layout ? credit : 0);
+  const next = growth.tokens > left ? shrink(state, early, growth) : early;
+  return { wanted: next.folds, headroom: next === layout ? left : 0 };
 }
 
 /** Decides what to send. The proxy, `pleat fit` and the inspector all come through here. */
@@ -146,7 +152,8 @@ export function plan(input: PlanInput): Plan {
     measured && continues(measured, { fixed: base, layout }) ? creditOf(measured) : 0;
 
   const isStill = last ? last.edition === marks.edition : marks.filed.length === 0;
-  const fitting = layoutFor(state, last, isStill ? creditFor(last?.id ?? '') : 0);
+  const growth = input.isAhead ? { tokens: Math.min(growthOf(state).tokens, tolerance(state)), turns: 0 } : NO_GROWTH;
+  const fitting = layoutFor(state, last, isStill ? creditFor(last?.id ?? '') : 0, growth);
   const layout = input.maxBytes === undefined ? fitting : withinBytes(state, fitting, input.maxBytes);
   const prompt = [...showInstructions(state), ...showHistory(state, layout)];
   const tokens = OVERHEAD.prompt + input.tools + tokensOf(prompt);
@@ -174,8 +181,8 @@ export function plan(input: PlanInput): Plan {
         tokensAfter: tokens,
       }
     : undefined;
-  const wanted = profile.policy === 'compact' ? foreseen(state, layout, credit).folds : [];
-  return { prompt, tokens, credit, fixed: base, budget, layout, layoutId, checkpoint, wanted };
+  const coming = foreseen(state, layout, credit);
+  return { prompt, tokens, credit, fixed: base, budget, layout, layoutId, checkpoint, ...coming };
 }
 
 /**

@@ -33,6 +33,7 @@ export const VARIABLES: Readonly<Record<string, readonly [path: string, read: Re
   PLEAT_OVERSIZE: ['oversize', text],
   PLEAT_DEFER_TOOLS: ['tools.defer', flag],
   PLEAT_KEEP_TOOLS: ['tools.keep', list],
+  PLEAT_FOLD_AHEAD: ['fold.ahead', flag],
   PLEAT_SUMMARY_MODEL: ['summary.model', text],
   PLEAT_SUMMARY_IDLE_MS: ['summary.idleMs', number],
   PLEAT_SUMMARY_WAIT_MS: ['summary.waitMs', number],

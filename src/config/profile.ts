@@ -42,6 +42,8 @@ const fold = z
     keepTurns: size.default(2),
     /** The chat's opening stays in view if it takes no more than this share of the window. */
     keepOpening: z.number().min(0).max(0.5).default(0),
+    /** On a local server, fold after a reply, and have the server read the new start before the next request. */
+    ahead: z.boolean().default(true),
     /** A mode's earlier trigger. */
     early: z.strictObject({ budget: share, start: share, share }).nullable().default(null),
   })
@@ -66,6 +68,8 @@ const summary = z.strictObject({
   retries: count.default(3),
   /** Whether a summary is compared with its source before it is used. */
   verify: z.boolean().default(true),
+  /** On a local server, ask for a chapter after the chat's own prompt, which is in its cache. */
+  fromCache: z.boolean().default(true),
   approval: z.boolean().default(false),
   /** What the summariser is told that it reads, unless it is given a prompt of the user's own. */
   genre: choice(['chat', 'story']).default('chat'),

@@ -54,6 +54,8 @@ export interface Chat {
   readonly warnings: Set<Warning>;
   /** The names of the deferred tools that the model has asked for during this request. */
   readonly loadedTools: Set<string>;
+  /** It is Pleat's rehearsal of the chat's next request. */
+  readonly isAhead?: boolean;
 }
 
 /** What is known of a request before its session and its model are looked up. */

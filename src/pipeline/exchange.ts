@@ -44,6 +44,12 @@ export function tooSmall({ options, info, profile }: Chat, error: WindowTooSmall
   return new ApiError(400, 'window_too_small', [message, raise, ...(mayFold ? [fold] : [])].join(' '), 'messages');
 }
 
+/** Whether the prompt is the first with its fold, which was made for this request or ahead of it. */
+function isNewFold({ handle: { session, usage } }: Chat, { plan, transcript }: PreparedPrompt): boolean {
+  const used = session.checkpoints.find(({ id }) => id === plan.layoutId);
+  return plan.checkpoint !== undefined || (used?.length === transcript.length && used.id !== usage.latest?.checkpoint);
+}
+
 /** Decides, after each answer of the server, whether there is another round, and what it holds. */
 export class Exchange {
   readonly #chat: Chat;
@@ -116,6 +122,15 @@ export class Exchange {
     if (chat.loadedTools.size > loaded) await this.#replan(limits);
     else this.round = this.#roundOf(round.prepared);
     return true;
+  }
+
+  /** The model's reply as the client saw it. */
+  get reply(): Message | undefined {
+    const { replies, own } = this;
+    const last = replies.at(-1);
+    const earlier = replies.slice(0, -1).reduce((all, { text }) => all + text, '');
+    const saysNothing = !last || last.failed || (earlier + last.text === '' && last.calls.every(own.owns));
+    return saysNothing ? undefined : last.message((call) => !own.owns(call), earlier);
   }
 
   /** What is added to this turn, with what the model has looked up in this request. */
@@ -201,7 +216,7 @@ export class Exchange {
   }
 
   #roundOf(prepared: PreparedPrompt): Round {
-    this.hasFolded ||= prepared.plan.checkpoint !== undefined;
+    this.hasFolded ||= isNewFold(this.#chat, prepared);
     const isLast = this.#isLast || this.replies.length >= this.#chat.profile.recall.maxRounds;
     const round = roundOf(this.#chat, prepared, this.#ownMessages, isLast);
     return repaired(this.#chat, round, this.#chat.profile.policy === 'off' ? [] : this.#repairs);

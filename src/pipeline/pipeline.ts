@@ -6,6 +6,7 @@ import type { ChatRequest, WireFormat } from '../formats/format.js';
 import { ApiError } from '../support/api-error.js';
 import { broke } from '../upstream/connection.js';
 import { relayedHeaders } from '../upstream/headers.js';
+import { workAhead } from './ahead.js';
 import { type Arrival, type Caller, type Chat, openChat } from './chat.js';
 import { answerCommand } from './command-answers.js';
 import type { Command } from './commands.js';
@@ -31,23 +32,33 @@ const KEEP_ALIVE_MS = 3000;
 export async function serveChat(services: Services, incoming: Incoming, responder: Responder): Promise<void> {
   const began = performance.now();
   const arrival = await readRequest(services, incoming);
-  // On a server with one slot, background summaries stop until this chat is over.
+  // On a server with one slot, background work stops until this chat is over.
   const endTraffic = services.queue.trafficOf(arrival.upstream).begin();
-  try {
-    const chat = await openChat(arrival);
-    const prepared = await withinLimits(chat, chat.command ? fit : prepare);
-    const addedMs = performance.now() - began;
-    if (chat.command) return await runCommand(chat, chat.command, prepared, responder, addedMs);
+  const answered = await answerChat(arrival, responder, began).finally(endTraffic);
+  if (answered) workAhead(...answered);
+}
 
-    const exchange = new Exchange(chat, prepared);
-    const report = (): void => responder.report(activityOf(chat, exchange.round.prepared, addedMs, exchange));
-    await sendRounds(chat, exchange, responder, report).finally(() => {
-      report();
-      record(chat, exchange.round.prepared, exchange);
-    });
-  } finally {
-    endTraffic();
+/** Gives nothing for a command, which reaches no model. */
+async function answerChat(
+  arrival: Arrival,
+  responder: Responder,
+  began: number,
+): Promise<[Chat, Exchange] | undefined> {
+  const chat = await openChat(arrival);
+  const prepared = await withinLimits(chat, chat.command ? fit : prepare);
+  const addedMs = performance.now() - began;
+  if (chat.command) {
+    await runCommand(chat, chat.command, prepared, responder, addedMs);
+    return undefined;
   }
+
+  const exchange = new Exchange(chat, prepared);
+  const report = (): void => responder.report(activityOf(chat, exchange.round.prepared, addedMs, exchange));
+  await sendRounds(chat, exchange, responder, report).finally(() => {
+    report();
+    record(chat, exchange.round.prepared, exchange);
+  });
+  return [chat, exchange];
 }
 
 /** What `serveChat` would send. It stores nothing, and asks no model. */

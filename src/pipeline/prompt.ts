@@ -89,6 +89,7 @@ async function fitConversation(chat: Chat, limits: ModelLimits, conversation: Co
     ...{ conversation, profile, counter, wording, rules },
     window: limits.window,
     maxBytes: limits.maxBytes,
+    isAhead: chat.isAhead ?? false,
     outputLimit: request.outputLimit,
     reserve: {
       always: toolCost(saving) + textCost(memories) + textCost(earlier?.recalled) + costOfLookups(lookups),

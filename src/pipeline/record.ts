@@ -30,14 +30,6 @@ import { embedTools, keepOffer } from './tool-state.js';
 
 const TITLE_CHARACTERS = 80;
 
-/** The model's reply as the client saw it. */
-function replyOf({ replies, own }: Exchange): Message | undefined {
-  const last = replies.at(-1);
-  const earlier = replies.slice(0, -1).reduce((all, { text }) => all + text, '');
-  const saysNothing = !last || last.failed || (earlier + last.text === '' && last.calls.every(own.owns));
-  return saysNothing ? undefined : last.message((call) => !own.owns(call), earlier);
-}
-
 function totalsOf({ round: { prepared }, replies }: Exchange): Partial<Totals> {
   return {
     requests: 1,
@@ -129,7 +121,7 @@ async function changeOf(
   const { services, handle, whole } = chat;
   const at = Math.max(Date.now(), before.lastUsedAt + 1);
   const usage = { ...before, lastUsedAt: at, totals: added(before.totals, exchange ? totalsOf(exchange) : {}) };
-  const reply = exchange && replyOf(exchange);
+  const reply = exchange?.reply;
   const keepsText = services.settings.store.transcripts;
   const changes =
     keepsText && (await services.transcripts.changesFor(handle.key, before.shelf, whole.transcript, reply));

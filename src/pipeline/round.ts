@@ -47,7 +47,7 @@ function contentsOf(
 }
 
 /** `load_tools` stands first, since it never changes. Undefined leaves the client's list as it is. */
-function schemasOf({ request }: Chat, { prepared: { deferral }, tools }: Contents): string[] | undefined {
+export function schemasOf({ request }: Chat, { prepared: { deferral }, tools }: Contents): string[] | undefined {
   if (!deferral && tools.length === 0) return undefined;
   const ofClient = deferral?.offered.flatMap((place) => request.toolList[place] ?? []) ?? request.toolList;
   const own = (isLoader: boolean): string[] =>
@@ -58,10 +58,14 @@ function schemasOf({ request }: Chat, { prepared: { deferral }, tools }: Content
 }
 
 /** What the window has left for the reply, in the server's count. */
-function roomForReply({ prepared: { plan, limits, correction }, tokens }: Contents): number {
+export function roomForReply({ prepared: { plan, limits, correction }, tokens }: Contents): number {
   if (limits.window === undefined) return Number.POSITIVE_INFINITY;
   const free = plan.budget.window - (tokens - plan.credit);
   return Math.max(1, Math.floor(Math.max(free - plan.budget.margin, free / 2) * correction.scale));
+}
+
+export function messagesOf({ request }: Chat, { prepared, ownMessages }: Contents): string[] {
+  return [...prepared.prompt.map(request.format.writeMessage), ...ownMessages.map(({ json }) => json)];
 }
 
 /** Its body is the client's very bytes if nothing needs to change. `isLast` withdraws Pleat's tools. */
@@ -80,8 +84,7 @@ export function roundOf(chat: Chat, prepared: PreparedPrompt, ownMessages: reado
   const { format } = request;
   const tools = schemasOf(chat, contents);
   const written = format.writeFields(request, { tools, outputLimit, server: SERVERS[info.kind] });
-  const messages = [...prompt.map(format.writeMessage), ...contents.ownMessages.map(({ json }) => json)];
-  return { ...contents, ...written, body: format.writeBody(written.fields, messages) };
+  return { ...contents, ...written, body: format.writeBody(written.fields, messagesOf(chat, contents)) };
 }
 
 /** A round's prompt with the server's count of it, or else with the count that Pleat expects. */
@@ -107,7 +110,7 @@ export function repaired(chat: Chat, round: Round, repairs: readonly Repair[]): 
   if (repairs.length === 0) return round;
   const { format } = chat.request;
   let { fields, headers = chat.caller.headers } = round;
-  let messages = [...round.prepared.prompt.map(format.writeMessage), ...round.ownMessages.map(({ json }) => json)];
+  let messages = messagesOf(chat, round);
   for (const repair of repairs) {
     [fields, headers] = [repair.fields?.(fields) ?? fields, repair.headers?.(headers) ?? headers];
     messages = messages.map((json) => repair.message?.(json) ?? json).filter(Boolean);

@@ -12,6 +12,9 @@ export class SummaryError extends Error {
   }
 }
 
+/** The model has answered, and its text does not match the source. */
+export class Unfaithful extends SummaryError {}
+
 const CUT_OFF = new Set(['length', 'content_filter', 'error']);
 /** Some gateways answer 200 with their error as the model's text. */
 const ERROR_TEXT = /^\W{0,3}(\w+ )?error\W{0,2}[:\]]/i;
@@ -55,12 +58,13 @@ function fromJson(json: string): ChapterContent {
   }
 }
 
-/** The summary in a model's answer, as JSON or as plain prose. Throws if there is none to trust. */
-export function readAnswer(text: string, finish: string | undefined): ChapterContent {
+/** The summary in a model's answer, as JSON or, if it `takesProse`, as that. Throws if there is none to trust. */
+export function readAnswer(text: string, finish: string | undefined, takesProse = true): ChapterContent {
   if (finish && CUT_OFF.has(finish)) throw new SummaryError(`the text was cut off (${finish})`);
   const answer = withoutReasoning(text);
   if (ERROR_TEXT.test(answer)) throw new SummaryError('the text is an error message');
   const start = answer.search(/^(```\w*\s*)?\{|\{\s*"(title|story)"/);
+  if (start < 0 && !takesProse) throw new SummaryError('the model went on with the chat');
   const content =
     start < 0
       ? { title: '', story: answer, facts: [], topics: [], state: '' }

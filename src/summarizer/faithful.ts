@@ -1,7 +1,7 @@
 import type { ChapterContent } from '../compaction/chapter.js';
 import { sentencesOf } from '../compaction/digest/text.js';
 import { STOP_WORDS } from '../search/languages.js';
-import { SummaryError } from './answer.js';
+import { Unfaithful } from './answer.js';
 import { isAbout, isInLanguageOf } from './overlap.js';
 import { withoutLabels } from './source.js';
 
@@ -69,16 +69,16 @@ function only(text: string, keeps: (sentence: string) => boolean): string {
 
 /**
  * The summary without the sentences, facts and topics that have a name or number which is neither in `source` nor in
- * the person's `note`. Throws a SummaryError if it is no summary of `source`, so that the digest stays.
+ * the person's `note`. Throws if it is no summary of `source`, so that the digest stays.
  */
 export function faithfulTo(source: string, note: string, content: ChapterContent): ChapterContent {
   const said = withoutLabels(source);
-  if (!isInLanguageOf(content.story, said)) throw new SummaryError('the text is in another language than the chat');
+  if (!isInLanguageOf(content.story, said)) throw new Unfaithful('the text is in another language than the chat');
   const known = new Known(`${source}\n${note}`);
   const story = only(content.story, (sentence) => known.hasAllOf(sentence));
   if (story.length < (1 - MOST_REMOVED) * content.story.length)
-    throw new SummaryError('the text has too many names or numbers that its source lacks');
-  if (!isAbout(story, said)) throw new SummaryError('the text shares too little with its source to be a summary of it');
+    throw new Unfaithful('the text has too many names or numbers that its source lacks');
+  if (!isAbout(story, said)) throw new Unfaithful('the text shares too little with its source to be a summary of it');
   // Any word of a title, a subject or a topic may have a capital, so only their numbers are checked.
   return {
     title: known.hasNumbersOf(content.title) ? content.title : '',

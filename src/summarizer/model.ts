@@ -2,7 +2,7 @@ import type { Question, Reply, WireFormat } from '../formats/format.js';
 import { DEFAULT_FORMAT, readReply } from '../formats/index.js';
 import type { Slot } from '../support/cache.js';
 import { shortHash } from '../support/hash.js';
-import { objectIn, type RawObject, withMembers } from '../support/json.js';
+import { mergeFields, type RawObject } from '../support/json.js';
 import { timeoutIn } from '../upstream/connection.js';
 import { type ClientHeaders, keysOf } from '../upstream/headers.js';
 import { afterRefusal, isBadRequest, nextOmissions, type Omissions, readOverflow } from '../upstream/refusals.js';
@@ -28,7 +28,7 @@ export interface SummaryModel {
 
 /** For a model whose window nobody knows. */
 export const ASSUMED_WINDOW = 8192;
-const LONGEST_MS = 15 * 60_000;
+export const LONGEST_MS = 15 * 60_000;
 
 /** From the model's last request that was answered. */
 const OMISSIONS: Slot<Omissions> = { lifeMs: 3_600_000 };
@@ -62,18 +62,6 @@ export async function ask(summaryModel: SummaryModel, question: Question, signal
 
 class NotServed extends SummaryError {}
 
-/** Where both have an object of one name, its members are joined. */
-function withStanding(
-  optional: readonly [string, string | undefined][],
-  standing: Readonly<RawObject> = {},
-): RawObject {
-  const joined = optional.map(([name, json]) => [
-    name,
-    standing[name] && json?.startsWith('{') ? withMembers(standing[name], objectIn(json)) : (standing[name] ?? json),
-  ]);
-  return { ...standing, ...Object.fromEntries(joined) };
-}
-
 /** Asks once, and again without the fields that the model refuses. */
 async function askIn(
   format: WireFormat,
@@ -94,7 +82,7 @@ async function askIn(
     const optional = Object.entries(format.writeQuestion(question, SERVERS[kind], leftOut)).filter(
       ([name]) => !leftOut.includes(name),
     );
-    const fields = { ...withStanding(optional, standingFields), model: JSON.stringify(model) };
+    const fields = { ...mergeFields(standingFields ?? {}, Object.fromEntries(optional)), model: JSON.stringify(model) };
     const response = await upstream.post(format.routes[0], format.writeBody(fields, messages), {
       headers: { ...headers, 'x-pleat-task': 'summary' },
       query,

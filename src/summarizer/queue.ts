@@ -3,37 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ByteBudget, Reservation } from '../support/byte-budget.js';
 import { sum } from '../support/numbers.js';
 import type { Upstream } from '../upstream/upstream.js';
-
-/** The chats that one server is answering, so that background work can wait for them. */
-class Traffic {
-  readonly #events = new EventEmitter<{ quiet: [] }>();
-  #chats = 0;
-  #quietSince = 0;
-  #interruption: AbortController | undefined;
-
-  /** Aborts the background work. Returns what to call when the chat is over. */
-  begin(): () => void {
-    this.#chats++;
-    this.#interruption?.abort();
-    this.#interruption = undefined;
-    return () => {
-      this.#quietSince = performance.now();
-      if (--this.#chats === 0) this.#events.emit('quiet');
-    };
-  }
-
-  /** Waits until no chat has run for `ms`. The signal that it gives is aborted by the next one. */
-  async idle(ms: number, stop: AbortSignal): Promise<AbortSignal> {
-    for (;;) {
-      const left = this.#quietSince + ms - performance.now();
-      if (this.#chats > 0) await once(this.#events, 'quiet', { signal: stop });
-      else if (left > 0) await sleep(left, undefined, { signal: stop });
-      else break;
-    }
-    this.#interruption ??= new AbortController();
-    return this.#interruption.signal;
-  }
-}
+import { Traffic } from './traffic.js';
 
 /** At once, on a server that answers many requests side by side. */
 const HOSTED_WORKERS = 4;
@@ -59,7 +29,8 @@ interface ServerQueue {
 /** Background work for each server, a job for each session. Sessions take turns, one summary at a time. */
 export class SummaryQueue {
   readonly #queues = new Map<Upstream, ServerQueue>();
-  readonly #running = new Set<Promise<void>>();
+  readonly #running = new Set<Promise<unknown>>();
+  readonly #events = new EventEmitter<{ finished: [] }>().setMaxListeners(0);
   readonly #stop = new AbortController();
   readonly #most: number;
   readonly #mostBytes: number;
@@ -88,12 +59,40 @@ export class SummaryQueue {
     return true;
   }
 
+  /**
+   * Runs `work` once the server has been idle for `idleMs` and has no summary left to write, and no other server has one
+   * for the session. The server's next chat calls it off.
+   */
+  afterSummaries(
+    upstream: Upstream,
+    key: string,
+    idleMs: number,
+    work: (signal: AbortSignal) => Promise<void>,
+  ): Promise<void> {
+    const own = this.#queueOf(upstream);
+    const { signal } = own.traffic;
+    const mustWait = (): boolean =>
+      own.working.size > 0 ||
+      [...this.#queues.values()].some(({ waiting, working }) => waiting.has(key) || working.has(key));
+    const run = async (): Promise<void> => {
+      if (this.#stop.signal.aborted) return;
+      await sleep(idleMs, undefined, { signal });
+      while (mustWait()) await once(this.#events, 'finished', { signal });
+      await work(signal);
+    };
+    const done = run().catch((error: unknown) => (signal.aborted ? undefined : Promise.reject(error)));
+    const tracked: Promise<unknown> = Promise.allSettled([done]).then(() => this.#running.delete(tracked));
+    this.#running.add(tracked);
+    return done;
+  }
+
   async drained(): Promise<void> {
     while (this.#running.size > 0) await Promise.all(this.#running);
   }
 
   close(): Promise<void> {
     this.#stop.abort();
+    for (const { traffic } of this.#queues.values()) traffic.interrupt();
     return this.drained();
   }
 
@@ -122,6 +121,7 @@ export class SummaryQueue {
         queue.working.delete(key);
         this.#reservation?.resize(Math.min(this.#bytesHeld(), this.#mostBytes));
         this.#dispatch(queue);
+        this.#events.emit('finished');
       });
       this.#running.add(run);
     }

@@ -8,9 +8,10 @@ import { counterFor } from '../tokens/counter.js';
 import { shorten } from '../tokens/cut.js';
 import { SERVERS } from '../upstream/servers.js';
 import { readAnswer, SummaryError } from './answer.js';
+import type { Continuation } from './cached-prompt.js';
 import { faithfulTo } from './faithful.js';
 import { ask, type SummaryModel } from './model.js';
-import { type PromptOptions, responseFormat, summaryPrompt } from './prompt.js';
+import { followingPrompt, type PromptOptions, responseFormat, summaryPrompt } from './prompt.js';
 import { applyHooks, piecesOf } from './source.js';
 
 /** For a model that thinks before it writes, and for facts and topics beside the story. */
@@ -31,6 +32,8 @@ export interface SummaryRequest {
   readonly allowance: number;
   /** Pieces that are done, by hash, so that work interrupted by a chat goes on where it stopped. */
   readonly progress?: Map<string, ChapterContent>;
+  /** Set where the server has the messages in its cache, so that they need not be sent. */
+  readonly continuation?: Continuation | undefined;
   readonly onSpent: (tokens: number) => void;
 }
 
@@ -52,6 +55,7 @@ function storyTokens({ kind, profile, allowance }: SummaryRequest, source: numbe
   );
 }
 
+/** One request. It follows the chat where a `continuation` is given, and else holds `piece` itself. */
 async function summarisePiece(
   request: SummaryRequest,
   options: PromptOptions,
@@ -59,22 +63,23 @@ async function summarisePiece(
   target: number,
   signal: AbortSignal,
 ): Promise<ChapterContent> {
-  const { summaryModel, profile, onSpent } = request;
+  const { summaryModel, profile, onSpent, entries, continuation } = request;
   const { temperature, sampler, maxOutputTokens, verify } = profile.summary;
   const counter = counterFor(summaryModel.model);
-  const prompt = summaryPrompt(options, piece, target);
+  const prompt = continuation ? followingPrompt(options, entries, target) : summaryPrompt(options, piece, target);
   const input = counter.text(prompt);
-  const outputLimit = Math.floor(
-    Math.min(maxOutputTokens, 2 * target + REASONING_TOKENS, summaryModel.window * USABLE_SHARE - input),
-  );
+  const room = (continuation?.room ?? summaryModel.window * USABLE_SHARE) - input;
+  const outputLimit = Math.floor(Math.min(maxOutputTokens, 2 * target + REASONING_TOKENS, room));
   const fields = {
     temperature,
     ...(SERVERS[summaryModel.kind].jsonSchema && { response_format: responseFormat(options.kind) }),
     ...sampler,
   };
-  const reply = await ask(summaryModel, { prompt, outputLimit, fields }, signal);
+  const question = { prompt, outputLimit, fields };
+  const reply = await (continuation ? continuation.ask(question, signal) : ask(summaryModel, question, signal));
   onSpent(reply.usage ? reply.usage.prompt + reply.usage.completion : input + counter.text(reply.text));
-  const content = readAnswer(reply.text, reply.finish);
+  // After the chat itself, prose may be a reply in character, which would pass every check.
+  const content = readAnswer(reply.text, reply.finish, !continuation);
   return verify ? faithfulTo(piece, options.note, content) : content;
 }
 
@@ -110,7 +115,8 @@ export async function summarise(request: SummaryRequest, signal: AbortSignal): P
 
   const entries = request.entries.map((entry) => applyHooks(entry, settings.hooks.input));
   const pieces: { text: string; tokens: number }[] = [];
-  await eachPaced(piecesOf(entries, room, counter), (text) => pieces.push({ text, tokens: counter.text(text) }));
+  const texts = request.continuation ? [entries.join('\n')] : piecesOf(entries, room, counter);
+  await eachPaced(texts, (text) => pieces.push({ text, tokens: counter.text(text) }));
   const source = sum(pieces, ({ tokens }) => tokens);
   const target = storyTokens(request, source);
 

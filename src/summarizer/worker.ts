@@ -4,7 +4,7 @@ import type { Chapter } from '../compaction/chapter.js';
 import type { Memories } from '../memory/memories.js';
 import { locate } from '../messages/fingerprint.js';
 import { bytesOf, textOnly } from '../messages/message.js';
-import { label, overlaps } from '../messages/range.js';
+import { label, overlaps, type Range, subtract } from '../messages/range.js';
 import { folderOf, type Session, withChapter } from '../session/session.js';
 import type { SessionStorage } from '../session/storage.js';
 import { added } from '../session/usage.js';
@@ -14,7 +14,8 @@ import type { Slot } from '../support/cache.js';
 import type { Events } from '../support/events.js';
 import { counterFor } from '../tokens/counter.js';
 import type { Upstreams } from '../upstream/upstreams.js';
-import { SummaryError } from './answer.js';
+import { SummaryError, Unfaithful } from './answer.js';
+import { type Continuation, continuationFor, counted, mayDisplace, missesOf } from './cached-prompt.js';
 import { type SummaryJob, summaryModelOf, summaryUpstream, takesTurns } from './job.js';
 import type { SummaryQueue } from './queue.js';
 import { RetryState } from './retry-state.js';
@@ -114,8 +115,8 @@ export class SummaryWorker {
   }
 
   /** One summary that a person asked for. The caller stores it. Throws if the model fails. */
-  async writeOne(job: SummaryJob, task: Task, signal: AbortSignal): Promise<Chapter> {
-    const { upstreams, sessions } = this.#services;
+  async writeOne(job: SummaryJob, task: Task, signal: AbortSignal, continuation?: Continuation): Promise<Chapter> {
+    const { upstreams, sessions, queue } = this.#services;
     let summaryTokens = 0;
     const onSpent = (tokens: number): void => {
       summaryTokens += tokens;
@@ -123,7 +124,10 @@ export class SummaryWorker {
     const retry = this.#retryStateOf(job);
     const { progress } = retry;
     retry.trying = task.kind === 'chapter' ? task.range : undefined;
-    const chapter = await writeSummary(job, task, await summaryModelOf(job, upstreams), { signal, progress, onSpent });
+    const summaryModel = await summaryModelOf(job, upstreams);
+    if (!continuation) queue.trafficOf(summaryModel.upstream).cached = undefined;
+    const hooks = { signal, progress, onSpent, continuation };
+    const chapter = await counted(summaryModel, continuation, writeSummary(job, task, summaryModel, hooks));
     await sessions.updateUsage(job.key, (usage) => ({
       usage: { ...usage, totals: added(usage.totals, { summaries: 1, summaryTokens }) },
     }));
@@ -146,17 +150,14 @@ export class SummaryWorker {
   }
 
   async #writeNext(job: SummaryJob, signal: AbortSignal): Promise<Step> {
-    const { sessions, upstreams, memories, log } = this.#services;
-    const { key, transcript, profile, owner } = job;
+    const { sessions, memories, log } = this.#services;
+    const { key, transcript, owner } = job;
     const session = (await sessions.open(key))?.session;
     if (!session) return 'done';
     const schedule = scheduleOf(job, session, this.#retryStateOf(job));
     const gap = nextGap(schedule);
-    const room = gap ? MESSAGES_SHARE * pieceTokens(await summaryModelOf(job, upstreams), profile.summary) : 0;
-    const task = gap ? lastChapterOf(schedule, gap, room) : nextArc(schedule);
-    if (!task) return 'done';
-
-    const chapter = await this.writeOne(job, task, signal);
+    const chapter = await this.#writeDue(job, schedule, gap, signal);
+    if (!chapter) return 'done';
     const isRepair = gap && outdated(session, schedule.chapters).some((old) => overlaps(old, chapter));
     const repair = isRepair ? { repairedAt: transcript.length } : {};
     await sessions.update(key, (now) =>
@@ -170,6 +171,36 @@ export class SummaryWorker {
       await memories.propose(owner, facts);
     }
     return 'wrote';
+  }
+
+  /** The gap's last chapter, or else an arc. Undefined if none is due, or the server's cache is worth more. */
+  async #writeDue(
+    job: SummaryJob,
+    schedule: ScheduleInput,
+    gap: Range | undefined,
+    signal: AbortSignal,
+  ): Promise<Chapter | undefined> {
+    const { upstreams, queue } = this.#services;
+    const arc = gap ? undefined : nextArc(schedule);
+    if (!gap && !arc) return undefined;
+    const summaryModel = await summaryModelOf(job, upstreams);
+    const misses = missesOf(summaryModel.upstream, summaryModel.model);
+    // Someone who waits does not care what the server must read afterwards.
+    const cached = schedule.urgent ? undefined : queue.trafficOf(summaryModel.upstream).cached;
+    const continuation = continuationFor(job, cached, misses);
+    const shown =
+      continuation && gap && nextGap({ ...schedule, wanted: subtract([gap], [{ from: 0, to: continuation.from }]) });
+    if (shown) {
+      const task = lastChapterOf(schedule, shown, Number.POSITIVE_INFINITY);
+      const chapter = await this.writeOne(job, task, signal, continuation).catch((error: unknown) =>
+        error instanceof SummaryError && !signal.aborted ? undefined : Promise.reject(error),
+      );
+      if (chapter) return chapter;
+    }
+    if (!mayDisplace(cached, misses)) return undefined;
+    const room = MESSAGES_SHARE * pieceTokens(summaryModel, job.profile.summary);
+    const task = gap ? lastChapterOf(schedule, gap, room) : arc;
+    return task && this.writeOne(job, task, signal);
   }
 
   /** What a person asks for has retries of its own: the inspector lacks the client's key, and may fail where a chat would not. */
@@ -189,6 +220,8 @@ export class SummaryWorker {
     if (error instanceof StoreError) events.emit('storeError');
     else events.emit('summary', 'failed');
     const pause = retry.fail(job.profile.summary.retries, error instanceof SummaryError ? error.retryMs : 0);
+    // Another try may write a better text, and a pause would not make it likelier.
+    if (pause !== undefined && error instanceof Unfaithful) return true;
     if (pause !== undefined) return sleep(pause, true, { signal }).catch(() => true);
     log.warn({ cause: causeOf(error) }, 'A summary failed, so the digest stands in until a later fold');
     // A person is told at once. And a chat queues no summary while the store is down, so that needs no back-off.

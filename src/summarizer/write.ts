@@ -29,7 +29,10 @@ export async function writeSummary(
   job: SummaryJob,
   task: Task,
   summaryModel: SummaryModel,
-  { signal, ...hooks }: Pick<SummaryRequest, 'progress' | 'onSpent'> & { readonly signal: AbortSignal },
+  {
+    signal,
+    ...hooks
+  }: Pick<SummaryRequest, 'progress' | 'onSpent' | 'continuation'> & { readonly signal: AbortSignal },
 ): Promise<Chapter> {
   const { transcript, profile, allowance, note = '' } = job;
   const { kind, range } = task;

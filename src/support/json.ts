@@ -176,6 +176,15 @@ export function withMembers(json: string | undefined, changes: RawObject): strin
   return joinObject({ ...objectIn(json), ...changes });
 }
 
+/** `over` wins. Where both have an object of one name, its members are joined. */
+export function mergeFields(under: Readonly<RawObject>, over: Readonly<RawObject>): RawObject {
+  const merged = Object.entries(over).map(([name, json]) => [
+    name,
+    json?.startsWith('{') && under[name] ? withMembers(under[name], objectIn(json)) : (json ?? under[name]),
+  ]);
+  return { ...under, ...Object.fromEntries(merged) };
+}
+
 /** The items or members of a value, and none if it is of another type or absent. */
 export const listIn = (json: string | undefined): string[] => (json?.startsWith('[') ? splitArray(json) : []);
 export const objectIn = (json: string | undefined): RawObject => (json?.startsWith('{') ? splitObject(json) : {});

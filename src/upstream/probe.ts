@@ -101,6 +101,7 @@ export interface Facts {
   /** The window of one request as the model is loaded, never the length that it was trained to. */
   readonly served: number | undefined;
   readonly supportsTools: boolean;
+  readonly isCloud?: boolean;
 }
 
 export const NO_FACTS: Facts = { served: undefined, supportsTools: false };

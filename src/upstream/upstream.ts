@@ -38,6 +38,8 @@ export interface ModelInfo {
   /** A limit learned lately for this account. */
   readonly limit: number | undefined;
   readonly supportsTools: boolean;
+  /** A local server hands this model's requests on to a paid one. */
+  readonly isCloud: boolean;
 }
 
 type PostOptions = Pick<Outgoing, 'headers' | 'signal' | 'query' | 'keyHeader'>;
@@ -135,7 +137,7 @@ export class Upstream extends Connection {
       asked ? discover(new Probe(this, headers), model, 'unloaded') : this.#lookUp(model, headers, last);
     const owner = asked ? this.cacheOwner(model, 'unloaded') : this.cacheOwner(model);
     const finding = await findingFor(this.cache, owner, this.address.kind, account, lookUp);
-    const { kind, served, supportsTools } = finding;
+    const { kind, served, supportsTools, isCloud = false } = finding;
     const usual = this.#window ?? served ?? (this.#isHosted(finding) ? hostedWindow(model) : undefined);
     return {
       kind,
@@ -143,6 +145,7 @@ export class Upstream extends Connection {
       served,
       limit: this.cache.get(LEARNED_LIMIT, this.cacheOwner(model, account)),
       supportsTools,
+      isCloud,
     };
   }
 

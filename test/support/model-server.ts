@@ -232,6 +232,7 @@ export async function startModelServer(options = {}) {
     /** What it took, as `{ raw, body, headers, tokens, text }`, with `body` as Chat Completions. A refused chat is in `faults` alone. */
     chats: [],
     summaries: [],
+    warmings: [],
     embeddings: [],
     /** Why each request was refused or cut. */
     faults: [],
@@ -243,6 +244,7 @@ export async function startModelServer(options = {}) {
     /** Each returns an assistant message, with `finish` if it likes, or nothing once it has dealt with `res`. */
     onChat: (_record, _res) => ({ content: 'Noted.' }),
     onSummary: ({ text }, _res) => ({ content: storyOf(text) }),
+    onWarm: (_record, _res) => ({ content: '.', finish: 'length' }),
     /** Returns a vector for each input, or nothing once it has dealt with `res`. */
     onEmbed: (record, _res) => [record.body.input].flat().map(wordVector),
     async stop() {
@@ -282,9 +284,10 @@ export async function startModelServer(options = {}) {
       self.faults.push(`cut a prompt of ${record.tokens} tokens silently`);
       record.tokens = Math.floor(self.window / 2);
     }
-    const isSummary = headers['x-pleat-task'] === 'summary';
-    self[isSummary ? 'summaries' : 'chats'].push(record);
-    const message = await self[isSummary ? 'onSummary' : 'onChat'](record, res);
+    const tasks = { summary: ['summaries', 'onSummary'], warm: ['warmings', 'onWarm'] };
+    const [list, handler] = tasks[headers['x-pleat-task']] ?? ['chats', 'onChat'];
+    self[list].push(record);
+    const message = await self[handler](record, res);
     if (message && !res.headersSent && !res.destroyed) answer(res, record, message);
   }
 

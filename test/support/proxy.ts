@@ -53,7 +53,8 @@ export async function proxyFor(server, settings = {}) {
     port: 0,
     embeddingModel: 'none',
     dataDir: await temporaryFolder(),
-    summary: { idleMs: 0 },
+    // Most tests read the messages in a summary request, which one that follows the chat does not repeat.
+    summary: { idleMs: 0, fromCache: false },
   };
   const logs = [];
   const log = pino({ level: 'info' }, { write: (line) => logs.push(JSON.parse(line)) });

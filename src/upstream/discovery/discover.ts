@@ -149,6 +149,6 @@ export async function discover(probe: Probe, model: string, last?: Finding | 'un
     return [];
   });
   const kind = await identify(probe, models);
-  const { served, supportsTools } = await factsOf(kind, probe, models, model, last !== 'unloaded');
-  return { kind, served, supportsTools, answered: true, complete };
+  const facts = await factsOf(kind, probe, models, model, last !== 'unloaded');
+  return { ...facts, kind, answered: true, complete };
 }

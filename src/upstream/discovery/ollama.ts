@@ -60,5 +60,5 @@ export async function askOllama(probe: Probe, model: string, mayLoad: boolean): 
   const isCloud = Boolean(card.remote_host) || /[:-]cloud$/i.test(model);
   const served =
     isCloud || !mayLoad ? trainedLength(card) : ((await loadedWindow(probe, model, card)) ?? modelfileWindow(card));
-  return { served, supportsTools: card.capabilities?.includes('tools') ?? false };
+  return { served, isCloud, supportsTools: card.capabilities?.includes('tools') ?? false };
 }

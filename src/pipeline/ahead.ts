@@ -1,0 +1,96 @@
+/** While a person reads a reply, Pleat makes the fold that the next request would need, and has the server read it. */
+
+import { WindowTooSmall } from '../compaction/plan.js';
+import type { Conversation } from '../messages/conversation.js';
+import type { Message } from '../messages/message.js';
+import { type Session, withCheckpoint } from '../session/session.js';
+import { ApiError } from '../support/api-error.js';
+import { SERVERS } from '../upstream/servers.js';
+import type { Chat } from './chat.js';
+import type { Exchange } from './exchange.js';
+import { cachedPromptOf, sendAfter, writeText } from './follow-up.js';
+import { knownLimits } from './limits.js';
+import { fit, type PreparedPrompt } from './prompt.js';
+import { roundOf } from './round.js';
+import { inBackground } from './services.js';
+
+const ONE_TOKEN = { prompt: '', outputLimit: 1, fields: {} } as const;
+/** Added text is kept in the cache, for a reply that is regenerated, if it is this many times as long as the reply. */
+const WORTH_KEEPING = 4;
+/** Of the memory for requests. A larger one is not kept, since the next might have to wait for its room. */
+const MEMORY_SHARE = 1 / 64;
+
+/** The next request, with a stand-in for what the person will say. */
+function nextChat(chat: Chat, reply: Message): Chat {
+  const coming = [reply, chat.request.format.readMessage(writeText(chat, 'user', '.'))];
+  const grown = (past: Conversation): Conversation => ({ ...past, transcript: [...past.transcript, ...coming] });
+  const sent = grown(chat.sent);
+  return {
+    ...chat,
+    // No list of messages equals it, so it is never taken for the client's own bytes.
+    request: { ...chat.request, messages: [] },
+    sent,
+    whole: chat.whole === chat.sent ? sent : grown(chat.whole),
+    isAhead: true,
+  };
+}
+
+/** False if there is no fold, or it cannot be known to hold for the next request. */
+async function storeFold({ services, handle }: Chat, { plan: { checkpoint } }: PreparedPrompt): Promise<boolean> {
+  // A client may send the reply back in another form, so the fold must not depend on it.
+  if (!checkpoint || checkpoint.end > checkpoint.length - 2) return false;
+  if (!handle.isStored) await handle.update();
+  if (handle.fault) return false;
+  const known = handle.session.checkpoints.at(-1)?.id;
+  const isStill = (now: Session): boolean => now.edition === checkpoint.edition && now.checkpoints.at(-1)?.id === known;
+  const stored = await services.sessions.update(handle.key, (now) =>
+    now && isStill(now) ? withCheckpoint(now, checkpoint) : now,
+  );
+  return stored?.checkpoints.at(-1)?.id === checkpoint.id;
+}
+
+async function rehearse(next: Chat, isCold: boolean, signal: AbortSignal): Promise<void> {
+  const { handle, whole } = next;
+  await handle.refresh();
+  // Another replica may have served the next request by now.
+  if (handle.fault || handle.session.checkpoints.some(({ length }) => length >= whole.transcript.length)) return;
+  const prepared = await fit(next, knownLimits(next));
+  signal.throwIfAborted();
+  const needsReading = prepared.plan.checkpoint ? await storeFold(next, prepared) : isCold;
+  if (needsReading) await sendAfter(next, roundOf(next, prepared, [], false), [], 'warm', ONE_TOKEN, signal);
+}
+
+/** For a chat that has just ended well. Only a server that costs nothing, and would else be idle, is given this work. */
+export function workAhead(chat: Chat, { round, reply }: Exchange): void {
+  const { services, upstream, info, profile, request, handle, counter, reservation } = chat;
+  const { plan, deferral, breakdown, limits } = round.prepared;
+  const traffic = services.queue.trafficOf(upstream);
+  const isFree = SERVERS[info.kind].oneSlot && !info.isCloud && !traffic.isBusy;
+  if (!reply || !isFree || profile.policy !== 'compact' || request.untouchable || !limits.window) return;
+  if (request.bytes.length > MEMORY_SHARE * services.heldBytes.limit) return;
+
+  const cached = cachedPromptOf(chat, round, reply);
+  traffic.cached = cached;
+  const replyTokens = counter.message(reply);
+  // The next prompt lacks what was added to this turn, so the server would read the turn again.
+  const added = breakdown.recalled + breakdown.memories;
+  const isOutdated = added > 0 && added < WORTH_KEEPING * replyTokens;
+  // Deferred tools and dropped messages change the next prompt's start in ways that cannot be foreseen.
+  const isForeseeable =
+    !cached.isMidTurn && !deferral && !handle.isSliding && round.prepared.transcript.at(-1)?.role !== 'assistant';
+
+  const work = services.queue.afterSummaries(upstream, handle.key, profile.summary.idleMs, async (signal) => {
+    const isCold = isOutdated || traffic.cached !== cached;
+    if (!profile.fold.ahead || !isForeseeable || !(isCold || replyTokens > plan.headroom)) return;
+    await rehearse(nextChat(chat, reply), isCold, signal).catch((error: unknown) =>
+      // The next request meets the same, and its client is told.
+      error instanceof WindowTooSmall || error instanceof ApiError ? undefined : Promise.reject(error),
+    );
+  });
+  // The request's memory is in use for as long as its prompt is kept.
+  const released = work.finally(() => {
+    if (traffic.cached === cached) traffic.cached = undefined;
+  });
+  reservation.keepFor(released);
+  inBackground(services, released);
+}

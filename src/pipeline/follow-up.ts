@@ -1,0 +1,72 @@
+/** Requests of Pleat's own that begin as a chat's did, so that the server finds that start in its cache. */
+
+import type { Question, Reply } from '../formats/format.js';
+import { readReply } from '../formats/index.js';
+import type { Message } from '../messages/message.js';
+import { SummaryError } from '../summarizer/answer.js';
+import type { CachedPrompt } from '../summarizer/cached-prompt.js';
+import { LONGEST_MS } from '../summarizer/model.js';
+import { mergeFields } from '../support/json.js';
+import { standingHeaders } from '../upstream/headers.js';
+import { SERVERS } from '../upstream/servers.js';
+import type { Chat } from './chat.js';
+import { messagesOf, type Round, roomForReply, schemasOf } from './round.js';
+
+/** The round's messages and then `more`, with its tools and settings. Undefined if no whole reply comes. */
+export async function sendAfter(
+  chat: Chat,
+  round: Round,
+  more: readonly string[],
+  task: 'summary' | 'warm',
+  question: Question,
+  signal: AbortSignal,
+): Promise<Reply | undefined> {
+  const { upstream, request, caller, info } = chat;
+  const [{ format }, server] = [request, SERVERS[info.kind]];
+  const changes = { tools: schemasOf(chat, round), outputLimit: question.outputLimit, server };
+  const fields = mergeFields(format.writeFields(request, changes).fields, format.writeQuestion(question, server, []));
+  const body = format.writeBody(fields, [...messagesOf(chat, round), ...more]);
+  const response = await upstream.post(format.routes[0], body, {
+    headers: { ...standingHeaders(caller.headers), 'x-pleat-task': task },
+    query: caller.query,
+    keyHeader: format.keyHeader,
+    signal: AbortSignal.any([signal, AbortSignal.timeout(LONGEST_MS)]),
+  });
+  if (response.statusCode === 200) return readReply(format, response);
+  await response.body.text();
+  return undefined;
+}
+
+/** A message that holds only this text. */
+export const writeText = ({ request }: Chat, role: 'user' | 'assistant', text: string): string =>
+  request.format.writeMessage({ role, after: [text], tokens: 0 });
+
+export function cachedPromptOf(chat: Chat, round: Round, reply: Message): CachedPrompt {
+  const { request, handle, counter } = chat;
+  const { transcript, plan } = round.prepared;
+  const isMidTurn = reply.calls.length > 0;
+  const from = plan.layout.folds.at(-1)?.to ?? 0;
+
+  async function ask(
+    { fields: { response_format, ...sampler }, ...question }: Question,
+    signal: AbortSignal,
+  ): Promise<Reply> {
+    // A call without its result would be refused, and a schema beside tools changes the prompt on some servers.
+    const said = isMidTurn ? writeText(chat, 'assistant', reply.text.trim() || 'One moment.') : reply.json;
+    const fields = request.tools === '' && round.tools.length === 0 ? { response_format, ...sampler } : sampler;
+    const more = [said, writeText(chat, 'user', question.prompt)];
+    const answer = await sendAfter(chat, round, more, 'summary', { ...question, fields }, signal);
+    if (!answer) throw new SummaryError('the server did not answer after the chat');
+    return answer;
+  }
+
+  return {
+    key: handle.key,
+    model: request.model,
+    from,
+    hashes: transcript.slice(from).map(({ hash }) => hash),
+    room: roomForReply(round) - counter.message(reply),
+    isMidTurn,
+    ask: request.acceptsTools && transcript.at(-1)?.role !== 'assistant' ? ask : undefined,
+  };
+}
