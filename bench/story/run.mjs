@@ -102,7 +102,12 @@ async function startServer() {
 
 async function play(form) {
   const { seen, server, url } = await startServer();
-  const config = configOf({ upstream: url, port: 0, mode: options.mode, summary: { idleMs: 0 } });
+  const config = configOf({
+    upstream: url,
+    port: 0,
+    mode: options.mode,
+    summary: { idleMs: 0, fromCache: !!options.url },
+  });
   const services = openServices(config, silentLog(), { store: new MemoryStore(3_600_000) });
   const proxy = await startProxy(services);
   const sums = { folded: 0, tokens: 0, characters: 0, reused: 0, routine: 0, pushed: 0, found: 0 };

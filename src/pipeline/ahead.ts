@@ -15,8 +15,8 @@ import { roundOf } from './round.js';
 import { inBackground } from './services.js';
 
 const ONE_TOKEN = { prompt: '', outputLimit: 1, fields: {} } as const;
-/** Added text is kept in the cache, for a reply that is regenerated, if it is this many times as long as the reply. */
-const WORTH_KEEPING = 4;
+/** Added text of this many times the reply's length stays in the cache, in case the reply is regenerated. */
+const WORTH_KEEPING = 16;
 /** Of the memory for requests. A larger one is not kept, since the next might have to wait for its room. */
 const MEMORY_SHARE = 1 / 64;
 

@@ -22,7 +22,7 @@ const POLITE_ORDER =
 
 /** How people say that they mean something from before. */
 const POINTING_BACK = [
-  /\b(?:remind me|(?:do|can|if) you (?:remember|recall)|i (?:forgot|forget)|(?:back|return) to (?:the|our|that))\b/i,
+  /\b(?:remind me(?! to\b)|(?:do|can|if) you (?:remember|recall)|i (?:forgot|forget)|(?:back|return) to (?:the|our|that))\b/i,
   /\b(?:you|we|i)(?:['’]ve| have| had)? (?:said|told you|told me|mentioned|discussed|agreed|decided|suggested|recommended|listed|gave me|gave you|talked about)\b/i,
   /\b(?:earlier|previous) (?:chat|conversation|discussion|message|answer)|\b(?:did|had) (?:i|we)\b|\bearlier\?|\b(?:wh\w+|how)\b[^.!?]{0,200} again\?/i,
   /之前|刚才|剛才|前面|上次|[记記]得|来着|[说說]过|提到|さっき|先ほど|以前|前に|っけ|覚えて|ก่อนหน้า|เมื่อกี้|จำได้|เคยบอก|ที่บอก/,
@@ -63,6 +63,10 @@ export function asks(sentence: string): boolean {
 
 export function pointsBack(text: string): boolean {
   return POINTING_BACK.some((pattern) => pattern.test(text));
+}
+
+export function opensPointingBack(sentence: string): boolean {
+  return POINTING_BACK.some((pattern) => sentence.search(pattern) === 0);
 }
 
 export function isPersonal(text: string): boolean {

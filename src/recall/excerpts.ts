@@ -1,5 +1,6 @@
 import { type Message, spokenText } from '../messages/message.js';
 import type { Range } from '../messages/range.js';
+import { attributed } from '../messages/speaker.js';
 
 /** A range of characters in the spoken text of the transcript's message at `message`. */
 export interface Excerpt extends Range {
@@ -26,7 +27,8 @@ export function quote(transcript: readonly Message[], excerpt: Excerpt): string 
   const { message, from, to } = excerpt;
   const before = from > 0 ? '…' : '';
   const after = to < wholeText(transcript, message).length ? '…' : '';
-  return `#${message + 1} ${transcript[message]?.role}: ${before}${textOf(transcript, excerpt)}${after}`;
+  const words = attributed(transcript[message], `${before}${textOf(transcript, excerpt)}${after}`);
+  return `#${message + 1} ${transcript[message]?.role}: ${words}`;
 }
 
 /** The same text in the order of the transcript, with excerpts that touch made one. */

@@ -16,12 +16,14 @@ export interface Signals {
   readonly near: number | undefined;
   /** The best score in the last exchange, as a multiple of the best hidden one. */
   readonly recent: number;
-  /** The message names someone who speaks in the conversation. */
+  /** The message names someone who speaks in the conversation, and is not itself a line of their dialogue. */
   readonly namesSpeaker: boolean;
   /** The message holds an identifier or a name that only hidden passages explain. */
   readonly namesHidden: boolean;
   /** Much of one of its sentences is in one hidden passage, and nowhere in sight. */
   readonly echoes: boolean;
+  /** It shares a rare word with a hidden passage. */
+  readonly hasHint: boolean;
   /** Its words are all over the conversation, as "run the tests" is in an agent's. */
   readonly isRoutine: boolean;
   readonly isRequest: boolean;
@@ -40,17 +42,21 @@ export interface Room {
 const QUESTION = 0.7;
 /** The coverage below which a match is chance, and from which a question in talk, and a remark, match plainly. */
 const COVERED = { chance: 0.1, question: 0.45, remark: 0.7 } as const;
+const REPEATED = 0.5;
 /** Shares of the allowance: a passage or two, and a handful. */
 const GLANCE = 0.1;
 const HANDFUL = 0.25;
 /** A push of this many times the last answer adds a bearable part to what the server must read. */
 const LAST_ANSWERS = 4;
+const PASSAGE_TOKENS = 60;
 
 /** The tokens that are worth spending. Pushed text is new to the server's cache, so a doubtful match gets less. */
 export function tokensFor({ asking, reference, words }: Query, signals: Signals, room: Room): number {
-  const { covered, coveredInSight, near, recent, namesSpeaker, namesHidden, echoes, isRoutine } = signals;
+  const { covered, coveredInSight, near, recent, namesSpeaker, namesHidden, echoes, hasHint, isRoutine } = signals;
   const { allowance, most, lastAnswer } = room;
-  const least = allowance * Math.max(namesHidden ? HANDFUL : 0, echoes ? GLANCE : 0);
+  // One shared word is often chance, so it is followed only where a passage is little beside an answer.
+  const isHinted = hasHint && (echoes || lastAnswer >= PASSAGE_TOKENS);
+  const least = allowance * Math.max(namesHidden ? HANDFUL : 0, isHinted ? GLANCE : 0);
   const meansPast = reference > 0 || namesSpeaker;
   // One word, as in "Commit this.", matches in full wherever it matches at all.
   if ((asking === 0 && words.length < 2) || (isRoutine && !meansPast && !near)) return least;
@@ -65,6 +71,9 @@ export function tokensFor({ asking, reference, words }: Query, signals: Signals,
     return near === undefined ? least : allowance;
   }
   if (goesOn) return least;
+  // What is said again and again matches the past as well as it matches what is in sight.
+  const isRepeated = !hasHint && !near && coveredInSight >= Math.max(COVERED.question, REPEATED * covered);
+  if (isRepeated && !signals.isRequest) return least;
   if (asking > 0) {
     const plainly = Math.max(ramp(covered, COVERED.question, 1), near ?? 0);
     const bearable = lastAnswer > GLANCE * allowance ? LAST_ANSWERS * lastAnswer : 0;
@@ -125,9 +134,10 @@ export function signalsOf(search: Search): Signals {
     coveredInSight: coveredAmong((at) => !isHidden(at)),
     near: similarity && certainty(similarity, best(similarity, 1, isHidden)[0] ?? -1),
     recent: bestIn(own, isRecent) / (own[first] ?? Number.MIN_VALUE),
-    namesSpeaker: query.asking >= QUESTION && speakersNamed(passages, focus.sought).length > 0,
+    namesSpeaker: query.asking >= QUESTION && !query.isLabelled && speakersNamed(passages, focus.sought).length > 0,
     namesHidden: query.identifiers.some(isOnlyHidden) || query.names.some(isHiddenName),
     echoes: size > 1 && query.sentences.some(isEcho),
+    hasHint: search.hints.length > 0,
     isRoutine: isEverywhere,
     isRequest: isRequest(search),
   };

@@ -15,6 +15,8 @@ export interface Search extends Ranking {
   readonly focus: { readonly sought: QueryTerms; readonly scores: Scores };
   readonly similarity: Similarity | undefined;
   readonly isHidden: (passage: number) => boolean;
+  /** The passages that share a rare word with the query, which nothing in sight has. The best first. */
+  readonly hints: readonly number[];
 }
 
 /** So many of the passages that match best by themselves come before all others. */
@@ -24,6 +26,24 @@ const PARTS = { terms: 6, worth: 0.7 } as const;
 
 /** An item is sought in the answers of so many of the best passages, and gets so many passages. */
 const ITEMS = { answers: 4, passages: 3, ordinals: 3 } as const;
+
+/** A word in at most so many passages is rare. So many of the passages that have one come before most others. */
+const RARE = { passages: 2, hints: 3 } as const;
+
+function hintsFor(
+  { words: said }: Query,
+  { words }: ConversationIndex,
+  own: Scores,
+  isHidden: (at: number) => boolean,
+): number[] {
+  const hinted = said.flatMap(({ terms: [term = 0], opening = term }) => {
+    // A word that the past has only in another form is known by its first letters.
+    const known = words.frequency(term) > 0 ? term : opening;
+    const places = words.frequency(known) <= RARE.passages ? [...words.holders(known)] : [];
+    return places.every(isHidden) ? places : [];
+  });
+  return [...new Set(hinted)].sort((a, b) => (own[b] ?? 0) - (own[a] ?? 0)).slice(0, RARE.hints);
+}
 
 export function searchFor(
   query: Query,
@@ -36,12 +56,15 @@ export function searchFor(
   const isHidden = (at: number): boolean => isHiddenMessage(passages[at]?.message ?? -1);
   const [sought, asked] = [weighTerms(words, query.phrases), weighTerms(words, query.focus)];
   const focus = { sought: asked, scores: bm25(words, asked) };
-  return { query, index, sought, focus, similarity, isHidden, ...rank(index, sought, similarity) };
+  const ranking = rank(index, sought, similarity);
+  const hints = hintsFor(query, index, ranking.own, isHidden);
+  return { query, index, sought, focus, similarity, isHidden, hints, ...ranking };
 }
 
 /** A short request shares no word with the taste or the limit that it should heed, so it counts only with vectors. */
 export function isRequest({ query, similarity }: Search): boolean {
-  return query.asking === 0 && query.words.length <= REQUEST_WORDS && similarity !== undefined;
+  const { asking, words, sentences } = query;
+  return asking === 0 && sentences.length === 1 && words.length <= REQUEST_WORDS && similarity !== undefined;
 }
 
 /** A question of several parts must not spend all its room on the part that matches best. */
@@ -76,9 +99,11 @@ function itemsMeant({ query, index, isHidden }: Search, matches: readonly number
 
 /** The few hidden passages that come first, however little room there is. */
 export function leadingHits(search: Search): number[] {
-  const { own, focus, isHidden } = search;
+  const { query, own, focus, isHidden, hints } = search;
   const strong = best(own, LEADING, isHidden);
   const first = [...strong.slice(0, 1), ...best(focus.scores, 1, isHidden)];
   const matches = [...first, ...bestOfParts(search), ...strong];
-  return [...new Set([...first.slice(0, 1), ...itemsMeant(search, matches), ...matches])];
+  // Most of a remark's words are not about the past, so its best match may be chance.
+  const [early, late] = query.asking === 0 ? [hints, []] : [[], hints];
+  return [...new Set([...early, ...first.slice(0, 1), ...itemsMeant(search, matches), ...first, ...late, ...matches])];
 }

@@ -45,7 +45,6 @@ export function pushRecall(input: PushInput): string {
   const allowance = Math.min(room, input.allowance ?? room);
   const signals = signalsOf(search);
   const wanted = tokensFor(query, signals, { allowance, most: room, lastAnswer });
-  (globalThis as any).DBG?.(query, signals, { allowance, most: room, lastAnswer }, wanted, transcript[latest]?.text);
   if (wanted === 0) return '';
 
   const sizes = { wanted, most: room, least: isUnanswered(query, signals) ? Math.min(wanted, allowance) : 0 };

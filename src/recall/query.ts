@@ -1,7 +1,18 @@
 import type { Message } from '../messages/message.js';
 import { type Phrase, phraseOf } from '../search/bm25.js';
 import { type Term, type Word, wordsOf } from '../search/terms.js';
-import { asks, follows, identifiersIn, isPersonal, isSmallTalk, namesIn, pointsBack, sentencesOf } from './dialogue.js';
+import {
+  asks,
+  follows,
+  identifiersIn,
+  isPersonal,
+  isSmallTalk,
+  namesIn,
+  opensPointingBack,
+  pointsBack,
+  sentencesOf,
+  speakerOf,
+} from './dialogue.js';
 import { ordinalsIn } from './ordinals.js';
 
 /** What a user's message may need from the past. */
@@ -19,6 +30,8 @@ export interface Query {
   /** How plainly it refers to the past: 1 if it says so, a half if its form suggests it, else 0. */
   readonly reference: number;
   readonly isSmallTalk: boolean;
+  /** It opens with its speaker's name. */
+  readonly isLabelled: boolean;
   /** The items of a list that it asks for by number. */
   readonly ordinals: readonly number[];
   /** The names in code, paths and error codes in it. */
@@ -106,7 +119,8 @@ export function queryAt(transcript: readonly Message[], latest: number): Query {
   const words = [...asked.words, ...around.words];
   const weighed = words.length - wordsOnHowToAnswer(sentences);
   const share = words.length > 0 ? asked.words.length / Math.max(1, weighed) : Number(questions !== '');
-  const saysSo = pointsBack(text);
+  // In the middle of a long remark, "as you said" is only a turn of phrase.
+  const saysSo = pointsBack(text) && (questions !== '' || sentences.length <= 2 || sentences.some(opensPointingBack));
   const asking = saysSo ? 1 : share;
   const context = asking > 0 && isFollowUp(text) ? contextOf(transcript, start) : [];
   const identifiers = wholeTerms(identifiersIn(text));
@@ -122,6 +136,7 @@ export function queryAt(transcript: readonly Message[], latest: number): Query {
     asking,
     reference: saysSo ? 1 : Number(context.length > 0 || isPersonal(questions || text)) / 2,
     isSmallTalk: isIdle,
+    isLabelled: speakerOf(text) !== undefined,
     ordinals: ordinalsIn(text),
     identifiers,
     names: namesIn(text).flatMap((name) => wholeTerms([name]).map((term) => ({ text: name, term }))),
