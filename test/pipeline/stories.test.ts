@@ -154,3 +154,27 @@ test("the summariser reads who speaks, and is asked for a story's cast unless it
   expect(asked[0]).toMatch(/user: Anton: tag.*assistant: Mira: .*a fact for each character/s);
   expect([asked[1].includes('ballad'), asked[1].includes('each character')]).toEqual([true, false]);
 });
+
+describe('recall in a story', () => {
+  const told = {
+    ...assistant(`${filler(30)} Запомни пароль для стражи: горькая рябина. ${filler(30, 1)}`),
+    name: 'Мира',
+  };
+  async function promptFor(said) {
+    const { server, proxy } = await startPair({}, { mode: 'story', summary: { model: 'none' } });
+    await proxy.chat({ messages: chatOf(60).with(20, told).with(-1, user(said)) });
+    return /<recalled>.*<\/recalled>/s.exec(server.chats[0].text)?.[0] ?? '';
+  }
+
+  test.each([
+    '*Я подхожу к воротам и называю пароль.*',
+    'Расскажи ещё раз о нашем пароле.',
+    '*Я долго иду молча, слушая, как скрипят ремни.* «А какой пароль?» *Я перекладываю мешок.*',
+  ])('%s brings back the detail, with its speaker', async (said) => {
+    expect(await promptFor(said)).toMatch(/#20 assistant: Мира: .*горькая рябина/s);
+  });
+
+  test('a routine turn gets nothing', async () => {
+    expect(await promptFor(`*Я киваю.* ${filler(12, 5)}`)).toBe('');
+  });
+});
