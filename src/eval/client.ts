@@ -1,16 +1,18 @@
 import { setImmediate as nextTask } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Tree } from '../config/validate.js';
-import type { ChatRequest, RequestLimits } from '../formats/format.js';
-import { DEFAULT_FORMAT } from '../formats/index.js';
+import type { ChatRequest, RequestLimits, WireFormat } from '../formats/format.js';
+import { FORMATS, formatNamed, NO_OWN_CALLS } from '../formats/index.js';
 import { createPleat, type Logger } from '../index.js';
 import type { Cache } from '../support/cache.js';
 import { parseJson } from '../support/json.js';
+import { SERVERS } from '../upstream/servers.js';
 import type { Prompt } from './scores.js';
 
-const bodySchema = z.object({
-  choices: z.array(z.object({ message: z.object({ content: z.string().nullish() }) })).optional(),
-  error: z.object({ code: z.unknown().optional(), message: z.string() }).optional(),
+/** Ollama's has its words as `error`, and its code beside that. */
+const errorSchema = z.object({
+  error: z.union([z.object({ code: z.unknown().optional(), message: z.string() }), z.string()]),
+  code: z.unknown().optional(),
 });
 
 export interface Client {
@@ -31,11 +33,15 @@ export interface Outcome {
 /** Sends a chat through Pleat. */
 export type Send = (session: string, prompt: Prompt) => Promise<Outcome>;
 
-function contentOf(status: number, text: string): string | undefined {
-  const { choices, error } = bodySchema.safeParse(parseJson(text)).data ?? {};
-  if (status === 200 && choices) return choices[0]?.message.content ?? '';
-  if (error?.code === 'window_too_small') return undefined;
-  throw new Error(`a request failed with status ${status}: ${error?.message ?? text.slice(0, 300)}`);
+function contentOf(format: WireFormat, status: number, text: string): string | undefined {
+  const relay = format.openReply(NO_OWN_CALLS, {});
+  const reply = relay.nextRound();
+  if (status === 200) relay.passWhole(text);
+  if (status === 200 && !reply.failed) return reply.text;
+  const { error = text.slice(0, 300), code } = errorSchema.safeParse(parseJson(text)).data ?? {};
+  const fault = typeof error === 'string' ? { code, message: error } : error;
+  if ((fault.code ?? code) === 'window_too_small') return undefined;
+  throw new Error(`a request failed with status ${status}: ${fault.message}`);
 }
 
 /** Runs `work` with an instance of Pleat that has these options, and keeps its sessions in memory. */
@@ -43,17 +49,19 @@ export async function withPleat<T>(options: Tree, client: Client, work: (send: S
   const { model, replyTokens, log, signal } = client;
   const pleat = createPleat({ ...options, logger: log, logLevel: 'debug' });
   const send: Send = async (session, { messages, tools }) => {
-    const fields = { model: JSON.stringify(model), max_tokens: String(replyTokens), tools };
-    const body = DEFAULT_FORMAT.writeBody(
+    const format = formatNamed(messages[0]?.format);
+    const limit = format.writeQuestion({ prompt: '', outputLimit: replyTokens, fields: {} }, SERVERS.unknown, []);
+    const fields = { ...limit, model: JSON.stringify(model), stream: 'false', tools };
+    const body = format.writeBody(
       fields,
       messages.map(({ json }) => json),
     );
     // Nothing here waits on a socket, and a signal is heard only between tasks.
     await nextTask(undefined, { signal });
     const init = { method: 'POST', headers: { 'x-session-id': session }, body, signal: AbortSignal.any([signal]) };
-    const response = await pleat.fetch(`http://pleat${DEFAULT_FORMAT.routes[0]}`, init);
+    const response = await pleat.fetch(`http://pleat${format.routes[0]}`, init);
     return {
-      content: contentOf(response.status, await response.text()),
+      content: contentOf(format, response.status, await response.text()),
       tokens: Number(response.headers.get('x-context-tokens-sent')),
       window: Number(response.headers.get('x-context-window')),
     };
@@ -68,10 +76,10 @@ export class Recorder {
 
   constructor(limits: RequestLimits, cache: Cache) {
     this.fetch = async (url, init) => {
-      if (!String(url).endsWith(DEFAULT_FORMAT.routes[0]))
-        return Response.json({ data: [] }, { status: String(url).endsWith('/v1/models') ? 200 : 404 });
-      this.last = await DEFAULT_FORMAT.readRequest(Buffer.from(init?.body as string), limits, cache);
-      return new Response(DEFAULT_FORMAT.writeText(this.last, 'Noted.'));
+      const format = FORMATS.find(({ routes }) => String(url).endsWith(routes[0]));
+      if (!format) return Response.json({ data: [] }, { status: String(url).endsWith('/v1/models') ? 200 : 404 });
+      this.last = await format.readRequest(Buffer.from(init?.body as string), limits, cache);
+      return new Response(format.writeText(this.last, 'Noted.'));
     };
   }
 }

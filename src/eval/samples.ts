@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { causeOf, codeOf, decode } from '../config/files.js';
 import type { Limits } from '../config/schema.js';
-import { DEFAULT_FORMAT } from '../formats/index.js';
+import type { WireFormat } from '../formats/format.js';
+import { formatOfBody } from '../formats/index.js';
 import type { Message } from '../messages/message.js';
 import type { Counter } from '../tokens/counter.js';
 
@@ -13,8 +14,8 @@ const questionSchema = z.object({
   evidence: z.array(z.int().min(0)).min(1),
 });
 
-const fileSchema = z.object({
-  messages: z.array(z.unknown()).min(1),
+const fileSchema = z.looseObject({
+  messages: z.array(z.unknown()).min(1).optional(),
   tools: z.array(z.unknown()).nullish(),
   questions: z.array(questionSchema).nullish(),
 });
@@ -30,14 +31,14 @@ export interface Sample {
   readonly questions: readonly Question[];
 }
 
-async function sampleOf(file: string, limits: Limits): Promise<Sample> {
+async function sampleOf(file: string, limits: Limits, format: WireFormat | undefined): Promise<Sample> {
   const { data, error } = fileSchema.safeParse(JSON.parse(decode(await readFile(file))));
   if (!data) {
     const [{ path, message } = { path: [], message: 'not a conversation' }] = error.issues;
     throw new Error(path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : 'it must be an object with "messages"');
   }
-  const body = JSON.stringify({ messages: data.messages, tools: data.tools ?? undefined });
-  const { messages, tools } = await DEFAULT_FORMAT.readRequest(Buffer.from(body), limits);
+  const body = JSON.stringify({ ...data, tools: data.tools ?? undefined, questions: undefined });
+  const { messages, tools } = await (format ?? formatOfBody(body)).readRequest(Buffer.from(body), limits);
   if (!messages.some(({ role }) => role === 'user')) throw new Error('it has no user message');
   const questions = data.questions ?? [];
   for (const [at, { evidence }] of questions.entries()) {
@@ -62,13 +63,13 @@ async function filesIn(folder: string): Promise<string[]> {
 }
 
 /** Every conversation in a folder, or the one in a file. All are checked before any is played. */
-export async function readSamples(folder: string, limits: Limits): Promise<Sample[]> {
+export async function readSamples(folder: string, limits: Limits, format?: WireFormat): Promise<Sample[]> {
   const files = await filesIn(folder);
   if (files.length === 0) throw new Error(`${folder}: it holds no .json file`);
   const samples: Sample[] = [];
   for (const file of files) {
     try {
-      samples.push(await sampleOf(file, limits));
+      samples.push(await sampleOf(file, limits, format));
     } catch (error) {
       throw new Error(`${file}: ${error instanceof SyntaxError ? 'it is not JSON: ' : ''}${causeOf(error)}`);
     }

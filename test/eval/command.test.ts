@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { agentOf, assistant, call, calling, chatOf, textOf, tool, user } from '../support/chats.js';
 import { runPleat, spawnPleat } from '../support/cli.js';
+import { DIALECTS } from '../support/dialects/index.js';
 import { sendJson, startModelServer } from '../support/model-server.js';
 import { temporaryFolder, until } from '../support/proxy.js';
 
@@ -81,6 +82,21 @@ test("a byte-order mark, CRLF, capitals and an agent's open call are fine", asyn
   const report = await figures(folder, ['--window', '2048', '--policy', 'compact']);
   expect(report).toMatchObject({ conversations: 2, results: [{ requests: 40, questions: 3, tooLong: 0 }] });
 });
+
+test.each(DIALECTS.slice(1).map((dialect) => [dialect.id, dialect]))(
+  'a chat in the format %s is played and asked in it',
+  async (id, dialect) => {
+    const server = await startModelServer({ window: 2048 });
+    onTestFinished(() => server.stop());
+    server.onChat = () => ({ content: '7731' });
+    const written = dialect.write({ messages, max_tokens: 100 });
+    const folder = await folderOf({ 'chat.json': JSON.stringify({ ...written, questions: questions.slice(0, 1) }) });
+    const asking = ['--ask', '--upstream', server.url, '--model', 'tiny', '--summary-model', 'none'];
+    const { results } = await figures(folder, ['--format', id, '--policy', 'compact', ...asking]);
+    expect(results).toMatchObject([{ requests: 31, tooLong: 0, evidence: 1, f1: 1 }]);
+    expect(server.chats.at(-1).dialect).toBe(dialect);
+  },
+);
 
 test('a terminal gets a progress bar', async () => {
   const args = ['eval', await folderOf(), '--policy', 'slide'];

@@ -133,7 +133,9 @@ test('a chat goes before a warming', async () => {
   const messages = chatOf(60);
   const { server, proxy } = await startPair({}, { summary: { model: 'none' } });
   let hungUp: Promise<unknown> | undefined;
-  server.onWarm = (_, res) => void (hungUp = once(res, 'close'));
+  server.onWarm = (_, res) => {
+    hungUp = once(res, 'close');
+  };
   await proxy.chat({ messages });
   await proxy.settle();
   server.onChat = () => ({ content: filler(1200) });

@@ -4,6 +4,7 @@ import type { Settings } from '../../config/schema.js';
 import type { Client } from '../../eval/client.js';
 import { evaluate, evaluateEvidence, type Trial, windowOfModel } from '../../eval/evaluate.js';
 import { readSamples, shortestFirst, thinned } from '../../eval/samples.js';
+import type { WireFormat } from '../../formats/format.js';
 import { openLog } from '../../support/log.js';
 import { counterFor } from '../../tokens/counter.js';
 import { configFor } from '../options.js';
@@ -20,6 +21,7 @@ interface Flags {
   readonly questions?: number;
   readonly replyTokens: number;
   readonly logLevel?: string;
+  readonly format?: WireFormat;
   readonly json?: boolean;
 }
 
@@ -43,7 +45,7 @@ async function reportOn(folder: string, command: Command, bar: ProgressBar, sign
   const flags = command.optsWithGlobals<Flags>();
   const { settings, profiles } = configFor(command);
   checkFlags(flags, settings);
-  const whole = await readSamples(folder, settings.limits);
+  const whole = await readSamples(folder, settings.limits, flags.format);
   const model = flags.model ?? 'any';
   const most = flags.questions ?? Number.POSITIVE_INFINITY;
   const samples = whole.map((sample) => shortestFirst(thinned(sample, most), counterFor(model)));
