@@ -1,4 +1,5 @@
-import { formatNamed } from '../formats/index.js';
+import type { ChatRequest } from '../formats/format.js';
+import { formatNamed, textMessage } from '../formats/index.js';
 import { type Message, spokenText } from '../messages/message.js';
 import type { Services } from '../pipeline/services.js';
 import { decode } from '../session/encoding.js';
@@ -51,6 +52,16 @@ async function storedPrompt(services: Services, opened: Opened): Promise<StoredP
   if (prompt) return prompt;
   const cause = services.settings.store.transcripts ? 'none has been forwarded yet' : 'store.transcripts is off';
   throw new ApiError(404, 'no_prompt', `No prompt is stored for this session: ${cause}.`);
+}
+
+/** The last forwarded request without its messages, which tells how the chat's model is to be asked. */
+export async function lastRequest(services: Services, key: string): Promise<ChatRequest | undefined> {
+  const [text] = await services.store.read(folderOf(key), ['prompt']);
+  const prompt = decode(promptSchema, text);
+  if (!prompt) return undefined;
+  const format = formatNamed(prompt.format);
+  const body = format.writeBody(splitObject(prompt.fields), [textMessage('user', '.', format).json]);
+  return format.readRequest(Buffer.from(body), services.settings.limits);
 }
 
 export async function readPrompt(services: Services, opened: Opened, page: Page): Promise<PromptView> {

@@ -13,6 +13,7 @@ import { ApiError } from '../support/api-error.js';
 import type { Upstreams } from '../upstream/upstreams.js';
 import type { EditContext } from './context.js';
 import { forecast } from './forecast.js';
+import { lastRequest } from './reading.js';
 
 /** What a person adds to a request for a summary. */
 export interface WriteOptions {
@@ -53,9 +54,10 @@ async function summaryJobOf(context: EditContext, wanted: Range, note: string): 
   const { services, key, transcript, profile, usage } = context;
   const model = usage.latest?.model ?? '';
   const upstream = await services.upstreams.forModel(model);
-  const [{ kind }, plan] = await Promise.all([upstream.describe(model, {}), forecast(context)]);
+  const { format, standingFields, window: askedWindow } = (await lastRequest(services, key)) ?? {};
+  const [{ kind }, plan] = await Promise.all([upstream.describe(model, {}, askedWindow), forecast(context)]);
   const window = usage.latest?.window && plan ? plan.budget.window : ASSUMED_WINDOW;
-  const chat = { upstream, kind, model, window, headers: {} };
+  const chat = { upstream, kind, model, window, headers: {}, format, standingFields, askedWindow };
   return { key, transcript, wanted: [wanted], profile, chat, allowance: plan?.budget.summary ?? 0, note };
 }
 

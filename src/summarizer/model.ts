@@ -21,9 +21,9 @@ export interface SummaryModel {
   readonly headers: ClientHeaders;
   readonly query?: string | undefined;
   /** From the client's request. The standing fields are never left out. */
-  readonly format?: WireFormat;
+  readonly format?: WireFormat | undefined;
   readonly askedWindow?: number | undefined;
-  readonly standingFields?: Readonly<RawObject>;
+  readonly standingFields?: Readonly<RawObject> | undefined;
 }
 
 /** For a model whose window nobody knows. */

@@ -24,7 +24,8 @@ const AGENTS = {
   pi: { args: ['--print', TASK], window: 8192, read: (path) => ['read', { path }] },
 };
 
-for (const [name, { args, window, read }] of Object.entries(AGENTS)) {
+for (const [name, { args, window: usual, read }] of Object.entries(AGENTS)) {
+  const window = Number(process.env.WINDOW ?? usual);
   test.skipIf(!has(name))(name, async () => {
     const [server, home] = [await serverOf({ window, tools: true, strict: false }), await temporaryFolder()];
     const parts = Array.from(

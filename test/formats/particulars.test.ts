@@ -1,6 +1,7 @@
 // What holds for one wire format alone. All that they share is in contract.test.ts.
 import { describe, expect, test } from 'vitest';
 import { listSessions } from '../../src/admin/catalogue.js';
+import { adminOf, TOKEN } from '../admin/setup.js';
 import { agentOf, assistant, call, calling, chatOf, filler, result, tool, user } from '../support/chats.js';
 import { messages } from '../support/dialects/messages.js';
 import { ollama } from '../support/dialects/ollama.js';
@@ -194,7 +195,11 @@ describe('responses', () => {
 
 describe('ollama', () => {
   test("num_ctx is the window, and Pleat's own requests carry the same options and load no model", async () => {
-    const { server, proxy, post } = await pairFor(ollama, { kind: 'ollama', window: 2048 }, { contextWindow: 2048 });
+    const { server, proxy, post } = await pairFor(
+      ollama,
+      { kind: 'ollama', window: 2048 },
+      { contextWindow: 2048, adminToken: TOKEN },
+    );
     const options = { num_ctx: 6000, num_gpu: 3, stop: ['\n'] };
     const ask = (turns) => post(ollama.write({ messages: chatOf(turns), options, keep_alive: '1h' }));
     await ask(18);
@@ -211,6 +216,13 @@ describe('ollama', () => {
       format: { type: 'object' },
     });
     expect(server.summaries[0].body.options.stop).toBeUndefined();
+    const admin = adminOf(proxy.origin);
+    const [{ key }] = await admin.get('/sessions');
+    await admin.ok('POST', `/sessions/${key}/file`, { first: 1, last: 4 });
+    expect(server.summaries.at(-1)).toMatchObject({
+      body: { options: { num_ctx: 6000 } },
+      text: expect.stringContaining('#4 '),
+    });
     expect(server.requests.filter(({ route }) => /generate|completions/.test(route))).toEqual([]);
   });
 
