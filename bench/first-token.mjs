@@ -1,60 +1,95 @@
-// A chat's time to first token on a real server, with background summaries on and off.
-// Usage, after npm run build: node bench/first-token.mjs UPSTREAM_URL MODEL [PAUSE_MS]
-import { mkdtemp, readFile, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+// What a real server reads, and how long a person waits, under compact, under slide, and with no Pleat.
+// Usage, after npm run build: node bench/first-token.mjs URL MODEL WINDOW [TURNS]
+import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import { createServer } from 'node:http';
+import { text as readText } from 'node:stream/consumers';
 import OpenAI from 'openai';
-import { pino } from 'pino';
+import { request } from 'undici';
 import { configOf } from '../dist/config/load.js';
 import { openServices } from '../dist/pipeline/services.js';
 import { startProxy } from '../dist/server/app.js';
+import { MemoryStore } from '../dist/store/memory.js';
+import { silentLog } from '../dist/support/log.js';
+import { counterFor } from '../dist/tokens/counter.js';
 
-const [upstream, model, pause = '5000'] = process.argv.slice(2);
-if (!model) throw new Error('Usage: node bench/first-token.mjs UPSTREAM_URL MODEL [PAUSE_MS]');
+const [url, model, size, turns = 36] = process.argv.slice(2);
+if (!size) throw new Error('Usage: node bench/first-token.mjs URL MODEL WINDOW [TURNS]');
+const [window, REPLY_TOKENS] = [Number(size), 48];
 const example = JSON.parse(await readFile(new URL('../examples/conversation.json', import.meta.url), 'utf8'));
+const said = example.messages.filter(({ role }) => role === 'user').slice(0, Number(turns));
 
-async function firstTokenMs(client, messages) {
-  const began = performance.now();
-  const stream = await client.chat.completions.create({ ...example, model, messages, max_tokens: 64, stream: true });
-  let ms;
-  for await (const { choices } of stream) {
-    if (choices[0]?.delta.content || choices[0]?.finish_reason) ms ??= performance.now() - began;
-  }
-  return ms;
+/** Stands before the server, and notes its own count of what it read. Ollama does not tell what it had cached. */
+async function startMeter() {
+  const read = { chat: 0, background: 0 };
+  const server = createServer(async (req, res) => {
+    const body = (await readText(req)) || undefined;
+    const headers = { 'content-type': 'application/json' };
+    const reply = await request(url + req.url, {
+      method: req.method,
+      headers,
+      body,
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    });
+    res.writeHead(reply.statusCode, { 'content-type': reply.headers['content-type'] ?? 'text/plain' });
+    let text = '';
+    for await (const bytes of reply.body) {
+      text += bytes;
+      res.write(bytes);
+    }
+    read[req.headers['x-pleat-task'] ? 'background' : 'chat'] += Number(/"prompt_n":(\d+)/.exec(text)?.[1] ?? 0);
+    res.end();
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return { read, url: `http://127.0.0.1:${server.address().port}`, close: () => server.close().closeAllConnections() };
 }
 
-/** Plays the example conversation, with a person's pause before each of their messages. */
-async function play(summary) {
-  const dataDir = await mkdtemp(join(tmpdir(), 'pleat-bench-'));
-  const services = openServices(
-    configOf({ upstream, port: 0, dataDir, embeddingModel: 'none', summary }),
-    pino({ level: 'error' }),
-  );
-  const outcomes = { written: 0, failed: 0 };
-  services.events.on('summary', (outcome) => outcomes[outcome]++);
+/** Without Pleat a client must leave out the oldest turns itself, or the server refuses or cuts the prompt. */
+function newestOf([system, ...history]) {
+  const tokens = history.reduce((total, { content }) => total + 8 + counterFor(model).text(content), 0);
+  return tokens > 0.8 * window ? newestOf([system, ...history.slice(2)]) : [system, ...history];
+}
+
+/** The example's user messages, each answered by the model. The person reads for as long as Pleat is at work. */
+async function play(policy) {
+  const meter = await startMeter();
+  // A small model may repeat itself without end.
+  const summary = { idleMs: 0, maxOutputTokens: 200, retries: 0 };
+  const config = configOf({ upstream: meter.url, port: 0, embeddingModel: 'none', policy: policy ?? 'off', summary });
+  const services = openServices(config, silentLog(), { store: new MemoryStore(3_600_000) });
   const proxy = await startProxy(services);
-  const client = new OpenAI({ baseURL: `${proxy.origin}/v1`, apiKey: process.env.OPENAI_API_KEY ?? 'none' });
-  await firstTokenMs(client, [{ role: 'user', content: 'Load the model.' }]);
-  const times = [];
-  for (const [index, { role }] of example.messages.entries()) {
-    if (role !== 'assistant') continue;
-    if (example.messages[index - 1].role === 'user') await sleep(Number(pause));
-    times.push(await firstTokenMs(client, example.messages.slice(0, index)));
+  const client = new OpenAI({ baseURL: `${policy ? proxy.origin : meter.url}/v1`, apiKey: 'none' });
+  const history = [{ role: 'system', content: `You help with a weather station. This is run ${policy}.` }];
+  const [waits, pauses] = [[], []];
+  for (const message of said) {
+    history.push(message);
+    const began = performance.now();
+    const asked = { model, max_tokens: REPLY_TOKENS, temperature: 0, stream: true };
+    const stream = await client.chat.completions.create({ ...asked, messages: policy ? history : newestOf(history) });
+    let [content, wait] = ['', undefined];
+    for await (const { choices } of stream) {
+      content += choices[0]?.delta.content ?? '';
+      if (content) wait ??= performance.now() - began;
+    }
+    history.push({ role: 'assistant', content: content || 'OK.' });
+    const answered = performance.now();
+    await services.queue.drained();
+    waits.push(wait ?? answered - began);
+    pauses.push(performance.now() - answered);
   }
   await proxy.close();
-  await rm(dataDir, { recursive: true });
-  times.sort((a, b) => a - b);
-  const at = (share) => Math.round(times[Math.ceil(share * times.length) - 1]);
-  const mean = Math.round(times.reduce((sum, ms) => sum + ms) / times.length);
+  meter.close();
+  const seconds = (times, share) =>
+    (times.toSorted((a, b) => a - b)[Math.ceil(share * times.length) - 1] / 1000).toFixed(2);
   return {
-    requests: times.length,
-    'p50 ms': at(0.5),
-    'p90 ms': at(0.9),
-    'max ms': at(1),
-    'mean ms': mean,
-    ...outcomes,
+    'read in chats': meter.read.chat || null,
+    'read in all': meter.read.chat + meter.read.background || null,
+    'median s': seconds(waits, 0.5),
+    'worst s': seconds(waits, 1),
+    'all waits s': Math.round(waits.reduce((total, ms) => total + ms) / 1000),
+    'longest background s': seconds(pauses, 1),
   };
 }
 
-console.table({ 'summaries off': await play({ model: 'none' }), 'summaries on': await play({}) });
+console.table({ compact: await play('compact'), slide: await play('slide'), direct: await play(undefined) });

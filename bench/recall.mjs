@@ -11,7 +11,8 @@ import { Cache } from '../dist/support/cache.js';
 import { counterFor } from '../dist/tokens/counter.js';
 
 const RUNS = 200;
-const MOST_MS = 20;
+/** Of the time in which this run indexes the first history, so that a slower machine is judged alike. */
+const MOST_SHARE = 0.05;
 const VISIBLE_MESSAGES = 20;
 const shared = { counter: counterFor('any'), wording: WORDINGS.lite, tokens: 1638 };
 
@@ -61,6 +62,8 @@ async function median(work, prepare) {
   return times.sort((a, b) => a - b)[RUNS / 2];
 }
 
+let mostMs;
+
 async function measure(transcript, write) {
   const indexes = new RecallIndexes(new Cache());
   const delays = monitorEventLoopDelay({ resolution: 1 });
@@ -87,7 +90,8 @@ async function measure(transcript, write) {
   }, nextTurn);
   // A passage that was read again would be another object.
   const again = index.passages.filter((passage, at) => latest.passages[at] !== passage).length;
-  if (Math.max(search, push) >= MOST_MS || again > 0) process.exitCode = 1;
+  mostMs ??= MOST_SHARE * indexing;
+  if (Math.max(search, push) >= mostMs || again > 0) process.exitCode = 1;
   const times = { indexing, 'longest block': delays.max / 1e6, 'next turn': update, search, push };
   return {
     passages: index.passages.length,
@@ -104,4 +108,4 @@ console.table({
   'a message of 500,000 equal letters': await measure([message('user', 'a'.repeat(500_000))], rich),
   'a message of 1M Chinese characters': await measure([message('user', chinese(500_000))], chinese),
 });
-if (process.exitCode) console.error(`A median reached ${MOST_MS} ms, or a passage was indexed twice.`);
+if (process.exitCode) console.error(`A median reached ${mostMs.toFixed(0)} ms, or a passage was indexed twice.`);

@@ -21,9 +21,9 @@ function say(role, characters) {
 }
 
 /** A chat of about `bytes`, whose `next()` adds a turn and gives the request's body. */
-export function conversation(bytes, { turnBytes = 600, fields = {} } = {}) {
+export function conversation(bytes, { turnBytes = 600, fields = {}, list = 'messages' } = {}) {
   const turn = () => `,${say('assistant', 0.55 * turnBytes)},${say('user', 0.1 * turnBytes)}`;
-  const opening = JSON.stringify({ model: 'bench', ...fields, messages: [{ role: 'system', content: 'Be helpful.' }] });
+  const opening = JSON.stringify({ model: 'bench', ...fields, [list]: [{ role: 'system', content: 'Be helpful.' }] });
   let body = `${opening.slice(0, -2)},${say('user', 0.1 * turnBytes)}`;
   while (body.length + turnBytes < bytes) body += turn();
   return {

@@ -1,6 +1,7 @@
 // CPU time and added latency of each target, on a conversation that grows by a turn with each request.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { FORMATS } from '../../dist/formats/index.js';
 import { conversation } from './conversation.mjs';
 import { startPipe, startPleat, startPortkey } from './targets.mjs';
 
@@ -18,26 +19,26 @@ const TIMED_PASSES = 3;
 export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1];
 
 /** Includes what the target does after its replies, such as writing to its store. */
-export async function cost(target, { chats, turns, from, turnBytes }, withId = false) {
+export async function cost(target, { chats, turns, from, route, ...shape }, withId = false) {
   const all = Array.from({ length: chats }, () => ({
-    chat: conversation(from, { turnBytes }),
-    headers: withId ? { 'x-session-id': randomUUID() } : {},
+    chat: conversation(from, shape),
+    headers: { ...(withId && { 'x-session-id': randomUUID() }), ...(shape.fields?.stream && { 'x-bench': 'words' }) },
   }));
-  for (const { chat, headers } of from > 0 ? all : []) await target.time(chat.next(), headers);
+  for (const { chat, headers } of from > 0 ? all : []) await target.time(chat.next(), headers, route);
   await sleep(500);
   const before = await target.ask('cpuMs');
   const times = [];
   for (const { chat, headers } of all) {
-    for (let turn = 0; turn < turns; turn++) times.push(await target.time(chat.next(), headers));
+    for (let turn = 0; turn < turns; turn++) times.push(await target.time(chat.next(), headers, route));
   }
   await sleep(500);
   const cpu = ((await target.ask('cpuMs')) - before) / times.length;
   return { cpu, p50: percentile(times, 0.5), p99: percentile(times, 0.99) };
 }
 
-async function costs(target, withId) {
+async function costs(target, withId, sizes = SIZES) {
   const bySize = {};
-  for (const [name, size] of Object.entries(SIZES)) {
+  for (const [name, size] of Object.entries(sizes)) {
     const passes = [];
     while (passes.length < WARM_PASSES + TIMED_PASSES) passes.push(await cost(target, size, withId));
     bySize[name] = passes.slice(WARM_PASSES).sort((a, b) => a.cpu - b.cpu)[TIMED_PASSES >> 1];
@@ -54,6 +55,7 @@ export async function gateways(upstream, stores) {
       [`Pleat, ${store}`, () => startPleat(upstream, store)],
       [`Pleat, ${store}, session id`, () => startPleat(upstream, store), true],
     ]),
+    [`Pleat, ${stores[0]}, search by meaning`, () => startPleat(upstream, stores[0], true)],
   ];
   const rows = [];
   let portkey;
@@ -67,4 +69,24 @@ export async function gateways(upstream, stores) {
     }
   }
   return Object.keys(SIZES).flatMap((size) => rows.filter((row) => row.size === size));
+}
+
+/** Each wire format at 100 KB, streamed and not. The bare pipe is the measure, since Portkey does not serve them all. */
+export async function formats(start, upstream) {
+  const sizes = Object.fromEntries(
+    FORMATS.flatMap(({ id, routes: [route] }) =>
+      [false, true].map((stream) => {
+        const shape = { route, fields: { stream }, list: id === 'responses' ? 'input' : 'messages' };
+        return [`${id}${stream ? ', streamed' : ''}`, { ...SIZES['100 KB'], chats: 5, ...shape }];
+      }),
+    ),
+  );
+  const measure = (target) => costs(target, false, sizes).finally(target.stop);
+  const [pipe, pleat] = [await measure(await startPipe(upstream)), await measure(await start())];
+  return Object.entries(pleat).map(([format, { cpu, p50 }]) => ({
+    format,
+    'CPU ms': cpu,
+    'of the pipe': cpu / pipe[format].cpu,
+    'added p50 ms': p50 - pipe[format].p50,
+  }));
 }

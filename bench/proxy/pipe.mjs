@@ -6,7 +6,7 @@ const [port, upstream] = process.argv.slice(2);
 const app = Fastify({ bodyLimit: 64 * 2 ** 20 });
 app.removeAllContentTypeParsers();
 app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
-app.post('/v1/chat/completions', async ({ body, headers: { host, connection, ...headers }, url }, reply) => {
+app.post('/*', async ({ body, headers: { host, connection, ...headers }, url }, reply) => {
   const response = await request(upstream + url, { method: 'POST', headers, body });
   return reply.status(response.statusCode).type(response.headers['content-type']).send(response.body);
 });

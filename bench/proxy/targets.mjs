@@ -39,9 +39,9 @@ async function start(script, argsFor, { env = {}, headers = {}, cleanUp = () => 
   const kill = await listening(child, port);
   const origin = `http://127.0.0.1:${port}`;
   const pool = new Pool(origin);
-  const post = async (body, more = {}) => {
+  const post = async (body, more = {}, path = '/v1/chat/completions') => {
     const all = { 'content-type': 'application/json', authorization: 'Bearer bench', ...headers, ...more };
-    const response = await pool.request({ method: 'POST', path: '/v1/chat/completions', headers: all, body });
+    const response = await pool.request({ method: 'POST', path, headers: all, body });
     if (response.statusCode !== 200) throw new Error(`Status ${response.statusCode}: ${await response.body.text()}`);
     if (response.headers['x-context-warning']) throw new Error(`Degraded: ${response.headers['x-context-warning']}`);
     return response;
@@ -50,9 +50,9 @@ async function start(script, argsFor, { env = {}, headers = {}, cleanUp = () => 
     origin,
     post,
     /** Gives the milliseconds that the whole reply took. */
-    async time(body, more) {
+    async time(body, more, path) {
       const began = performance.now();
-      await (await post(body, more)).body.dump();
+      await (await post(body, more, path)).body.dump();
       return performance.now() - began;
     },
     /** One of the questions in probe.cjs. */
@@ -85,13 +85,13 @@ async function startRedis(dir) {
   return { url: `redis://127.0.0.1:${port}`, stop };
 }
 
-/** With its defaults, a window of 16,384 and no summary model. `store` is "embedded" or "redis". */
-export async function startPleat(upstream, store) {
+/** With a window of 16,384, no summary model, and search by words alone unless `byMeaning`. `store` is "embedded" or "redis". */
+export async function startPleat(upstream, store, byMeaning = false) {
   const dir = mkdtempSync(join(tmpdir(), 'pleat-bench-'));
   const redis = store === 'redis' ? await startRedis(dir) : undefined;
   const flags = ['--upstream', upstream.origin, '--window', '16384', '--summary-model', 'none', '--data-dir', dir];
   return start(here('../../dist/cli/main.js'), (port) => ['--port', port, ...flags], {
-    env: { PLEAT_EMBEDDING_MODEL: 'none', PLEAT_REDIS_URL: redis?.url },
+    env: { HOME: process.env.HOME, PLEAT_EMBEDDING_MODEL: byMeaning ? '' : 'none', PLEAT_REDIS_URL: redis?.url },
     async cleanUp() {
       await redis?.stop();
       rmSync(dir, { recursive: true });
