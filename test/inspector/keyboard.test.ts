@@ -43,17 +43,19 @@ async function press(page, role, name) {
 /** Each screen by the link that leads on to it, with the buttons that open its dialogs. */
 const SCREENS = [
   ['Sessions', []],
-  [/tag0x/, ['Compact now', 'File a range', /^Delete/]],
-  ['Summaries', ['Edit', 'Rewrite', 'Change range', 'Revert']],
+  [/tag0x/, ['Compact now', /^File/, 'Export', /^Delete/]],
+  ['Summaries', ['File a range', 'Edit', 'Rewrite', 'Change range', 'Revert']],
   ['Last prompt', []],
+  ['Changes', []],
   ['Rules', []],
   ['Prompts', []],
   ['Memory', ['New page']],
   ['Harbour', []],
-  ['Graph', []],
+  [/^Links/, []],
   ['Proposals', []],
   ['Unseen', []],
   ['Lint', []],
+  ['Changes', []],
 ];
 
 test.skipIf(!hasBrowser)(
