@@ -22,7 +22,8 @@ test('in a chat of 100 windows, each message is kept or covered once, and read a
     await proxy.chat({ messages: history }, headers);
     await proxy.settle();
     const { text } = server.chats.pop();
-    const folds = (await stored(proxy)).checkpoints.at(-1)?.folds ?? [];
+    // The last may have been made ahead, for the next request.
+    const folds = (await stored(proxy)).checkpoints.findLast(({ length }) => length < history.length)?.folds ?? [];
     expect(
       folds.filter((fold) => !text.includes(fold.text) || countPrompt({ messages: [user(fold.text)] }) > 0.13 * window),
     ).toEqual([]);
