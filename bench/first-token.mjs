@@ -1,5 +1,6 @@
 // What a real server reads, and how long a person waits, under compact, under slide, and with no Pleat.
 // Usage, after npm run build: node bench/first-token.mjs URL MODEL WINDOW [TURNS]
+// Ollama tells what it read only in its log: start it with OLLAMA_DEBUG=1, and name that file in OLLAMA_LOG.
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
@@ -19,12 +20,20 @@ const [window, REPLY_TOKENS] = [Number(size), 48];
 const example = JSON.parse(await readFile(new URL('../examples/conversation.json', import.meta.url), 'utf8'));
 const said = example.messages.filter(({ role }) => role === 'user').slice(0, Number(turns));
 
-/** Stands before the server, and notes its own count of what it read. Ollama does not tell what it had cached. */
+async function readByOllama() {
+  const log = process.env.OLLAMA_LOG ? await readFile(process.env.OLLAMA_LOG, 'utf8') : '';
+  return [...log.matchAll(/loading cache slot.* remaining=(\d+)/g)].reduce(
+    (total, [, tokens]) => total + Number(tokens),
+    0,
+  );
+}
+
+/** Stands before the server, and notes its own count of the tokens that it read anew. */
 async function startMeter() {
   const read = { chat: 0, background: 0 };
   const server = createServer(async (req, res) => {
     const body = (await readText(req)) || undefined;
-    const headers = { 'content-type': 'application/json' };
+    const [headers, before] = [{ 'content-type': 'application/json' }, await readByOllama()];
     const reply = await request(url + req.url, {
       method: req.method,
       headers,
@@ -38,7 +47,8 @@ async function startMeter() {
       text += bytes;
       res.write(bytes);
     }
-    read[req.headers['x-pleat-task'] ? 'background' : 'chat'] += Number(/"prompt_n":(\d+)/.exec(text)?.[1] ?? 0);
+    const tokens = Number(/"prompt_n":(\d+)/.exec(text)?.[1] ?? (await readByOllama()) - before);
+    read[req.headers['x-pleat-task'] ? 'background' : 'chat'] += tokens;
     res.end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

@@ -1,17 +1,19 @@
 #!/usr/bin/env bash
-# Serves SmolLM2-360M-Instruct as "reader" with a real Ollama, in the foreground, on 127.0.0.1.
+# Serves a small trained model as "reader" with a real Ollama, in the foreground, on 127.0.0.1.
 #
 # Usage: serve.sh [PORT [WINDOW]]
 # Needs: ollama, and for the first run Python 3.
 #
 # BENCH_DIR=folder  holds the model and Ollama's files (default: pleat-bench in your cache folder)
+# MODEL=name        SmolLM2-360M-Instruct (the default) or SmolLM2-135M-Instruct
 # THREADS=N         CPU threads (default 1)
 set -euo pipefail
 
 port=${1:-18611} window=${2:-2048}
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 folder=${BENCH_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/pleat-bench}
-model=$folder/SmolLM2-360M-Instruct-Q8_0.gguf
+name=${MODEL:-SmolLM2-360M-Instruct}
+model=$folder/$name-Q8_0.gguf
 mkdir -p "$folder/ollama-home"
 
 if (: <"/dev/tcp/127.0.0.1/$port") 2>/dev/null; then
@@ -22,7 +24,7 @@ fi
 if [[ ! -f $model ]]; then
   python3 -m venv "$folder/venv"
   "$folder/venv/bin/pip" install --quiet gguf huggingface_hub
-  "$folder/venv/bin/python" "$here/convert.py" HuggingFaceTB/SmolLM2-360M-Instruct "$model.part"
+  "$folder/venv/bin/python" "$here/convert.py" "HuggingFaceTB/$name" "$model.part"
   mv "$model.part" "$model"
 fi
 

@@ -6,7 +6,7 @@ import { conversation } from './conversation.mjs';
 import { startPipe, startPleat, startPortkey } from './targets.mjs';
 
 /** Each chat grows through the size that it is named for. A long one is seen once before it is timed. */
-const SIZES = {
+export const SIZES = {
   '1 KB': { chats: 400, turns: 5, from: 0, turnBytes: 250 },
   '100 KB': { chats: 15, turns: 34, from: 90_000 },
   '500 KB': { chats: 2, turns: 166, from: 450_000 },

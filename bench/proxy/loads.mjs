@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { conversation } from './conversation.mjs';
-import { cost, percentile } from './gateways.mjs';
+import { cost, percentile, SIZES } from './gateways.mjs';
 import { startPipe } from './targets.mjs';
 
 const streaming = (bytes) => conversation(bytes, { fields: { stream: true } }).next();
@@ -99,5 +99,16 @@ export function sessions(start) {
       if (count % 2500 === 0) rows.push({ sessions: count, ...(await sleep(1000).then(() => pleat.ask('memory'))) });
     }
     return rows;
+  });
+}
+
+/** After chats of each size, with no collection forced. Mapped files are left out, since the system takes them back. */
+export function idle(start) {
+  return using(start, async (pleat) => {
+    for (const size of Object.values(SIZES)) await cost(pleat, size, true);
+    const loaded = await pleat.ask('anonymousMb');
+    return [
+      { 'after the load MB': loaded, 'after a minute MB': await sleep(60_000).then(() => pleat.ask('anonymousMb')) },
+    ];
   });
 }

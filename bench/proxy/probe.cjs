@@ -1,4 +1,5 @@
 // Preloaded into every target: binds it to loopback, which Portkey has no option for, and answers for its costs.
+const { readFileSync } = require('node:fs');
 const net = require('node:net');
 const { monitorEventLoopDelay } = require('node:perf_hooks');
 
@@ -21,6 +22,7 @@ const answers = {
     const { rss, heapUsed, external } = process.memoryUsage();
     return { residentMb: rss / 2 ** 20, heldMb: (heapUsed + external) / 2 ** 20 };
   },
+  anonymousMb: () => /RssAnon:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))[1] / 1024,
   watchPauses() {
     pauses.reset();
     return pauses.enable();

@@ -1,11 +1,11 @@
-// Usage: npm run bench -- [gateways] [formats] [scale] [firstSight] [streams] [slowReader] [sessions] [embedded] [redis]
+// Usage: npm run bench -- [gateways] [formats] [scale] [firstSight] [streams] [slowReader] [sessions] [idle] [embedded] [redis]
 // With no benchmark named it runs all, and with no store both. Redis needs redis-server on the PATH.
 import { cpus, totalmem } from 'node:os';
 import { formats, gateways } from './gateways.mjs';
-import { firstSight, scale, sessions, slowReader, streams } from './loads.mjs';
+import { firstSight, idle, scale, sessions, slowReader, streams } from './loads.mjs';
 import { startPleat, startUpstream } from './targets.mjs';
 
-const loads = { formats, scale, firstSight, streams, slowReader, sessions };
+const loads = { formats, scale, firstSight, streams, slowReader, sessions, idle };
 const NAMES = ['gateways', ...Object.keys(loads)];
 const STORES = ['embedded', 'redis'];
 const given = process.argv.slice(2);

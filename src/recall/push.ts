@@ -53,7 +53,7 @@ export function pushRecall(input: PushInput): string {
   for (const chosen = select(search, sizes, counter); chosen.length > 0; chosen.pop()) {
     const quotes = inOrder(chosen).map((excerpt) => quote(transcript, excerpt));
     const text = fenced(quotes.join('\n'));
-    if (counter.text(text) <= tokens) return text;
+    if (counter.recurring(text) <= tokens) return text;
   }
   return '';
 }
