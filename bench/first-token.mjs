@@ -16,7 +16,7 @@ import { counterFor } from '../dist/tokens/counter.js';
 
 const [url, model, size, turns = 36] = process.argv.slice(2);
 if (!size) throw new Error('Usage: node bench/first-token.mjs URL MODEL WINDOW [TURNS]');
-const [window, REPLY_TOKENS] = [Number(size), 48];
+const [window, REPLY_TOKENS] = [Number(size), 16];
 const example = JSON.parse(await readFile(new URL('../examples/conversation.json', import.meta.url), 'utf8'));
 const said = example.messages.filter(({ role }) => role === 'user').slice(0, Number(turns));
 
@@ -65,7 +65,7 @@ function newestOf([system, ...history]) {
 async function play(policy) {
   const meter = await startMeter();
   // A small model may repeat itself without end.
-  const summary = { idleMs: 0, maxOutputTokens: 200, retries: 0 };
+  const summary = { idleMs: 0, maxOutputTokens: 120, retries: 0 };
   const config = configOf({ upstream: meter.url, port: 0, embeddingModel: 'none', policy: policy ?? 'off', summary });
   const services = openServices(config, silentLog(), { store: new MemoryStore(3_600_000) });
   const proxy = await startProxy(services);
@@ -102,4 +102,4 @@ async function play(policy) {
   };
 }
 
-console.table({ compact: await play('compact'), slide: await play('slide'), direct: await play(undefined) });
+for (const policy of ['compact', 'slide', undefined]) console.table({ [policy ?? 'direct']: await play(policy) });
