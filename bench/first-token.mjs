@@ -38,6 +38,8 @@ async function startMeter() {
       method: req.method,
       headers,
       body,
+      // llama-server closes a connection after a stream, without saying so.
+      reset: true,
       headersTimeout: 0,
       bodyTimeout: 0,
     });
