@@ -67,6 +67,8 @@ export interface ChatRequest {
   readonly outputLimit: number | undefined;
   /** Set where the request chooses the window that its model is loaded with. */
   readonly window?: number | undefined;
+  /** The server is to unload the model after its reply, so nothing stays in its cache. */
+  readonly unloadsModel?: boolean;
   /** Why the request is not Pleat's to change. */
   readonly untouchable?: 'history_on_server' | 'no_messages' | undefined;
   /** An application may send one for all its users, so it is no session id. */

@@ -1,6 +1,7 @@
 /** While a person reads a reply, Pleat makes the fold that the next request would need, and has the server read it. */
 
-import { WindowTooSmall } from '../compaction/plan.js';
+import { type Plan, WindowTooSmall } from '../compaction/plan.js';
+import { hides } from '../compaction/state.js';
 import type { Conversation } from '../messages/conversation.js';
 import type { Message } from '../messages/message.js';
 import { type Session, withCheckpoint } from '../session/session.js';
@@ -49,23 +50,31 @@ async function storeFold({ services, handle }: Chat, { plan: { checkpoint } }: P
   return stored?.checkpoints.at(-1)?.id === checkpoint.id;
 }
 
-async function rehearse(next: Chat, isCold: boolean, signal: AbortSignal): Promise<void> {
-  const { handle, whole } = next;
+async function rehearse(next: Chat, sent: Plan, isCold: boolean, signal: AbortSignal): Promise<void> {
+  const { handle } = next;
+  const served = handle.usage.totals.requests + 1;
   await handle.refresh();
   // Another replica may have served the next request by now.
-  if (handle.fault || handle.session.checkpoints.some(({ length }) => length >= whole.transcript.length)) return;
+  if (handle.fault || handle.usage.totals.requests > served) return;
   const prepared = await fit(next, knownLimits(next));
   signal.throwIfAborted();
-  const needsReading = prepared.plan.checkpoint ? await storeFold(next, prepared) : isCold;
+  const { checkpoint, layoutId } = prepared.plan;
+  const needsReading = checkpoint ? await storeFold(next, prepared) : isCold || layoutId !== sent.layoutId;
   if (needsReading) await sendAfter(next, roundOf(next, prepared, [], false), [], 'warm', ONE_TOKEN, signal);
+}
+
+/** Deferred tools and dropped messages change the next prompt's start in ways that cannot be known yet. */
+function isForeseeable({ handle, whole, sent }: Chat, { deferral, plan, transcript }: PreparedPrompt): boolean {
+  const dropsMessages = handle.isSliding || (whole !== sent && !hides(plan.layout));
+  return !deferral && !dropsMessages && transcript.at(-1)?.role !== 'assistant';
 }
 
 /** For a chat that has just ended well. Only a server that costs nothing, and would else be idle, is given this work. */
 export function workAhead(chat: Chat, { round, reply }: Exchange): void {
   const { services, upstream, info, profile, request, handle, counter, reservation } = chat;
-  const { plan, deferral, breakdown, limits } = round.prepared;
+  const { plan, breakdown, limits } = round.prepared;
   const traffic = services.queue.trafficOf(upstream);
-  const isFree = SERVERS[info.kind].oneSlot && !info.isCloud && !traffic.isBusy;
+  const isFree = SERVERS[info.kind].oneSlot && !info.isCloud && !request.unloadsModel && !traffic.isBusy;
   if (!reply || !isFree || profile.policy !== 'compact' || request.untouchable || !limits.window) return;
   if (request.bytes.length > MEMORY_SHARE * services.heldBytes.limit) return;
 
@@ -75,14 +84,12 @@ export function workAhead(chat: Chat, { round, reply }: Exchange): void {
   // The next prompt lacks what was added to this turn, so the server would read the turn again.
   const added = breakdown.recalled + breakdown.memories;
   const isOutdated = added > 0 && added < WORTH_KEEPING * replyTokens;
-  // Deferred tools and dropped messages change the next prompt's start in ways that cannot be foreseen.
-  const isForeseeable =
-    !cached.isMidTurn && !deferral && !handle.isSliding && round.prepared.transcript.at(-1)?.role !== 'assistant';
+  const mayFold = profile.fold.ahead && !cached.isMidTurn && isForeseeable(chat, round.prepared);
 
   const work = services.queue.afterSummaries(upstream, handle.key, profile.summary.idleMs, async (signal) => {
     const isCold = isOutdated || traffic.cached !== cached;
-    if (!profile.fold.ahead || !isForeseeable || !(isCold || replyTokens > plan.headroom)) return;
-    await rehearse(nextChat(chat, reply), isCold, signal).catch((error: unknown) =>
+    if (!mayFold || !(isCold || replyTokens > plan.headroom)) return;
+    await rehearse(nextChat(chat, reply), plan, isCold, signal).catch((error: unknown) =>
       // The next request meets the same, and its client is told.
       error instanceof WindowTooSmall || error instanceof ApiError ? undefined : Promise.reject(error),
     );

@@ -163,7 +163,9 @@ export class SessionHandle {
 
   /** Whether the request is the chat that this session was made for. Its latest message may have been edited. */
   async #continues({ key, session: { checkpoints }, usage: { shelf: head } }: Opened): Promise<boolean> {
-    if (checkpoints.length > 0) return checkpoints.some((checkpoint) => applies(checkpoint, this.#transcript));
+    // A fold that was made ahead does not hold for the request before it, so it tells nothing yet.
+    const sent = checkpoints.filter(({ length }) => !head || length <= head.received);
+    if (sent.length > 0) return sent.some((checkpoint) => applies(checkpoint, this.#transcript));
     if (!head || extendsHead(this.#transcript, head)) return true;
     const stored = await this.#services.transcripts.load(key, head);
     return overlapAt(stored, this.#transcript, 0) >= Math.max(1, head.received - 1);

@@ -63,8 +63,10 @@ export async function counted<T>(
 }
 
 /** Whether a separate request is worth having the server read the chat again. */
-export function mayDisplace(cached: CachedPrompt | undefined, misses: Misses): boolean {
-  return !cached || (!cached.isMidTurn && misses.separate < MOST_MISSES.separate);
+export function mayDisplace({ key }: SummaryJob, cached: CachedPrompt | undefined, misses: Misses): boolean {
+  // The agent's next round queues its job again. Another session's would be lost.
+  const canWait = cached?.isMidTurn && cached.key === key;
+  return !cached || (!canWait && misses.separate < MOST_MISSES.separate);
 }
 
 /** The cached prompt, if it is this job's chat and its model may be asked there. */

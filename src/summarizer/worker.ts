@@ -197,7 +197,7 @@ export class SummaryWorker {
       );
       if (chapter) return chapter;
     }
-    if (!mayDisplace(cached, misses)) return undefined;
+    if (!mayDisplace(job, cached, misses)) return undefined;
     const room = MESSAGES_SHARE * pieceTokens(summaryModel, job.profile.summary);
     const task = gap ? lastChapterOf(schedule, gap, room) : arc;
     return task && this.writeOne(job, task, signal);

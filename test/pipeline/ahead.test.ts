@@ -107,19 +107,27 @@ test("between an agent's rounds a chapter follows the chat, and never displaces 
 });
 
 describe('just after a fold was made ahead', () => {
-  async function startFolded() {
+  async function startFolded(extra = {}) {
     const messages = chatOf(60);
     const rig = await startCaching(messages);
     const histories = historiesOf(messages);
-    while (rig.server.warmings.length === 0) await rig.send(histories[rig.server.chats.length]);
+    while (rig.server.warmings.length === 0) await rig.send(histories[rig.server.chats.length], {}, extra);
     const at = rig.server.chats.length;
     return { ...rig, last: histories[at - 1], next: histories[at] };
   }
 
-  test('a reply that is regenerated gets the prompt that it had', async () => {
-    const { server, send, last } = await startFolded();
+  test('a reply that is regenerated gets the prompt that it had, and the fold is read again', async () => {
+    const { server, send, last, next } = await startFolded();
     await send(last);
     expect(server.chats.at(-1).raw).toBe(server.chats.at(-2).raw);
+    await send(next);
+    expect(server.chats.at(-1).unread).toBeLessThan(MESSAGE);
+  });
+
+  test('a session that a cache key names is still found for the request before', async () => {
+    const keyed = { prompt_cache_key: 'boat' };
+    const { send, last } = await startFolded(keyed);
+    expect((await send(last, {}, keyed)).headers['x-context-session']).toBe('boat');
   });
 
   test('an edited reply keeps the fold', async () => {
@@ -127,6 +135,26 @@ describe('just after a fold was made ahead', () => {
     await send(next.with(-2, assistant('On second thought, no.')));
     expect(pastIn(server.chats.at(-1))).toBe(pastIn(server.warmings[0]));
   });
+});
+
+test("Pleat's own requests do not end where the client's replies do", async () => {
+  const { server, play } = await startCaching(chatOf(30));
+  await play({}, { stop: ['\n'], max_completion_tokens: 90 });
+  for (const { body } of [server.summaries[0], server.warmings[0]])
+    expect([body.stop, body.max_completion_tokens]).toEqual([undefined, undefined]);
+});
+
+test('a client that trims its own history to fit is not folded ahead', async () => {
+  const messages = chatOf(40);
+  const { server, model, proxy } = await startCaching(messages);
+  for (const history of historiesOf(messages)) {
+    // Only once it has begun to trim is a reply long enough to call for a fold.
+    model.reply = assistant(filler(history.length > 32 ? 900 : 60));
+    const trimmed = [history[0], ...history.slice(1).slice(-29)];
+    await proxy.chat({ messages: trimmed }, { 'x-session-id': 'boat' });
+    await proxy.settle();
+    expect(server.chats.at(-1).body.messages).toEqual(trimmed);
+  }
 });
 
 test('a chat goes before a warming', async () => {

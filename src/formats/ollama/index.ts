@@ -39,6 +39,7 @@ async function readRequest(bytes: Buffer, limits: RequestLimits, cache?: Cache):
     untouchable: messages.length === 0 ? 'no_messages' : undefined,
     acceptsTools: !values.format,
     // Other options would have the model loaded again. The chat's stop words would end a summary early.
+    unloadsModel: /^"?0[a-z]*"?$/.test(fields.keep_alive ?? ''),
     standingFields: { options: withMembers(fields.options, { stop: undefined }), keep_alive: fields.keep_alive },
   };
 }
