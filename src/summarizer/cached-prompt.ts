@@ -64,7 +64,7 @@ export async function counted<T>(
 
 /** Whether a separate request is worth having the server read the chat again. */
 export function mayDisplace({ key }: SummaryJob, cached: CachedPrompt | undefined, misses: Misses): boolean {
-  // The agent's next round queues its job again. Another session's would be lost.
+  // The agent's next round queues its job again.
   const canWait = cached?.isMidTurn && cached.key === key;
   return !cached || (!canWait && misses.separate < MOST_MISSES.separate);
 }

@@ -38,6 +38,8 @@ const RETRIES: Slot<RetryState> = { lifeMs: 5 * 60_000 };
 /** Its holder renews it, so this is how long a dead replica keeps the others from a session. */
 const LEASE_MS = 10_000;
 const LEASE_POLL_MS = 200;
+/** An agent that has been silent for this long is taken to have stopped. */
+const LONGEST_TOOL_MS = 60_000;
 /** A client that rewrites old messages on every turn gets their chapters again once in so many messages. */
 const REPAIR_EVERY = 12;
 /** The share of a request to the summariser that is left for messages, beside its task and their labels. */
@@ -198,6 +200,8 @@ export class SummaryWorker {
       if (chapter) return chapter;
     }
     if (!mayDisplace(job, cached, misses)) return undefined;
+    // Another session's agent is between two rounds. Its next one puts this job back in the queue.
+    if (cached?.isMidTurn) await sleep(LONGEST_TOOL_MS, undefined, { signal });
     const room = MESSAGES_SHARE * pieceTokens(summaryModel, job.profile.summary);
     const task = gap ? lastChapterOf(schedule, gap, room) : arc;
     return task && this.writeOne(job, task, signal);

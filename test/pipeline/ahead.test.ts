@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { agentOf, assistant, chatOf, filler, GIST, historiesOf, textOf, tool, user } from '../support/chats.js';
 import { DIALECTS } from '../support/dialects/index.js';
@@ -104,6 +105,21 @@ test("between an agent's rounds a chapter follows the chat, and never displaces 
   busy.model.summarise = () => ({ content: 'I will read the next file.' });
   await busy.play({}, extra);
   expect([busy.server.summaries.filter(isSeparate), busy.server.warmings]).toEqual([[], []]);
+});
+
+test("another session's chapters wait for the end of an agent's turn, and are written then", async () => {
+  const messages = [...agentOf(3), assistant('Done.')];
+  const { server, proxy, model } = await startCaching(messages, {}, { summary: { fromCache: true, idleMs: 1000 } });
+  model.reply = assistant('Noted.');
+  await proxy.chat({ messages: chatOf(40) });
+  for (const history of historiesOf(messages)) {
+    expect(server.summaries).toEqual([]);
+    model.reply = messages[history.length];
+    await proxy.chat({ messages: history, tools: [tool('read_file')] });
+    await sleep(1200);
+  }
+  await proxy.settle();
+  expect(server.summaries.filter(isSeparate)).not.toEqual([]);
 });
 
 describe('just after a fold was made ahead', () => {
