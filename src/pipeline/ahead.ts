@@ -2,6 +2,7 @@
 
 import { type Plan, WindowTooSmall } from '../compaction/plan.js';
 import { hides } from '../compaction/state.js';
+import { textMessage } from '../formats/index.js';
 import type { Conversation } from '../messages/conversation.js';
 import type { Message } from '../messages/message.js';
 import { type Session, withCheckpoint } from '../session/session.js';
@@ -9,7 +10,7 @@ import { ApiError } from '../support/api-error.js';
 import { SERVERS } from '../upstream/servers.js';
 import type { Chat } from './chat.js';
 import type { Exchange } from './exchange.js';
-import { cachedPromptOf, sendAfter, writeText } from './follow-up.js';
+import { cachedPromptOf, sendAfter } from './follow-up.js';
 import { knownLimits } from './limits.js';
 import { fit, type PreparedPrompt } from './prompt.js';
 import { roundOf } from './round.js';
@@ -23,7 +24,7 @@ const MEMORY_SHARE = 1 / 64;
 
 /** The next request, with a stand-in for what the person will say. */
 function nextChat(chat: Chat, reply: Message): Chat {
-  const coming = [reply, chat.request.format.readMessage(writeText(chat, 'user', '.'))];
+  const coming = [reply, textMessage('user', '.', chat.request.format)];
   const grown = (past: Conversation): Conversation => ({ ...past, transcript: [...past.transcript, ...coming] });
   const sent = grown(chat.sent);
   return {
@@ -70,13 +71,15 @@ function isForeseeable({ handle, whole, sent }: Chat, { deferral, plan, transcri
 }
 
 /** For a chat that has just ended well. Only a server that costs nothing, and would else be idle, is given this work. */
-export function workAhead(chat: Chat, { round, reply }: Exchange): void {
+export function workAhead(chat: Chat, exchange: Exchange): void {
+  const { round } = exchange;
   const { services, upstream, info, profile, request, handle, counter, reservation } = chat;
   const { plan, breakdown, limits } = round.prepared;
   const traffic = services.queue.trafficOf(upstream);
   const isFree = SERVERS[info.kind].oneSlot && !info.isCloud && !request.unloadsModel && !traffic.isBusy;
-  if (!reply || !isFree || profile.policy !== 'compact' || request.untouchable || !limits.window) return;
-  if (request.bytes.length > MEMORY_SHARE * services.heldBytes.limit) return;
+  if (!isFree || profile.policy !== 'compact' || request.untouchable || !limits.window) return;
+  const { reply } = exchange;
+  if (!reply || request.bytes.length > MEMORY_SHARE * services.heldBytes.limit) return;
 
   const cached = cachedPromptOf(chat, round, reply);
   traffic.cached = cached;

@@ -1,7 +1,7 @@
 /** Requests of Pleat's own that begin as a chat's did, so that the server finds that start in its cache. */
 
 import type { Question, Reply } from '../formats/format.js';
-import { readReply } from '../formats/index.js';
+import { readReply, textMessage } from '../formats/index.js';
 import type { Message } from '../messages/message.js';
 import { SummaryError } from '../summarizer/answer.js';
 import type { CachedPrompt } from '../summarizer/cached-prompt.js';
@@ -42,10 +42,6 @@ export async function sendAfter(
   return undefined;
 }
 
-/** A message that holds only this text. */
-export const writeText = ({ request }: Chat, role: 'user' | 'assistant', text: string): string =>
-  request.format.writeMessage({ role, after: [text], tokens: 0 });
-
 export function cachedPromptOf(chat: Chat, round: Round, reply: Message): CachedPrompt {
   const { request, handle, counter } = chat;
   const { transcript, plan } = round.prepared;
@@ -57,9 +53,9 @@ export function cachedPromptOf(chat: Chat, round: Round, reply: Message): Cached
     signal: AbortSignal,
   ): Promise<Reply> {
     // A call without its result would be refused, and a schema beside tools changes the prompt on some servers.
-    const said = isMidTurn ? writeText(chat, 'assistant', reply.text.trim() || 'One moment.') : reply.json;
+    const said = isMidTurn ? textMessage('assistant', reply.text.trim() || 'One moment.', request.format) : reply;
     const fields = request.tools === '' && round.tools.length === 0 ? { response_format, ...sampler } : sampler;
-    const more = [said, writeText(chat, 'user', question.prompt)];
+    const more = [said.json, textMessage('user', question.prompt, request.format).json];
     const answer = await sendAfter(chat, round, more, 'summary', { ...question, fields }, signal);
     if (!answer) throw new SummaryError('the server did not answer after the chat');
     return answer;

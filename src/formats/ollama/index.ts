@@ -38,8 +38,8 @@ async function readRequest(bytes: Buffer, limits: RequestLimits, cache?: Cache):
     // Such a request loads or unloads the model.
     untouchable: messages.length === 0 ? 'no_messages' : undefined,
     acceptsTools: !values.format,
-    // Other options would have the model loaded again. The chat's stop words would end a summary early.
     unloadsModel: /^"?0[a-z]*"?$/.test(fields.keep_alive ?? ''),
+    // Other options would have the model loaded again. The chat's stop words would end a summary early.
     standingFields: { options: withMembers(fields.options, { stop: undefined }), keep_alive: fields.keep_alive },
   };
 }
