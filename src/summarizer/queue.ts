@@ -49,7 +49,8 @@ export class SummaryQueue {
   /** Replaces the session's earlier job. False if too many sessions, or too large ones, are waiting already. */
   add(upstream: Upstream, key: string, job: QueuedJob): boolean {
     const queue = this.#queueOf(upstream);
-    if (queue.waiting.size >= this.#most && !queue.waiting.has(key)) return false;
+    // The job in hand counts too, since any chat may send it back to wait.
+    if (new Set([key, ...queue.waiting.keys(), ...queue.working.keys()]).size > this.#most) return false;
     const others = this.#bytesHeld(queue.waiting.get(key));
     const bytes = others + job.bytes;
     if ((others > 0 && bytes > this.#mostBytes) || !this.#reservation?.resize(Math.min(bytes, this.#mostBytes)))

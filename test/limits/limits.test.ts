@@ -122,8 +122,7 @@ test('past the queue of summaries a chat succeeds with a warning, and gets its c
     (await node.chat({ messages: chatOf(30) }, { 'x-session-id': id })).headers['x-context-warning'];
   const warnings = [];
   for (const id of 'abcdef') warnings.push(await warningFor(id));
-  expect(warnings.slice(0, 3)).toEqual([undefined, undefined, undefined]);
-  expect(warnings.at(-1)).toBe('summary_queue_full');
+  expect(warnings).toEqual([...Array(3).fill(undefined), ...Array(3).fill('summary_queue_full')]);
 
   release();
   await until(async () => expect(await warningFor('f')).toBeUndefined());
