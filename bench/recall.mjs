@@ -6,6 +6,7 @@ import { WORDINGS } from '../dist/config/wording.js';
 import { createMessage } from '../dist/messages/message.js';
 import { RecallIndexes } from '../dist/recall/indexes.js';
 import { pushRecall } from '../dist/recall/push.js';
+import { queryAt } from '../dist/recall/query.js';
 import { answerRecall } from '../dist/recall/tool.js';
 import { Cache } from '../dist/support/cache.js';
 import { counterFor } from '../dist/tokens/counter.js';
@@ -86,7 +87,7 @@ async function measure(transcript, write) {
   const push = await median(() => {
     const { length } = latest.transcript;
     const isHidden = (at) => at < Math.max(1, length - VISIBLE_MESSAGES);
-    pushRecall({ ...shared, index: latest, transcript: latest.transcript, latest: length - 1, isHidden });
+    pushRecall({ ...shared, index: latest, query: queryAt(latest.transcript, length - 1), isHidden });
   }, nextTurn);
   // A passage that was read again would be another object.
   const again = index.passages.filter((passage, at) => latest.passages[at] !== passage).length;

@@ -54,7 +54,8 @@ export function profileOf(services: Services, opened: Opened): Profile {
 }
 
 export async function openEditContext(services: Services, key: string): Promise<EditContext> {
-  const [opened] = await Promise.all([findSession(services, key), services.wording.refresh()]);
+  services.wording.refresh();
+  const opened = await findSession(services, key);
   const head = transcriptHeadOf(services, opened);
   const transcript = await services.transcripts.load(key, head);
   const received = transcript.slice(0, head?.received);

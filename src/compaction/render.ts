@@ -160,7 +160,7 @@ export function* showHistory(input: RenderInput, layout: Layout): Generator<Prom
       }
       const host = withSummaries(withText(sent, 'before', lead, counter));
       lead = '';
-      if (from + offset < notesFrom) {
+      if (rescued.length === 0 || from + offset < notesFrom) {
         yield host;
         continue;
       }

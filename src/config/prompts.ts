@@ -1,4 +1,4 @@
-import { stat } from 'node:fs/promises';
+import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Logger } from 'pino';
 import { stringify } from 'yaml';
@@ -100,15 +100,15 @@ export class LiveWording {
     this.#log = log;
   }
 
-  /** Never fails: the last good wording stays. */
-  async refresh(): Promise<void> {
+  /** Never fails: the last good wording stays. It blocks, since every chat calls it and a thread would cost more. */
+  refresh(): void {
     const [file, { sources, profiles }] = [configFileOf(this.#config), this.#config];
-    const stats = file ? await stat(file).catch(() => undefined) : undefined;
-    if (!file || !sources || !stats?.isFile()) return;
-    const stamp = `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
-    if (stamp === this.#stamp) return;
-    this.#stamp = stamp;
+    if (!file || !sources || !existsSync(file)) return;
     try {
+      const stats = statSync(file);
+      const stamp = `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+      if (!stats.isFile() || stamp === this.#stamp) return;
+      this.#stamp = stamp;
       profiles.takePrompts(configFrom(textIn(file), { ...sources, file }).profiles);
     } catch (error) {
       this.#log.warn(`The last good wording stays in force. ${causeOf(error)}`);

@@ -66,6 +66,7 @@ export async function findRecalled(
   if (!pushesRecall(chat.profile) || latest < 0 || tokens <= 0) return '';
   const inView = new Set(prompt.flatMap(({ index, shortened }) => (shortened ? [] : [index])));
   const isHidden = (index: number): boolean => !inView.has(index);
-  const found = await search.seeking(queryAt(transcript, latest).text);
-  return pushRecall({ ...found, transcript, latest, isHidden, tokens, allowance, counter: chat.counter, wording });
+  const query = queryAt(transcript, latest);
+  const found = await search.seeking(query.text);
+  return pushRecall({ ...found, query, isHidden, tokens, allowance, counter: chat.counter, wording });
 }

@@ -44,6 +44,7 @@ export function lookupsFor({ request }: Chat, transcript: readonly Message[], al
 
 /** Each stands where it was made, so that the prompt's start stays still, or else before the oldest round in view. */
 export function withLookups(chat: Chat, prompt: readonly PromptMessage[], lookups: readonly Lookup[]): PromptMessage[] {
+  if (lookups.length === 0) return [...prompt];
   let waiting = lookups;
   return prompt.flatMap((shown) => {
     const due = waiting.filter(({ length }) => shown.role === 'assistant' && length <= (shown.index ?? -1));

@@ -69,7 +69,7 @@ export async function previewChat(services: Services, incoming: Incoming): Promi
 
 async function readRequest(services: Services, { format, bytes, reservation, caller }: Incoming): Promise<Arrival> {
   const request = await format.readRequest(bytes, services.settings.limits, services.cache);
-  await services.wording.refresh();
+  services.wording.refresh();
   const options = readOptions(caller.headers, request, services);
   const upstream = caller.upstream ?? (await services.upstreams.forModel(request.model));
   return { services, caller, request, reservation, options, upstream };

@@ -23,7 +23,7 @@ import { type Chat, memoryOwner } from './chat.js';
 import { deferredOf } from './deferral.js';
 import type { Exchange } from './exchange.js';
 import type { PreparedPrompt } from './prompt.js';
-import type { Round } from './round.js';
+import { jsonOf, type Round } from './round.js';
 import { embedderFor } from './search.js';
 import { inBackground } from './services.js';
 import { embedTools, keepOffer } from './tool-state.js';
@@ -97,7 +97,7 @@ function afterCommand(chat: Chat, prepared: PreparedPrompt, latest: Latest | nul
 function promptOf({ whole, request: { format } }: Chat, { prepared, fields, ownMessages }: Round): StoredPrompt {
   const offset = whole.transcript.length - prepared.transcript.length;
   const planned = prepared.prompt.map((sent) =>
-    sent.index !== undefined && isUnchanged(sent) ? offset + sent.index : format.writeMessage(sent),
+    sent.index !== undefined && isUnchanged(sent) ? offset + sent.index : jsonOf(sent, format),
   );
   return {
     format: format.id,

@@ -1,8 +1,8 @@
-import type { Repair, WrittenFields } from '../formats/format.js';
+import type { Repair, WireFormat, WrittenFields } from '../formats/format.js';
 import { fingerprint } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
 import { unspokenTokens } from '../messages/message.js';
-import { isUnchanged } from '../messages/prompt-message.js';
+import { isUnchanged, type PromptMessage } from '../messages/prompt-message.js';
 import { sum } from '../support/numbers.js';
 import { corrected, type Measurement } from '../tokens/correction.js';
 import type { ClientHeaders } from '../upstream/headers.js';
@@ -64,8 +64,18 @@ export function roomForReply({ prepared: { plan, limits, correction }, tokens }:
   return Math.max(1, Math.floor(Math.max(free - plan.budget.margin, free / 2) * correction.scale));
 }
 
+/** A stub is the same object until the next fold, and writing it reads the whole result that it stands for. */
+const knownJson = new WeakMap<PromptMessage, string>();
+
+export function jsonOf(sent: PromptMessage, format: WireFormat): string {
+  if (sent.message && isUnchanged(sent)) return format.writeMessage(sent);
+  const json = knownJson.get(sent) ?? format.writeMessage(sent);
+  knownJson.set(sent, json);
+  return json;
+}
+
 export function messagesOf({ request }: Chat, { prepared, ownMessages }: Contents): string[] {
-  return [...prepared.prompt.map(request.format.writeMessage), ...ownMessages.map(({ json }) => json)];
+  return [...prepared.prompt.map((sent) => jsonOf(sent, request.format)), ...ownMessages.map(({ json }) => json)];
 }
 
 /** Its body is the client's very bytes if nothing needs to change. `isLast` withdraws Pleat's tools. */

@@ -79,20 +79,19 @@ async function updated(old: Indexed, transcript: readonly Message[]): Promise<In
   const stamps = stampsOf(transcript);
   const kept = sharedCount(old.stamps, stamps);
   const passages = passagesBefore(old.passages, kept);
+  const earlier = old.words.upTo(passages.length);
   const lastHolders = new Map<Term, number>();
   function countNew(terms: readonly Term[], at: number): number {
+    const first = Math.max(0, at - NEW_AFTER);
     let count = 0;
     for (const term of terms) {
-      if (at - (lastHolders.get(term) ?? Number.NEGATIVE_INFINITY) > NEW_AFTER) count++;
+      const last = lastHolders.get(term) ?? (first < earlier.size ? earlier.holders(term, first).at(-1) : undefined);
+      if ((last ?? -1) < first) count++;
       lastHolders.set(term, at);
     }
     return count;
   }
   function* newDocuments(): Generator<Term[]> {
-    const recent = kept < transcript.length ? passages.slice(-NEW_AFTER) : [];
-    for (const [nth, passage] of recent.entries()) {
-      countNew(termsIn(transcript, passage), passages.length - recent.length + nth);
-    }
     for (let message = kept; message < transcript.length; message++) {
       const text = wholeText(transcript, message);
       const speaker = speakerOf(text);
@@ -103,7 +102,7 @@ async function updated(old: Indexed, transcript: readonly Message[]): Promise<In
       }
     }
   }
-  const words = await old.words.upTo(passages.length).with(newDocuments());
+  const words = await earlier.with(newDocuments());
   return { stamps, passages, words };
 }
 

@@ -1,19 +1,17 @@
 import { fence, type Wording } from '../config/wording.js';
-import type { Message } from '../messages/message.js';
 import type { Similarity } from '../search/fusion.js';
 import type { Counter } from '../tokens/counter.js';
 import { inOrder, quote } from './excerpts.js';
 import { isUnanswered, signalsOf, tokensFor } from './gate.js';
 import { searchFor } from './hits.js';
 import { before, type ConversationIndex } from './indexes.js';
-import { queryAt } from './query.js';
+import type { Query } from './query.js';
 import { select } from './select.js';
 
 export interface PushInput {
   readonly index: ConversationIndex;
-  readonly transcript: readonly Message[];
-  /** The index of the latest user message. */
-  readonly latest: number;
+  /** For the latest user message. */
+  readonly query: Query;
   /** Whether a message is folded, stubbed or cut. */
   readonly isHidden: (index: number) => boolean;
   /** The most that the text may cost, fence included. */
@@ -30,12 +28,11 @@ const LAST_MESSAGES = 3;
 
 /** The hidden passages that bear on the latest user message, fenced; '' if none is likely to help. */
 export function pushRecall(input: PushInput): string {
-  const { index, transcript, latest, isHidden, tokens, counter, wording, similarity } = input;
+  const { index, query, isHidden, tokens, counter, wording, similarity } = input;
+  const { transcript } = index;
   const fenced = (body: string): string => fence(wording.recalledOpen, body, wording.recalledClose);
   const room = tokens - counter.recurring(fenced(''));
-  if (room <= 0) return '';
-  const query = queryAt(transcript, latest);
-  if (query.isSmallTalk) return '';
+  if (room <= 0 || query.isSmallTalk) return '';
   // Later rounds of the turn must not change what it was given.
   const search = searchFor(query, before(index, query.start), isHidden, similarity);
   const answers = transcript

@@ -1,6 +1,7 @@
 import { best, bm25, highest, type QueryTerms, type Scores, strongest, weighTerms } from '../search/bm25.js';
 import { fuse, type Similarity } from '../search/fusion.js';
 import { type Term, wordsOf } from '../search/terms.js';
+import { sum } from '../support/numbers.js';
 import { textOf } from './excerpts.js';
 import type { ConversationIndex, Passage } from './indexes.js';
 
@@ -25,6 +26,10 @@ const SPREADS = [
   { messages: 13, weight: 2.3 },
 ] as const;
 const SPREAD_TERMS = 16;
+const REACH = Math.max(...SPREADS.map(({ messages }) => messages));
+const BY_DISTANCE = Float32Array.from({ length: REACH }, (_, distance) =>
+  sum(SPREADS, ({ messages, weight }) => weight * Math.max(0, 1 - distance / messages)),
+);
 /** Of the best passages' first words, the rarest terms are searched for too. */
 const RELATED = { passages: 3, words: 80, terms: 20 } as const;
 /** A label on fewer of the passages than this is a heading, such as "Error:", and no speaker. */
@@ -36,15 +41,18 @@ const WEAKEST = 0.1;
 export interface Ranking {
   /** By its own words and meaning. */
   readonly own: Scores;
-  /** How well it is worth its tokens, also by what is said around it. */
-  readonly worth: Scores;
+  /** How well it is worth its tokens, also by what is said around it. Most turns need no push, and never ask. */
+  worth(): Scores;
 }
 
 /** The speakers, as in a group chat or a story, whose names are among the terms. */
 export function speakersNamed(passages: readonly Passage[], sought: QueryTerms): Term[] {
   const least = SPEAKER_SHARE * passages.length;
-  const speaks = (term: Term): boolean => passages.filter(({ speaker }) => speaker === term).length > least;
-  return sought.filter(({ term, frequency }) => frequency > least && speaks(term)).map(({ term }) => term);
+  const frequent = sought.filter(({ frequency }) => frequency > least).map(({ term }) => term);
+  if (frequent.length === 0) return [];
+  const spoken = new Map<Term, number>();
+  for (const { speaker } of passages) if (speaker !== undefined) spoken.set(speaker, (spoken.get(speaker) ?? 0) + 1);
+  return frequent.filter((term) => (spoken.get(term) ?? 0) > least);
 }
 
 /** About its new terms per token. */
@@ -59,29 +67,22 @@ function relatedTo(own: Scores, { words, passages, transcript }: ConversationInd
   const terms = weighTerms(words, [{ words: theirs.map(({ terms }) => ({ terms })), weight: 1 }]);
   // A term that one passage holds leads nowhere else.
   const leading = terms.filter(({ term, frequency }) => frequency > 1 && !asked.has(term));
-  return fuse(bm25(words, strongest(leading, RELATED.terms))).map(Math.sqrt);
+  return fuse(bm25(words, strongest(leading, RELATED.terms)));
 }
 
 /** For each message, the worth of the terms that stand near it. Each term counts once, by its nearest place. */
 function termsAround({ words, passages, transcript }: ConversationIndex, sought: QueryTerms): Scores {
   const scores = new Float32Array(transcript.length);
-  const reach = Math.max(...SPREADS.map(({ messages }) => messages));
-  const byDistance = Float32Array.from({ length: reach }, (_, distance) =>
-    SPREADS.reduce((total, { messages, weight }) => total + weight * Math.max(0, 1 - distance / messages), 0),
-  );
   for (const { term, worth } of strongest(sought, SPREAD_TERMS)) {
     const places = words.holders(term).map((at) => passages[at]?.message ?? 0);
-    let at = 0;
-    places.forEach((place, nth) => {
-      const last = Math.min(
-        place + reach - 1,
-        scores.length - 1,
-        (place + (places[nth + 1] ?? 2 * scores.length)) >> 1,
-      );
-      for (at = Math.max(at, place - reach + 1); at <= last; at++) {
-        scores[at] = (scores[at] ?? 0) + worth * (byDistance[Math.abs(at - place)] ?? 0);
+    for (let nth = 0, at = 0; nth < places.length; nth++) {
+      const place = places[nth] ?? 0;
+      const halfway = (place + (places[nth + 1] ?? 2 * scores.length)) >> 1;
+      const last = Math.min(place + REACH - 1, scores.length - 1, halfway);
+      for (at = Math.max(at, place - REACH + 1); at <= last; at++) {
+        scores[at] = (scores[at] ?? 0) + worth * (BY_DISTANCE[Math.abs(at - place)] ?? 0);
       }
-    });
+    }
   }
   return scores;
 }
@@ -108,26 +109,25 @@ export function rank(index: ConversationIndex, terms: QueryTerms, similarity?: S
   const byWords = bm25(words, sought);
   const top = highest(byWords) || 1;
   const fused = fuse(byWords, similarity);
-  const own = fused.map((score, at) => (isOther(at) ? score / 2 : score));
-  const [related, around, ofMessages] = [
-    relatedTo(own, index, terms),
-    termsAround(index, sought),
-    bestOfMessages(fused, index),
-  ];
+  const own = named.length === 0 ? fused : fused.map((score, at) => (isOther(at) ? score / 2 : score));
 
-  const matches = fused.map((score, at) => {
-    const message = passages[at]?.message ?? 0;
-    const beside = WEIGHTS.previous * (ofMessages[message] ?? 0) + WEIGHTS.next * (ofMessages[message + 2] ?? 0);
-    return WEIGHTS.own * score + beside + WEIGHTS.related * (related[at] ?? 0) + (around[message] ?? 0) / top;
-  });
-  const strongestMatch = highest(matches);
-  const worth = matches.map((match, at) => {
-    const passage = passages[at];
-    if (!passage || match === 0 || (match < WEAKEST * strongestMatch && !related[at])) return 0;
-    return (
-      Math.exp(match - strongestMatch + (isOther(at) ? WEIGHTS.otherSpeaker : 0)) *
-      densityOf(passage) ** WEIGHTS.density
-    );
-  });
+  function worth(): Scores {
+    const related = relatedTo(own, index, terms);
+    const [around, ofMessages] = [termsAround(index, sought), bestOfMessages(fused, index)];
+    const scores = new Float32Array(passages.length);
+    passages.forEach(({ message }, at) => {
+      const beside = WEIGHTS.previous * (ofMessages[message] ?? 0) + WEIGHTS.next * (ofMessages[message + 2] ?? 0);
+      const alike = WEIGHTS.related * Math.sqrt(related[at] ?? 0);
+      scores[at] = WEIGHTS.own * (fused[at] ?? 0) + beside + alike + (around[message] ?? 0) / top;
+    });
+    const strongestMatch = highest(scores);
+    passages.forEach((passage, at) => {
+      const match = scores[at] ?? 0;
+      const isNoise = match === 0 || (match < WEAKEST * strongestMatch && !related[at]);
+      const signs = (isOther(at) ? WEIGHTS.otherSpeaker : 0) + WEIGHTS.density * Math.log(densityOf(passage));
+      scores[at] = isNoise ? 0 : Math.exp(match - strongestMatch + signs);
+    });
+    return scores;
+  }
   return { own, worth };
 }

@@ -68,7 +68,7 @@ export interface Sizes {
 
 /** The excerpts to push, the most important first. */
 export function select(search: Search, { wanted, most, least }: Sizes, counter: Counter): Excerpt[] {
-  const { index, own, worth, isHidden } = search;
+  const { index, own, isHidden } = search;
   const { passages, transcript } = index;
   const selection = new Selection(search, counter);
   const excerptsAt = (places: readonly number[]): Excerpt[] => places.flatMap((at) => passages[at] ?? []);
@@ -111,6 +111,7 @@ export function select(search: Search, { wanted, most, least }: Sizes, counter: 
     }
   }
 
+  const worth = search.worth();
   const hitsIn = (accept: (message: number) => boolean): number[] =>
     best(worth, Math.ceil(wanted / QUOTE_TOKENS), (at) => isHidden(at) && accept(messageAt(at)));
   const long = hitsIn((message) => !isShort(message));

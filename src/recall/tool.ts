@@ -111,7 +111,7 @@ function excerptsFor(lookup: Lookup, { index, transcript, similarity }: RecallIn
   const latest = outlineOf(transcript).turns.at(-1);
   const { own, worth } = rank(index, weighTerms(index.words, [phraseOf(lookup.query)]), similarity);
   const isEarlier = (at: number): boolean => index.passages[at]?.message !== latest;
-  const hits = new Set([...best(own, MOST_HITS / 3, isEarlier), ...best(worth, MOST_HITS, isEarlier)]);
+  const hits = new Set([...best(own, MOST_HITS / 3, isEarlier), ...best(worth(), MOST_HITS, isEarlier)]);
   return [...hits].slice(0, MOST_HITS).flatMap((at) => index.passages[at] ?? []);
 }
 

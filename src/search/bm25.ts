@@ -19,7 +19,10 @@ export interface QueryTerm {
 /** A query's terms, weighed for one index. */
 export type QueryTerms = readonly QueryTerm[];
 
-/** A number for each document of an index; higher is better, and 0 is no match. */
+/**
+ * A number for each document of an index; higher is better, and 0 is no match. Loops over these are written out, since
+ * a typed array's `map` and iterator make an object of every number.
+ */
 export type Scores = Float32Array;
 
 const SATURATION = 1.2;
@@ -91,7 +94,7 @@ export function coverage(index: WordIndex, sought: QueryTerms, score: number): n
 
 export function highest(scores: Scores): number {
   let top = 0;
-  for (const score of scores) if (score > top) top = score;
+  for (let at = 0; at < scores.length; at++) top = Math.max(top, scores[at] ?? 0);
   return top;
 }
 

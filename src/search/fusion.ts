@@ -40,5 +40,9 @@ export function certainty(similarity: Similarity, document: number): number {
 export function fuse(byWords: Scores, similarity?: Similarity): Scores {
   const top = highest(byWords) || 1;
   const byMeaning = similarity && deviations(similarity);
-  return byWords.map((score, document) => score / top + MEANING * Math.max(0, byMeaning?.[document] ?? 0));
+  const scores = new Float32Array(byWords.length);
+  for (let at = 0; at < scores.length; at++) {
+    scores[at] = (byWords[at] ?? 0) / top + MEANING * Math.max(0, byMeaning?.[at] ?? 0);
+  }
+  return scores;
 }

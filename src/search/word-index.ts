@@ -2,7 +2,7 @@ import { sum } from '../support/numbers.js';
 import { eachPaced } from '../support/pace.js';
 import type { Term } from './terms.js';
 
-/** Adding a document sorts one block again, and a search looks into every block. */
+/** Adding a document copies one block, and a search looks into every block. */
 const BLOCK_DOCUMENTS = 64;
 const COUNTS = 256;
 const TERM_UNIT = BLOCK_DOCUMENTS * COUNTS;
@@ -34,19 +34,29 @@ function blockOf(postings: Float64Array, lengths: readonly number[]): Block {
 
 const EMPTY = blockOf(new Float64Array(), []);
 
+/** Two sorted lists as one. */
+function merged(one: Float64Array, other: Float64Array): Float64Array {
+  const all = new Float64Array(one.length + other.length);
+  for (let at = 0, left = 0, right = 0; at < all.length; at++) {
+    const isLeft = right === other.length || (left < one.length && (one[left] ?? 0) < (other[right] ?? 0));
+    all[at] = (isLeft ? one[left++] : other[right++]) ?? 0;
+  }
+  return all;
+}
+
 function extended(block: Block, documents: readonly (readonly Term[])[]): Block {
-  const postings = new Float64Array(block.postings.length + sum(documents, (terms) => terms.length));
-  postings.set(block.postings);
-  let size = block.postings.length;
+  const added = new Float64Array(sum(documents, (terms) => terms.length));
+  let size = 0;
   documents.forEach((terms, offset) => {
     const place = (block.lengths.length + offset) * COUNTS;
     const sorted = new Uint32Array(terms).sort();
     for (let from = 0, to = 0; from < sorted.length; from = to) {
       while (sorted[to] === sorted[from]) to++;
-      postings[size++] = (sorted[from] ?? 0) * TERM_UNIT + place + Math.min(to - from, COUNTS - 1);
+      added[size++] = (sorted[from] ?? 0) * TERM_UNIT + place + Math.min(to - from, COUNTS - 1);
     }
   });
-  return blockOf(postings.slice(0, size).sort(), [...block.lengths, ...documents.map((terms) => terms.length)]);
+  const lengths = [...block.lengths, ...documents.map((terms) => terms.length)];
+  return blockOf(merged(block.postings, added.subarray(0, size).sort()), lengths);
 }
 
 function shortened({ postings, lengths }: Block, size: number): Block {
@@ -129,24 +139,26 @@ export class WordIndex {
     return documents;
   }
 
-  /** The documents that hold `term`, in order. */
-  holders(term: Term): number[] {
+  /** The documents from `first` on that hold `term`, in order. */
+  holders(term: Term, first = 0): number[] {
     const documents: number[] = [];
-    this.each(term, (document) => documents.push(document));
+    this.each(term, (document) => documents.push(document), first);
     return documents;
   }
 
-  /** Visits the documents that hold `term`, in order. */
-  each(term: Term, visit: (document: number, count: number, length: number) => void): void {
+  /** Visits the documents from `first` on that hold `term`, in order. */
+  each(term: Term, visit: (document: number, count: number, length: number) => void, first = 0): void {
     const start = term * TERM_UNIT;
-    this.#blocks.forEach((block, nth) => {
+    for (let nth = Math.floor(first / BLOCK_DOCUMENTS); nth < this.#blocks.length; nth++) {
+      const block = this.#blocks[nth] ?? EMPTY;
       const { postings, lengths } = block;
       for (let at = startOf(block, term); at < postings.length; at++) {
         const rest = (postings[at] ?? 0) - start;
         if (rest >= TERM_UNIT) break;
-        const document = (rest / COUNTS) | 0;
-        visit(nth * BLOCK_DOCUMENTS + document, rest & (COUNTS - 1), lengths[document] ?? 0);
+        const place = (rest / COUNTS) | 0;
+        const document = nth * BLOCK_DOCUMENTS + place;
+        if (document >= first) visit(document, rest & (COUNTS - 1), lengths[place] ?? 0);
       }
-    });
+    }
   }
 }

@@ -14,6 +14,8 @@ export const OVERHEAD = { prompt: 3, message: 5, call: 18, result: 8, tools: 24,
 /** Templates print tool schemas with spaces that a client's JSON leaves out. */
 const SCHEMA_FACTOR = 1.2;
 const CHUNK_CHARACTERS = 8192;
+/** No token reaches across this. */
+const BETWEEN_LINES = /(?<=\n)(?=[^\s/])/;
 /** No window holds more of one text. The rest is charged a token for each byte, which is the most that it can cost. */
 const COUNTED = { characters: 8_000_000, tokens: 2_000_000 } as const;
 
@@ -47,9 +49,15 @@ export class Counter {
     return sum(this.#chunkCounts(text), Number);
   }
 
-  /** For a text that is counted again and again, such as tool schemas. A slice would keep its whole source alive. */
+  /**
+   * For a text that is counted again and again, such as tool schemas, or is made of lines that were. A slice would keep
+   * its whole source alive.
+   */
   recurring(text: string): number {
-    const tokens = this.#recurring.get(text) ?? this.text(text);
+    const known = this.#recurring.get(text);
+    if (known !== undefined) return known;
+    const lines = text.split(BETWEEN_LINES);
+    const tokens = lines.length > 1 ? sum(lines, (line) => this.recurring(line)) : this.text(text);
     this.#recurring.set(text, tokens);
     return tokens;
   }

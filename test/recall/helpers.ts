@@ -1,6 +1,7 @@
 import { WORDINGS } from '../../src/config/wording.js';
 import { RecallIndexes } from '../../src/recall/indexes.js';
 import { pushRecall } from '../../src/recall/push.js';
+import { queryAt } from '../../src/recall/query.js';
 import { Cache } from '../../src/support/cache.js';
 import { counterFor } from '../../src/tokens/counter.js';
 import { assistant, filler, read, user } from '../support/chats.js';
@@ -32,5 +33,6 @@ export async function opened(messages) {
 export async function pushed(history, text, options = {}) {
   const latest = history.length;
   const isHidden = (at) => at < latest - 6;
-  return pushRecall({ ...(await opened([...history, user(text)])), latest, isHidden, tokens: 800, ...options });
+  const input = await opened([...history, user(text)]);
+  return pushRecall({ ...input, query: queryAt(input.transcript, latest), isHidden, tokens: 800, ...options });
 }

@@ -73,7 +73,7 @@ function versionOf({ prompts: { style, text } }: PromptSection): string {
 
 async function save(services: Services, { profile, version, ...wanted }: z.output<typeof saveSchema>): Promise<void> {
   // Without a version, only what differs from the wording that this process knows is written.
-  if (version !== undefined) await services.wording.refresh();
+  if (version !== undefined) services.wording.refresh();
   const section = sectionOf(services, profile);
   requireVersion(version, 'The wording', { version: versionOf(section), text: promptsYaml(section, section.prompts) });
   await savePrompts(services, section, wanted).catch((error: unknown) => {
@@ -91,7 +91,7 @@ export function registerPrompts(admin: Admin, services: Services): void {
     '/prompts',
     { schema: { summary: 'The wording in force', response: { 200: sectionsSchema } } },
     async () => {
-      await services.wording.refresh();
+      services.wording.refresh();
       const sections = promptSections(services).map((section) => ({ ...section, version: versionOf(section) }));
       return { file: configFileOf(services) ?? null, sections };
     },
