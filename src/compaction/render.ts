@@ -152,7 +152,7 @@ export function* showHistory(input: RenderInput, layout: Layout): Generator<Prom
 
   for (const { from, to } of kept) {
     for (const [offset, message] of transcript.slice(from, to).entries()) {
-      yield* showNotes(from + offset);
+      if (notesAt.has(from + offset)) yield* showNotes(from + offset);
       const sent = showMessage(input, layout, message, from + offset);
       if (message.role !== 'user') {
         yield sent;

@@ -1,4 +1,5 @@
 import { best } from '../search/bm25.js';
+import { sum } from '../support/numbers.js';
 import type { Counter } from '../tokens/counter.js';
 import { type Excerpt, quote, textOf, wholeText } from './excerpts.js';
 import { isRequest, leadingHits, type Search } from './hits.js';
@@ -20,10 +21,15 @@ const REQUEST_HITS = 2;
 /** After this many hits that did not fit, the room counts as spent. */
 const MOST_MISFITS = 4;
 
+const holds = (outer: Excerpt, inner: Excerpt): boolean => outer.from <= inner.from && inner.to <= outer.to;
+
 /** The excerpts that are chosen so far, and their cost. */
 class Selection {
-  /** By text, since an agent reads the same file again and again. */
-  readonly #chosen = new Map<string, Excerpt>();
+  /** With their costs, in the order of choosing. */
+  readonly #chosen = new Map<Excerpt, number>();
+  readonly #byMessage = new Map<number, Excerpt[]>();
+  /** An agent reads the same file again and again. */
+  readonly #texts = new Set<string>();
   readonly #search: Search;
   readonly #counter: Counter;
   spent = 0;
@@ -34,26 +40,28 @@ class Selection {
   }
 
   get excerpts(): Excerpt[] {
-    return [...this.#chosen.values()];
+    return [...this.#chosen.keys()];
   }
 
   /** False if it would bring the cost over `limit`. It takes the place of those that it holds. */
   add(excerpt: Excerpt, limit: number): boolean {
-    const text = textOf(this.#search.index.transcript, excerpt);
-    const siblings = [...this.#chosen].filter(([, { message }]) => message === excerpt.message);
-    const holds = (outer: Excerpt, inner: Excerpt): boolean => outer.from <= inner.from && inner.to <= outer.to;
-    if (this.#chosen.has(text) || siblings.some(([, other]) => holds(other, excerpt))) return true;
-    const parts = siblings.filter(([, other]) => holds(excerpt, other));
-    const spent = parts.reduce((total, [, part]) => total - this.#costOf(part), this.spent + this.#costOf(excerpt));
+    const { transcript } = this.#search.index;
+    const text = textOf(transcript, excerpt);
+    const siblings = this.#byMessage.get(excerpt.message) ?? [];
+    if (this.#texts.has(text) || siblings.some((other) => holds(other, excerpt))) return true;
+    const parts = siblings.filter((other) => holds(excerpt, other));
+    const cost = this.#counter.recurring(`${quote(transcript, excerpt)}\n`);
+    const spent = this.spent + cost - sum(parts, (part) => this.#chosen.get(part) ?? 0);
     if (spent > limit) return false;
-    for (const [key] of parts) this.#chosen.delete(key);
-    this.#chosen.set(text, excerpt);
+    for (const part of parts) {
+      this.#chosen.delete(part);
+      this.#texts.delete(textOf(transcript, part));
+    }
+    this.#chosen.set(excerpt, cost);
+    this.#byMessage.set(excerpt.message, [...siblings.filter((other) => !parts.includes(other)), excerpt]);
+    this.#texts.add(text);
     this.spent = spent;
     return true;
-  }
-
-  #costOf(excerpt: Excerpt): number {
-    return this.#counter.recurring(`${quote(this.#search.index.transcript, excerpt)}\n`);
   }
 }
 
