@@ -43,7 +43,7 @@ export function stubbed(state: PlanState, layout: Layout): Layout {
 
 /** Goes down to the lower mark: stubs, then the oldest turns, and only if it must the protected ones. */
 export function shrink(state: PlanState, layout: Layout, growth: Growth): Layout {
-  const { budget, outline, profile } = state;
+  const { budget, outline, profile, transcript } = state;
   const isUnder = (mark: number, tried: Layout): boolean => load(state, tried, mark) + growth.tokens <= mark;
   const down = (from: Layout, ends: readonly number[]): Layout => {
     const folded = foldUntil(state, from, ends, (tried) => isUnder(budget.lower, tried));
@@ -57,7 +57,10 @@ export function shrink(state: PlanState, layout: Layout, growth: Growth): Layout
   const oldTurns = outline.turns.filter((turn) => turn <= limit);
   const gentle = down(start, oldTurns);
   if (layout.holds.length === 0) {
-    return isUnder(budget.upper - tolerance(state), gentle) ? gentle : down(start, foldEnds(outline));
+    // An agent at work soon uses up what stubs alone have freed, and the server would then read its prompt once more.
+    const stubsMidTurn = start !== layout && transcript.at(-1)?.role === 'tool';
+    const enough = stubsMidTurn ? budget.lower + tolerance(state) : budget.upper - tolerance(state);
+    return isUnder(enough, gentle) ? gentle : down(start, foldEnds(outline));
   }
   if (size(state, gentle, budget.softLimit) + growth.tokens <= budget.softLimit) return gentle;
   return shrink(state, foldTo(state, { ...layout, holds: layout.holds.slice(1) }, layout.frontier), growth);

@@ -60,6 +60,19 @@ test("inside an agent's one turn, the summary follows the task", async () => {
   expect(sent.slice(2)).toEqual(messages.slice(layout.frontier + 1));
 });
 
+test("an agent's prompt is rewritten once for stubs and fold together, and stubs alone leave its start as it is", async () => {
+  // Every third result is long enough for a stub, so stubs free less each time.
+  const rounds = agentOf(120, (n) => filler(n % 3 === 0 ? 400 : 60, n));
+  const plans = await played(planner(8192), rounds);
+  const steps = plans.flatMap((plan, at) => (plan.checkpoint ? [{ ...plan, before: plans[at - 1] }] : []));
+  expect(steps.filter(({ layout, before }) => layout.frontier > before.layout.frontier).length).toBeGreaterThan(1);
+  for (const { tokens, budget, layout, written, before } of steps) {
+    expect(tokens).toBeLessThanOrEqual(budget.lower + (budget.upper - budget.lower) / 4);
+    const settled = layout.frontier === 0 ? before.layout.stubbedBefore : 0;
+    expect(written.slice(0, 1 + settled)).toEqual(before.written.slice(0, 1 + settled));
+  }
+});
+
 test('the ranges that need chapters are known one request before their fold', async () => {
   const plans = await played(planner(4096), chatOf(40));
   const first = plans.findIndex(({ checkpoint }) => checkpoint);

@@ -30,8 +30,7 @@ export async function opened(messages) {
 }
 
 /** What is pushed for `text` when all but the last six messages of `history` are folded. */
-export async function pushed(history, text, options = {}) {
-  const latest = history.length;
+export async function pushed(history, text, { latest = history.length, ...options } = {}) {
   const isHidden = (at) => at < latest - 6;
   const input = await opened([...history, user(text)]);
   return pushRecall({ ...input, query: queryAt(input.transcript, latest), isHidden, tokens: 800, ...options });
