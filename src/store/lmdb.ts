@@ -74,7 +74,8 @@ export class LmdbStore implements Store {
     const bytes = this.#failedBytes;
     if (bytes > 0) await this.#add(bytes, ({ db }) => db.putSync('check', ' '.repeat(bytes + SPARE_BYTES)));
     await this.#add(1, ({ db }) => db.putSync('check', String(Date.now())));
-    this.#failedBytes = 0;
+    // A larger write may have failed meanwhile.
+    if (this.#failedBytes === bytes) this.#failedBytes = 0;
   }
 
   async close(): Promise<void> {

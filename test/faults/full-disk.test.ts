@@ -38,7 +38,8 @@ test.skipIf(!canMount)('a disk that is full at the first start, or later, is rep
     rmSync(fillerOf(pleat));
     expect(await readiness(pleat)).toBe('ok');
     await say(pleat);
-    // Its write comes after the chat's, so the disk fills between writes.
+    // A command waits for the session's writes, and the check comes after its own. So the disk fills between writes.
+    await say(pleat, '/context');
     expect(await readiness(pleat)).toBe('ok');
     expect(() => writeFileSync(fillerOf(pleat), Buffer.alloc(2 ** 22))).toThrow('ENOSPC');
   }

@@ -61,6 +61,8 @@ describe.skipIf(!hasBrowser)('effects, undo and conflicts in a browser', () => {
     await button(page, 'Compact now').click();
     await answer(page, 'Compact');
     await notice(page, 'still a draft');
+    // So that no read of the layout is still under way.
+    await page.reload();
     await button(page, 'Approve').waitFor();
     await page.route('**/layout', () => {});
     await admin.ok('PATCH', `${path}/summaries/${(await layout()).summaries[0].id}`, { story: 'Unseen.' });

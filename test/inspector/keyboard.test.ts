@@ -4,7 +4,7 @@ import { SESSION } from '../admin/setup.js';
 import { put } from '../memory/helpers.js';
 import { hasBrowser } from '../support/browser.js';
 import { chatOf } from '../support/chats.js';
-import { temporaryFolder } from '../support/proxy.js';
+import { temporaryFolder, until } from '../support/proxy.js';
 import { inspect, startSaving } from './setup.js';
 
 const CONTROLS = 'a[href], button:enabled, input:enabled, select:enabled, textarea:enabled, summary';
@@ -41,6 +41,22 @@ async function press(page, role, name) {
 }
 
 /** Each screen by the link that leads on to it, with the buttons that open its dialogs. */
+/** Gives a wait for the page to have all that it asks for. A screen may ask again after a pause, so it takes a longer one. */
+function restOf(page) {
+  const open = new Set();
+  let quietSince = 0;
+  page.on('request', (request) => open.add(request));
+  for (const event of ['requestfinished', 'requestfailed']) {
+    page.on(event, (request) => {
+      if (open.delete(request)) quietSince = performance.now();
+    });
+  }
+  return async () => {
+    quietSince = performance.now();
+    await until(() => expect(open.size === 0 && performance.now() - quietSince > 500).toBe(true));
+  };
+}
+
 const SCREENS = [
   ['Sessions', []],
   [/tag0x/, ['Compact now', /^File/, 'Export', /^Delete/]],
@@ -72,15 +88,16 @@ test.skipIf(!hasBrowser)(
     await admin.ok('POST', `/sessions/${key}/file`, { first: 1, last: 4, story: 'They met.' });
 
     const page = await inspect(proxy);
+    const rest = restOf(page);
     for (const [link, buttons] of SCREENS) {
       await press(page, 'link', link);
-      await page.waitForTimeout(300);
+      await rest();
       expect([link, await missedIn(page, page.locator('body'))]).toEqual([link, []]);
       for (const name of buttons) {
         const opener = await press(page, 'button', name);
         const dialog = page.getByRole('dialog');
         await dialog.waitFor();
-        await page.waitForTimeout(300);
+        await rest();
         expect([name, await missedIn(page, dialog)]).toEqual([name, []]);
         await page.keyboard.press('Escape');
         await dialog.waitFor({ state: 'detached' });

@@ -51,6 +51,7 @@ describe.skipIf(!hasBrowser)('sessions in a browser', () => {
     await answer(page, 'Save', { Summary: 'The keel is oak.', 'Key facts': 'Mast: spruce' });
     expect((await next()).text).toMatch(/^(?!.*STORY).*The keel is oak\..*Mast: spruce/s);
 
+    await page.locator('.divider pre').getByText('The keel is oak.').waitFor();
     await button(page, 'Revert').click();
     await answer(page, 'Revert');
     await page.getByText('Context compacted').waitFor({ state: 'detached' });

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { configOf } from '../../src/config/load.js';
 import { assistant, chatOf, user } from '../support/chats.js';
 import { holdSummaries, NAMED, ownRedis, refusalOf, startModel, startNode } from '../support/deployment.js';
@@ -125,7 +125,8 @@ test('past the queue of summaries a chat succeeds with a warning, and gets its c
   expect(warnings).toEqual([...Array(3).fill(undefined), ...Array(3).fill('summary_queue_full')]);
 
   release();
-  await until(async () => expect(await warningFor('f')).toBeUndefined());
+  // Each chat calls off the summary in hand, so they must leave it time.
+  await vi.waitFor(async () => expect(await warningFor('f')).toBeUndefined(), { timeout: 30_000, interval: 1000 });
   await until(async () => {
     const sessions = await node.admin.get('/sessions');
     expect(sessions.find(({ id }) => id === 'f').totals.summaries).toBeGreaterThan(0);

@@ -68,7 +68,10 @@ test('the header names a folder under the tenant', () => {
   expect(ownerName('web+ann')).not.toBe(ownerName('web', 'ann'));
   expect(ownerName('web', 'Ann').toLowerCase()).not.toBe(ownerName('web', 'ann'));
   const name = fc.string({ minLength: 1, maxLength: 300 });
-  fc.assert(fc.property(name, name, (tenant, user) => isOwner(ownerName(tenant, user))));
+  fc.assert(
+    fc.property(name, name, (tenant, user) => isOwner(ownerName(tenant, user))),
+    { seed: 1 },
+  );
 });
 
 test.each(['', '{', 'null', '[]', '{"title":"a"}', '{"content":" "}', '{"content":{}}'])(

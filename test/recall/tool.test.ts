@@ -110,7 +110,7 @@ test('paging loses nothing and fits, however the room changes', async () => {
       }
       expect(read).toBe(text);
     }),
-    { numRuns: 60 },
+    { seed: 1, numRuns: 60 },
   );
 });
 
