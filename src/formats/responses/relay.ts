@@ -180,7 +180,9 @@ export class ResponsesRelay implements ReplyRelay {
   /** The last round's response, with the items and the output tokens of all rounds. */
   #joined(response: string): string {
     const fields = objectIn(response);
-    const output = this.#replies.flatMap(({ items }) => items.filter((item) => !this.#isOwn(item)));
+    // An earlier round had none but Pleat's calls, though `owns` no longer claims one whose tool has been loaded since.
+    const earlier = this.#replies.slice(0, -1).flatMap(({ items }) => items.filter((item) => !callOf(itemOf(item))));
+    const output = [...earlier, ...this.#reply.items.filter((item) => !this.#isOwn(item))];
     const [written, prompt] = [writtenIn(this.#replies), this.#reply.usage?.prompt];
     const usage = prompt
       ? withMembers(fields.usage, { output_tokens: `${written}`, total_tokens: `${prompt + written}` })
