@@ -98,8 +98,10 @@ export interface ClientTool extends Partial<ToolSpec> {
   readonly name: string;
   /** Exactly as the client wrote it. */
   readonly json: string;
-  /** False for all but a plain function, such as a tool that the server runs. Those are always sent. */
-  readonly isFunction: boolean;
+  /** Of a namespace, the functions that it holds. The model calls those, and they are sent or deferred together. */
+  readonly members: readonly string[];
+  /** False for all but functions and their namespaces, such as a tool that the server runs. Those are always sent. */
+  readonly isDeferrable: boolean;
 }
 
 export interface FieldChanges {

@@ -7,6 +7,7 @@ const specSchema = z.object({
   name: z.string().catch(''),
   description: z.string().optional().catch(undefined),
   parameters: z.looseObject({}).optional().catch(undefined),
+  tools: z.array(z.object({ type: z.literal('function'), name: z.string() })).catch([]),
 });
 
 /** Every `name` in a value, since the formats nest their choice of tools in different ways. */
@@ -25,8 +26,9 @@ export function readTools(
   const written = listIn(tools);
   const values = written.map((json) => Object(JSON.parse(json)));
   const toolList = written.map((json, at): ClientTool => {
-    const { type = 'function', ...spec } = specSchema.parse(specOf(values[at]));
-    return { ...spec, json, isFunction: type === 'function' && spec.name !== '' };
+    const { type = 'function', tools, ...spec } = specSchema.parse(specOf(values[at]));
+    const members = type === 'namespace' ? tools.map(({ name }) => name) : [];
+    return { ...spec, json, members, isDeferrable: spec.name !== '' && (type === 'function' || members.length > 0) };
   });
   return {
     tools: values.length > 0 ? JSON.stringify(values) : '',

@@ -14,7 +14,7 @@ import { matchesPattern } from '../support/pattern.js';
 import { correctionOf } from '../tokens/correction.js';
 import { OVERHEAD } from '../tokens/counter.js';
 import { head } from '../tokens/cut.js';
-import { type Catalogue, listNames } from '../tools/catalogue.js';
+import { type Catalogue, listNames, namesOf } from '../tools/catalogue.js';
 import { answerLoad, fitsSchema, LOAD_TOOL, loadToolSchema } from '../tools/load.js';
 import { chooseOffer, costOf, filled, inOrderOf, isTight } from '../tools/offer.js';
 import type { Chat } from './chat.js';
@@ -58,16 +58,17 @@ function calledIn(catalogue: Catalogue, messages: readonly (Message | undefined)
 
 /** Those that no setting, choice or format lets Pleat hold back, and those that the model has just loaded. */
 function alwaysOffered({ request, profile, loadedTools }: Chat): number[] {
-  return request.toolList.flatMap(({ name, isFunction }, place) => {
-    const isKept = profile.tools.keep.some((pattern) => matchesPattern(pattern, name));
-    return !isFunction || isKept || request.namedTools.includes(name) || loadedTools.has(name) ? place : [];
-  });
+  const isWanted = (name: string): boolean =>
+    profile.tools.keep.some((pattern) => matchesPattern(pattern, name)) ||
+    request.namedTools.includes(name) ||
+    loadedTools.has(name);
+  return request.toolList.flatMap((tool, place) => (!tool.isDeferrable || namesOf(tool).some(isWanted) ? place : []));
 }
 
 function loaderFor(chat: Chat, catalogue: Catalogue, wording: Wording, room: number, namesTokens: number): OwnTool {
   const { request, counter, loadedTools } = chat;
   const schemaWith = (names: string): string => request.format.writeTool(loadToolSchema(wording, names));
-  const all = catalogue.tools.flatMap(({ name, isFunction }) => (isFunction ? name : []));
+  const all = catalogue.tools.flatMap(({ name, isDeferrable }) => (isDeferrable ? name : []));
   const names = listNames(all, namesTokens, counter);
   // No template adds spaces within a string, so the names cost only their own tokens.
   const tokens = counter.tools(schemaWith('')) + counter.recurring(JSON.stringify(names));
@@ -207,14 +208,17 @@ export async function planWithTools(
 
 /** Whether this is a call of a deferred tool with arguments that the client would refuse. */
 export function isBadGuess({ catalogue, offered }: Deferral, { name, arguments: json }: Call): boolean {
-  const place = catalogue.places.get(name) ?? -1;
-  const tool = catalogue.tools[place];
-  return tool !== undefined && !offered.includes(place) && !fitsSchema(tool, json);
+  const isOffered = catalogue.tools.some((tool, place) => offered.includes(place) && namesOf(tool).includes(name));
+  const tool = catalogue.tools[catalogue.places.get(name) ?? -1];
+  // A call into a namespace must also name that, which a model does only once it has seen it.
+  return tool !== undefined && !isOffered && (tool.members.length > 0 || !fitsSchema(tool, json));
 }
 
 /** The names of the calls that must be whole before it is known whether the client gets them. */
 export function heldNames(deferral: Deferral | undefined): string[] {
-  return deferral?.loader ? [deferral.loader.name, ...deferral.deferred] : [];
+  if (!deferral?.loader) return [];
+  const { catalogue, offered, loader } = deferral;
+  return [loader.name, ...catalogue.tools.flatMap((tool, place) => (offered.includes(place) ? [] : namesOf(tool)))];
 }
 
 /** The tools that are held back, and what they would cost. */

@@ -8,6 +8,7 @@ import { shorten } from '../tokens/cut.js';
 /** A client's tools, ready to be searched. They are known by their places in its list. */
 export interface Catalogue {
   readonly tools: readonly ClientTool[];
+  /** By name. A function in a namespace has the namespace's place. */
   readonly places: ReadonlyMap<string, number>;
   /** What each adds to a prompt. */
   readonly costs: readonly number[];
@@ -23,9 +24,12 @@ const NAME_WEIGHT = 3;
 const SERVER = /^.+__/;
 
 /** What a tool is for, in a few sentences. */
-export function purposeOf({ name, description = '' }: ClientTool): string {
-  return `${name.replace(/[_.-]+/g, ' ')}: ${description.slice(0, READ_CHARACTERS.description)}`;
+export function purposeOf({ name, members, description = '' }: ClientTool): string {
+  return `${[name, ...members].join(', ').replace(/[_.-]+/g, ' ')}: ${description.slice(0, READ_CHARACTERS.description)}`;
 }
+
+/** The names by which the model, the client or a setting may mean it. */
+export const namesOf = ({ name, members }: ClientTool): string[] => [name, ...members];
 
 function searchTextOf(tool: ClientTool): string {
   const properties = Object.entries(Object(Object(tool.parameters).properties));
@@ -42,7 +46,10 @@ export async function catalogueOf(tools: readonly ClientTool[], counter: Counter
   await eachPaced(tools, ({ json }) =>
     costs.push(counter.tools(JSON.stringify(JSON.parse(json))) - OVERHEAD.tools + 1),
   );
-  const places = new Map(tools.map(({ name }, place) => [name, place]));
+  const places = new Map([
+    ...tools.flatMap(({ members }, place) => members.map((name) => [name, place] as const)),
+    ...tools.map(({ name }, place) => [name, place] as const),
+  ]);
   const servers = tools.map(({ name }) => SERVER.exec(name)?.[0] ?? '');
   return { tools, places, costs, servers, words: await new WordIndex().with(termsOfEach(tools)) };
 }

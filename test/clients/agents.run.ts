@@ -37,7 +37,11 @@ for (const [name, { args, window: usual, read }] of Object.entries(AGENTS)) {
     const lacking = [];
     server.onChat = ({ body, text }) => {
       const offered = (body.tools ?? []).map((tool) => tool.function.name);
-      if (!offered.includes(read('')[0])) return { content: 'A title' };
+      const [reader] = read('');
+      if (!offered.includes(reader)) {
+        const loading = { tool_calls: [call('load', 'load_tools', { names: [reader] })] };
+        return offered.includes('load_tools') ? loading : { content: 'A title' };
+      }
       if (!text.includes(TASK) || (round > 0 && !text.includes(tag(round - 1)))) lacking.push(round);
       if (round === ROUNDS - 4 && !hasLookedUp && offered.includes('recall_history')) {
         hasLookedUp = true;

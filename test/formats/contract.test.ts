@@ -53,7 +53,7 @@ describe.each(DIALECTS)('$id', (dialect) => {
       model: 'tiny',
       outputLimit: 256,
       acceptsTools: true,
-      toolList: [{ name: 'read_file', isFunction: true }],
+      toolList: [{ name: 'read_file', isDeferrable: true }],
     });
     expect(request.messages.map(({ hash }) => hash)).toEqual(read(ROUND).map(({ hash }) => hash));
     const restored = request.messages.map((message) => readStored(storedForm(message)));
@@ -141,6 +141,19 @@ describe.each(DIALECTS)('$id', (dialect) => {
       ]);
       expect(reply.written).toBeGreaterThan(20);
       expect(server.faults).toEqual([]);
+    });
+
+    test('a wrong guess at a deferred tool stays hidden once that tool is loaded', async () => {
+      const { server, proxy } = await startPair({ tools: true });
+      const parameters = { type: 'object', properties: { amount: { type: 'integer' } }, required: ['amount'] };
+      const chores = Array.from({ length: 50 }, (_, n) => ({
+        type: 'function',
+        function: { name: `chore_${n}`, description: filler(90, n), parameters },
+      }));
+      const replies = [{ cups: 'two' }, { amount: 2 }].map((given, n) => calling(call(`c${n}`, 'chore_30', given)));
+      server.onChat = () => replies.shift();
+      const { calls } = await ask(proxy, { messages: [user('Go.')], tools: chores });
+      expect([calls, replies]).toEqual([[['chore_30', { amount: 2 }]], []]);
     });
 
     test("beside the client's call, Pleat's is left out and no round follows", async () => {

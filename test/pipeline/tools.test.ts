@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { assistant, call, calling, filler, result, system, textOf, user } from '../support/chats.js';
+import { responses } from '../support/dialects/responses.js';
 import { eventsOf, startPair } from '../support/proxy.js';
 
 const toolOf = (name, purpose, seed) => ({
@@ -104,6 +105,52 @@ describe.each([true, false])('with stream %s', (stream) => {
     const wrong = await scripted([calling(call('c1', 'brew_tea', { cups: 'two' })), calling(BREW)]);
     expect(callsIn(await ask(wrong.proxy), stream)).toEqual(['brew_tea {"amount":2}']);
     expect(namesIn(wrong.server.chats[1])).toContain('brew_tea');
+  });
+});
+
+describe('a namespace of Responses', () => {
+  const plain = ({ function: spec }) => ({ type: 'function', ...spec });
+  const kitchen = {
+    type: 'namespace',
+    name: 'kitchen',
+    description: 'Food and drink.',
+    tools: ['brew_tea', 'bake_bread', 'wash_up', 'lay_table'].map((name, n) => plain(toolOf(name, 'Cook', n))),
+  };
+  const search = { type: 'web_search' };
+
+  /** Gives the tools of each request that reached the model, and the calls that reached the client. */
+  async function asked(replies, messages = ASKING, stream = false) {
+    const { server, proxy } = await scripted(replies);
+    const body = {
+      ...responses.write({ messages }),
+      model: 'tiny',
+      tools: CHORES.map(plain).toSpliced(40, 0, kitchen, search),
+    };
+    const { calls } = await responses.ask(proxy.origin, { ...body, stream });
+    return { calls, offers: server.chats.map(({ raw }) => JSON.parse(raw).tools) };
+  }
+
+  test('is deferred as a whole, unlike a tool that the server runs', async () => {
+    const [offer] = (await asked([])).offers;
+    expect(offer[0].description).toContain('kitchen');
+    expect(offer).not.toContainEqual(kitchen);
+    expect(offer).toContainEqual(search);
+  });
+
+  test.each([
+    ['its name', loading({ names: ['kitchen'] }), false],
+    ['the name of one of its functions', loading({ names: ['brew_tea'] }), false],
+    ['a call of one', BREW, false],
+    ['a streamed call of one', BREW, true],
+  ])('is loaded by %s', async (_, first, stream) => {
+    const { calls, offers } = await asked([calling(first), calling(BREW)], ASKING, stream);
+    expect(offers[1]).toContainEqual(kitchen);
+    expect(calls).toEqual([['brew_tea', { amount: 2 }]]);
+  });
+
+  test('is offered while the history calls one of its functions', async () => {
+    const { offers } = await asked([], [...ASKING, calling(BREW), result('c1', 'Brewed.')]);
+    expect(offers[0]).toContainEqual(kitchen);
   });
 });
 
