@@ -57,10 +57,11 @@ export function shrink(state: PlanState, layout: Layout, growth: Growth): Layout
   const oldTurns = outline.turns.filter((turn) => turn <= limit);
   const gentle = down(start, oldTurns);
   if (layout.holds.length === 0) {
+    if (!isUnder(budget.upper - tolerance(state), gentle)) return down(start, foldEnds(outline));
+    if (start === layout || transcript.at(-1)?.role !== 'tool') return gentle;
     // An agent at work soon uses up what stubs alone have freed, and the server would then read its prompt once more.
-    const stubsMidTurn = start !== layout && transcript.at(-1)?.role === 'tool';
-    const enough = stubsMidTurn ? budget.lower + tolerance(state) : budget.upper - tolerance(state);
-    return isUnder(enough, gentle) ? gentle : down(start, foldEnds(outline));
+    const deep = down(start, foldEnds(outline));
+    return load(state, gentle) - load(state, deep) > tolerance(state) ? deep : gentle;
   }
   if (size(state, gentle, budget.softLimit) + growth.tokens <= budget.softLimit) return gentle;
   return shrink(state, foldTo(state, { ...layout, holds: layout.holds.slice(1) }, layout.frontier), growth);

@@ -73,6 +73,12 @@ test("an agent's prompt is rewritten once for stubs and fold together, and stubs
   }
 });
 
+test("an agent's recent rounds are not folded for next to nothing, where a stub has made the room", async () => {
+  const words = [2600, 50, 50, 50, 3500];
+  const { layout } = await planner(8192)(agentOf(words.length, (n) => filler(words[n], n)));
+  expect(layout).toMatchObject({ stubbedBefore: 3, folds: [] });
+});
+
 test('the ranges that need chapters are known one request before their fold', async () => {
   const plans = await played(planner(4096), chatOf(40));
   const first = plans.findIndex(({ checkpoint }) => checkpoint);
