@@ -100,7 +100,7 @@ export class LiveWording {
     this.#log = log;
   }
 
-  /** Never fails: the last good wording stays. It blocks, since every chat calls it and a thread would cost more. */
+  /** Never fails: the last good wording stays. Every chat calls it, and a blocking `stat` costs less than a thread's. */
   refresh(): void {
     const [file, { sources, profiles }] = [configFileOf(this.#config), this.#config];
     if (!file || !sources || !existsSync(file)) return;

@@ -99,7 +99,7 @@ export interface ClientTool extends Partial<ToolSpec> {
   /** Exactly as the client wrote it. */
   readonly json: string;
   /** Of a namespace, the functions that it holds. The model calls those, and they are sent or deferred together. */
-  readonly members: readonly string[];
+  readonly members: readonly Pick<ClientTool, 'name' | 'parameters'>[];
   /** False for all but functions and their namespaces, such as a tool that the server runs. Those are always sent. */
   readonly isDeferrable: boolean;
 }

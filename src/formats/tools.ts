@@ -2,12 +2,14 @@ import { z } from 'zod';
 import { listIn, parseJson } from '../support/json.js';
 import type { ChatRequest, ClientTool } from './format.js';
 
-const specSchema = z.object({
+const functionSchema = z.object({
   type: z.string().optional().catch(undefined),
   name: z.string().catch(''),
   description: z.string().optional().catch(undefined),
   parameters: z.looseObject({}).optional().catch(undefined),
-  tools: z.array(z.object({ type: z.literal('function'), name: z.string() })).catch([]),
+});
+const specSchema = functionSchema.extend({
+  tools: z.array(functionSchema.extend({ type: z.literal('function') })).catch([]),
 });
 
 /** Every `name` in a value, since the formats nest their choice of tools in different ways. */
@@ -27,7 +29,7 @@ export function readTools(
   const values = written.map((json) => Object(JSON.parse(json)));
   const toolList = written.map((json, at): ClientTool => {
     const { type = 'function', tools, ...spec } = specSchema.parse(specOf(values[at]));
-    const members = type === 'namespace' ? tools.map(({ name }) => name) : [];
+    const members = type === 'namespace' ? tools : [];
     return { ...spec, json, members, isDeferrable: spec.name !== '' && (type === 'function' || members.length > 0) };
   });
   return {

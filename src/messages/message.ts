@@ -9,6 +9,8 @@ export interface Call {
   /** Empty where the client gives none. */
   readonly id: string;
   readonly name: string;
+  /** Where the tool is one of a named group. */
+  readonly namespace?: string;
   readonly arguments: string;
 }
 

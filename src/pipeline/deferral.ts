@@ -51,18 +51,21 @@ const placesOf = ({ places }: Catalogue, names: Iterable<string>): number[] => [
   ...new Set([...names].flatMap((name) => places.get(name) ?? [])),
 ];
 
+/** The name that the tool of a call has in the client's list. */
+export const toolNameOf = ({ name, namespace = name }: Call): string => namespace;
+
 /** The tools that `messages` call, newest first. */
 function calledIn(catalogue: Catalogue, messages: readonly (Message | undefined)[]): number[] {
-  return placesOf(catalogue, messages.flatMap((message) => message?.calls.map(({ name }) => name) ?? []).reverse());
+  return placesOf(catalogue, messages.flatMap((message) => message?.calls.map(toolNameOf) ?? []).reverse());
 }
 
 /** Those that no setting, choice or format lets Pleat hold back, and those that the model has just loaded. */
 function alwaysOffered({ request, profile, loadedTools }: Chat): number[] {
-  const isWanted = (name: string): boolean =>
-    profile.tools.keep.some((pattern) => matchesPattern(pattern, name)) ||
-    request.namedTools.includes(name) ||
-    loadedTools.has(name);
-  return request.toolList.flatMap((tool, place) => (!tool.isDeferrable || namesOf(tool).some(isWanted) ? place : []));
+  const isNamed = (name: string): boolean =>
+    profile.tools.keep.some((pattern) => matchesPattern(pattern, name)) || request.namedTools.includes(name);
+  return request.toolList.flatMap((tool, place) =>
+    !tool.isDeferrable || loadedTools.has(tool.name) || namesOf(tool).some(isNamed) ? place : [],
+  );
 }
 
 function loaderFor(chat: Chat, catalogue: Catalogue, wording: Wording, room: number, namesTokens: number): OwnTool {
@@ -207,18 +210,20 @@ export async function planWithTools(
 }
 
 /** Whether this is a call of a deferred tool with arguments that the client would refuse. */
-export function isBadGuess({ catalogue, offered }: Deferral, { name, arguments: json }: Call): boolean {
-  const isOffered = catalogue.tools.some((tool, place) => offered.includes(place) && namesOf(tool).includes(name));
+export function isBadGuess({ catalogue, offered }: Deferral, call: Call): boolean {
+  const name = toolNameOf(call);
   const tool = catalogue.tools[catalogue.places.get(name) ?? -1];
-  // A call into a namespace must also name that, which a model does only once it has seen it.
-  return tool !== undefined && !isOffered && (tool.members.length > 0 || !fitsSchema(tool, json));
+  const isOffered = catalogue.tools.some((other, place) => offered.includes(place) && namesOf(other).includes(name));
+  if (!tool || isOffered) return false;
+  // A client refuses a call into a namespace that does not name it.
+  const called = (call.namespace ? tool.members : [tool]).find((spec) => spec.name === call.name);
+  return !called || !fitsSchema(called, call.arguments);
 }
 
-/** The names of the calls that must be whole before it is known whether the client gets them. */
+/** The names of the deferred tools. A call of one must be whole before it is known whether the client gets it. */
 export function heldNames(deferral: Deferral | undefined): string[] {
   if (!deferral?.loader) return [];
-  const { catalogue, offered, loader } = deferral;
-  return [loader.name, ...catalogue.tools.flatMap((tool, place) => (offered.includes(place) ? [] : namesOf(tool)))];
+  return deferral.catalogue.tools.flatMap((tool, place) => (deferral.offered.includes(place) ? [] : namesOf(tool)));
 }
 
 /** The tools that are held back, and what they would cost. */

@@ -10,12 +10,12 @@ import { OVERHEAD } from '../tokens/counter.js';
 import { errorTextIn, lacksRoute, readOverflow, refusesTools } from '../upstream/refusals.js';
 import { SERVERS } from '../upstream/servers.js';
 import type { Chat } from './chat.js';
-import { type Deferral, heldNames, isBadGuess } from './deferral.js';
+import { heldNames, isBadGuess, toolNameOf } from './deferral.js';
 import { afterOverflow, afterSuccess, learnCount, type ModelLimits } from './limits.js';
 import { keptLookups, lookupRoom } from './lookups.js';
 import { prepare } from './prepare.js';
 import type { PreparedPrompt } from './prompt.js';
-import { measure, type Round, repaired, roundOf } from './round.js';
+import { measure, ownToolsOf, type Round, repaired, roundOf } from './round.js';
 
 const MOST_OVERFLOWS = 2;
 /** A 413 seldom names its limit. Each retry sends this share of the refused bytes, so the last leaves little but text. */
@@ -57,6 +57,10 @@ export class Exchange {
   #overflows = 0;
   #isLast = false;
   #repairs: readonly Repair[];
+  /** Pleat's tools in any round so far. A new plan may add one or drop one, and the model may still call it. */
+  readonly #ownNames = new Set<string>();
+  /** The latest reply that called only Pleat's tools. `own` may no longer claim them, once one has been loaded. */
+  #answered: Reply | undefined;
   /** The one to send next, or the last that was sent. */
   round: Round;
   /** The model's replies, one for each round that was not refused. */
@@ -66,16 +70,15 @@ export class Exchange {
   hasFolded = false;
 
   constructor(chat: Chat, prepared: PreparedPrompt) {
-    const names = prepared.tools.map(({ name }) => name);
-    const deferral = (): Deferral | undefined => this.round.prepared.deferral;
+    const names = (): string[] => [...this.#ownNames, ...heldNames(this.round.prepared.deferral)];
     this.#chat = chat;
     this.#repairs = chat.services.cache.get(REPAIRS, chat.handle.owner, chat.request.format.id) ?? [];
     this.own = {
       // A refusal may be what makes Pleat defer tools, so these are asked for anew in each round.
       get names() {
-        return [...names, ...heldNames(deferral())];
+        return names();
       },
-      owns: (call) => names.includes(call.name) || this.#loads(call),
+      owns: (call) => this.#ownNames.has(call.name) || this.#isBadGuess(call),
     };
     this.round = this.#roundOf(prepared);
   }
@@ -119,6 +122,7 @@ export class Exchange {
       if (round.ownMessages.length === 0) return false;
       [this.#ownMessages, this.#isLast] = [[], true];
     }
+    this.#answered = reply;
     if (chat.loadedTools.size > loaded) await this.#replan(limits);
     else this.round = this.#roundOf(round.prepared);
     return true;
@@ -129,8 +133,9 @@ export class Exchange {
     const { replies, own } = this;
     const last = replies.at(-1);
     const earlier = replies.slice(0, -1).reduce((all, { text }) => all + text, '');
-    const saysNothing = !last || last.failed || (earlier + last.text === '' && last.calls.every(own.owns));
-    return saysNothing ? undefined : last.message((call) => !own.owns(call), earlier);
+    const isClients = (call: Call): boolean => last !== this.#answered && !own.owns(call);
+    const saysNothing = !last || last.failed || (earlier + last.text === '' && !last.calls.some(isClients));
+    return saysNothing ? undefined : last.message(isClients, earlier);
   }
 
   /** What is added to this turn, with what the model has looked up in this request. */
@@ -140,20 +145,19 @@ export class Exchange {
     return { ...prepared.additions, ...(lookups.length > 0 && { lookups }) };
   }
 
-  /** Whether a call asks for a deferred tool: by name, or by arguments that do not fit its schema. */
-  #loads(call: Call): boolean {
+  #isBadGuess(call: Call): boolean {
     const { prepared, tools } = this.round;
-    const { deferral } = prepared;
-    if (!deferral?.loader) return false;
-    return call.name === deferral.loader.name || (tools.length > 0 && isBadGuess(deferral, call));
+    return prepared.deferral?.loader !== undefined && tools.length > 0 && isBadGuess(prepared.deferral, call);
   }
 
-  async #answer({ name, arguments: json }: Call, tokens: number): Promise<string> {
+  async #answer(call: Call, tokens: number): Promise<string> {
     const { prepared, tools } = this.round;
-    const tool = tools.find((tool) => tool.name === name);
-    if (tool) return tool.answer(json, tokens);
-    const loading = await prepared.deferral?.loader?.answer(JSON.stringify({ names: [name] }), tokens);
-    return loading ? `Not run, since its arguments do not fit. ${loading}` : '';
+    const [tool, loader] = [tools.find(({ name }) => name === call.name), prepared.deferral?.loader];
+    if (tool) return tool.answer(call.arguments, tokens);
+    if (!loader || this.#ownNames.has(call.name))
+      return `${call.name} is no longer offered. Use the tools that you have.`;
+    const loading = await loader.answer(JSON.stringify({ names: [toolNameOf(call)] }), tokens);
+    return `Not run, since it does not fit the tool's schema. ${loading}`;
   }
 
   /** The reply with its calls of Pleat's tools, and their results. */
@@ -216,6 +220,7 @@ export class Exchange {
   }
 
   #roundOf(prepared: PreparedPrompt): Round {
+    for (const { name } of ownToolsOf(prepared)) this.#ownNames.add(name);
     this.hasFolded ||= isNewFold(this.#chat, prepared);
     const isLast = this.#isLast || this.replies.length >= this.#chat.profile.recall.maxRounds;
     const round = roundOf(this.#chat, prepared, this.#ownMessages, isLast);

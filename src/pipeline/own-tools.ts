@@ -4,6 +4,7 @@ import { memoryToolSchema } from '../memory/tool.js';
 import type { Message } from '../messages/message.js';
 import { answerRecall, queryOf, recallToolSchema } from '../recall/tool.js';
 import { head } from '../tokens/cut.js';
+import { namesOf } from '../tools/catalogue.js';
 import { type Chat, memoryOwner } from './chat.js';
 import type { ModelLimits } from './limits.js';
 import type { HistorySearch } from './search.js';
@@ -21,7 +22,7 @@ export interface OwnTool {
 /** False where the server has refused Pleat's tools, the client has one of that name, or the reply has begun. */
 export function takesOwnTool({ request, sent }: Chat, limits: ModelLimits, name: string): boolean {
   const hasBegunReply = sent.transcript.at(-1)?.role === 'assistant';
-  return limits.takesTools && !hasBegunReply && !request.toolList.some((tool) => tool.name === name);
+  return limits.takesTools && !hasBegunReply && !request.toolList.some((tool) => namesOf(tool).includes(name));
 }
 
 /** Undefined where one more tool would change the kind of answer that the client asked for. */

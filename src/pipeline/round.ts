@@ -27,6 +27,10 @@ export interface Round extends Contents, WrittenFields {
   readonly headers?: ClientHeaders;
 }
 
+export function ownToolsOf({ deferral, tools }: PreparedPrompt): OwnTool[] {
+  return [...(deferral?.loader ? [deferral.loader] : []), ...tools];
+}
+
 /** If not all fits, Pleat's tools are left out first, and then their calls and results. */
 function contentsOf(
   { counter }: Chat,
@@ -36,9 +40,8 @@ function contentsOf(
 ): Contents {
   const { budget, credit } = prepared.plan;
   const spent = sum(ownMessages, (message) => counter.message(message));
-  const { loader } = prepared.deferral ?? {};
   const fits = (tokens: number): boolean => ownMessages.length === 0 || tokens + spent - credit <= budget.hardLimit;
-  const offered = [...(loader ? [loader] : []), ...prepared.tools];
+  const offered = ownToolsOf(prepared);
   const withoutTools = prepared.tokens - sum(offered, ({ tokens }) => tokens);
   if (!isLast && fits(prepared.tokens))
     return { prepared, ownMessages, tools: offered, tokens: prepared.tokens + spent };

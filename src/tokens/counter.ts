@@ -49,16 +49,14 @@ export class Counter {
     return sum(this.#chunkCounts(text), Number);
   }
 
-  /**
-   * For a text that is counted again and again, such as tool schemas, or is made of lines that were. A slice would keep
-   * its whole source alive.
-   */
+  /** For a text that is counted again and again, such as tool schemas, or that is made of lines that were. */
   recurring(text: string): number {
     const known = this.#recurring.get(text);
     if (known !== undefined) return known;
     const lines = text.split(BETWEEN_LINES);
     const tokens = lines.length > 1 ? sum(lines, (line) => this.recurring(line)) : this.text(text);
-    this.#recurring.set(text, tokens);
+    // A copy, because a slice would keep its whole source alive.
+    this.#recurring.set(Buffer.from(text).toString(), tokens);
     return tokens;
   }
 

@@ -23,13 +23,16 @@ const READ_CHARACTERS = { description: 600, parameters: 400 } as const;
 const NAME_WEIGHT = 3;
 const SERVER = /^.+__/;
 
-/** What a tool is for, in a few sentences. */
-export function purposeOf({ name, members, description = '' }: ClientTool): string {
-  return `${[name, ...members].join(', ').replace(/[_.-]+/g, ' ')}: ${description.slice(0, READ_CHARACTERS.description)}`;
-}
+/** The names by which the model, the client or a setting may mean a tool. */
+export const namesOf = ({ name, members }: ClientTool): string[] => [name, ...members.map((member) => member.name)];
 
-/** The names by which the model, the client or a setting may mean it. */
-export const namesOf = ({ name, members }: ClientTool): string[] => [name, ...members];
+/** What a tool is for, in a few sentences. */
+export function purposeOf(tool: ClientTool): string {
+  const { description = '' } = tool;
+  return `${namesOf(tool)
+    .join(', ')
+    .replace(/[_.-]+/g, ' ')}: ${description.slice(0, READ_CHARACTERS.description)}`;
+}
 
 function searchTextOf(tool: ClientTool): string {
   const properties = Object.entries(Object(Object(tool.parameters).properties));
@@ -47,7 +50,7 @@ export async function catalogueOf(tools: readonly ClientTool[], counter: Counter
     costs.push(counter.tools(JSON.stringify(JSON.parse(json))) - OVERHEAD.tools + 1),
   );
   const places = new Map([
-    ...tools.flatMap(({ members }, place) => members.map((name) => [name, place] as const)),
+    ...tools.flatMap(({ members }, place) => members.map(({ name }) => [name, place] as const)),
     ...tools.map(({ name }, place) => [name, place] as const),
   ]);
   const servers = tools.map(({ name }) => SERVER.exec(name)?.[0] ?? '');

@@ -3,7 +3,7 @@ import { fill, type Wording } from '../config/wording.js';
 import type { ClientTool, ToolSpec } from '../formats/format.js';
 import { parseJson } from '../support/json.js';
 import { matchesPattern } from '../support/pattern.js';
-import type { Catalogue } from './catalogue.js';
+import { type Catalogue, namesOf } from './catalogue.js';
 import { filled } from './offer.js';
 import { matches } from './rank.js';
 
@@ -48,9 +48,14 @@ function placesNamed({ tools, places }: Catalogue, name: string): number[] {
   const exact = places.get(name);
   if (exact !== undefined) return [exact];
   const found = [name, `*__${name}`].map((pattern) =>
-    tools.flatMap((tool, place) => (matchesPattern(pattern, tool.name) ? place : [])),
+    tools.flatMap((tool, place) => (namesOf(tool).some((known) => matchesPattern(pattern, known)) ? place : [])),
   );
   return found.find(({ length }) => length > 0) ?? [];
+}
+
+/** A namespace cannot be called, so its functions are named too. */
+function labelOf({ name, members }: ClientTool): string {
+  return members.length > 0 ? `${name} (${members.map((member) => member.name).join(' ')})` : name;
 }
 
 /** Answers a call of `load_tools`. What it loads costs at most `tokens` together with `loaded`. */
@@ -69,7 +74,7 @@ export function answerLoad(catalogue: Catalogue, json: string, loaded: readonly 
   const places = wanted.filter((place) => fitting.includes(place));
   const said = (words: string, items: readonly (number | string)[]): string[] => {
     const listed = items.map((item) =>
-      typeof item === 'string' ? item.slice(0, NAME_CHARACTERS) : catalogue.tools[item]?.name,
+      typeof item === 'string' ? item.slice(0, NAME_CHARACTERS) : labelOf(catalogue.tools[item] as ClientTool),
     );
     return listed.length > 0 ? [`${words} ${listed.join(', ')}.`] : [];
   };
@@ -90,7 +95,7 @@ export function answerLoad(catalogue: Catalogue, json: string, loaded: readonly 
 }
 
 /** Whether a model that has not seen a tool's schema has guessed it right. False if that cannot be told. */
-export function fitsSchema({ parameters = {} }: ClientTool, json: string): boolean {
+export function fitsSchema({ parameters = {} }: Pick<ClientTool, 'parameters'>, json: string): boolean {
   // A pattern is the client's own program, which could take this process any time to run.
   const safe = JSON.stringify(parameters, (key, value: unknown) =>
     (key === 'pattern' && typeof value === 'string') || key === 'patternProperties' ? undefined : value,

@@ -40,7 +40,6 @@ async function press(page, role, name) {
   return target;
 }
 
-/** Each screen by the link that leads on to it, with the buttons that open its dialogs. */
 /** Gives a wait for the page to have all that it asks for. A screen may ask again after a pause, so it takes a longer one. */
 function restOf(page) {
   const open = new Set();
@@ -57,6 +56,7 @@ function restOf(page) {
   };
 }
 
+/** Each screen by the link that leads on to it, with the buttons that open its dialogs. */
 const SCREENS = [
   ['Sessions', []],
   [/tag0x/, ['Compact now', /^File/, 'Export', /^Delete/]],

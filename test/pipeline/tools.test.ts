@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { assistant, call, calling, filler, result, system, textOf, user } from '../support/chats.js';
+import { listSessions } from '../../src/admin/catalogue.js';
+import { assistant, call, calling, chatOf, filler, result, system, tag, textOf, user } from '../support/chats.js';
 import { responses } from '../support/dialects/responses.js';
+import { sendJson } from '../support/model-server.js';
 import { eventsOf, startPair } from '../support/proxy.js';
 
 const toolOf = (name, purpose, seed) => ({
@@ -116,6 +118,7 @@ describe('a namespace of Responses', () => {
     description: 'Food and drink.',
     tools: ['brew_tea', 'bake_bread', 'wash_up', 'lay_table'].map((name, n) => plain(toolOf(name, 'Cook', n))),
   };
+  const galley = { ...kitchen, name: 'galley' };
   const search = { type: 'web_search' };
 
   /** Gives the tools of each request that reached the model, and the calls that reached the client. */
@@ -124,7 +127,7 @@ describe('a namespace of Responses', () => {
     const body = {
       ...responses.write({ messages }),
       model: 'tiny',
-      tools: CHORES.map(plain).toSpliced(40, 0, kitchen, search),
+      tools: CHORES.map(plain).toSpliced(40, 0, kitchen, galley, search),
     };
     const { calls } = await responses.ask(proxy.origin, { ...body, stream });
     return { calls, offers: server.chats.map(({ raw }) => JSON.parse(raw).tools) };
@@ -138,20 +141,53 @@ describe('a namespace of Responses', () => {
   });
 
   test.each([
-    ['its name', loading({ names: ['kitchen'] }), false],
+    ['its name', loading({ names: ['galley'] }), false],
     ['the name of one of its functions', loading({ names: ['brew_tea'] }), false],
     ['a call of one', BREW, false],
     ['a streamed call of one', BREW, true],
   ])('is loaded by %s', async (_, first, stream) => {
     const { calls, offers } = await asked([calling(first), calling(BREW)], ASKING, stream);
-    expect(offers[1]).toContainEqual(kitchen);
+    expect(offers[1]).toContainEqual(galley);
     expect(calls).toEqual([['brew_tea', { amount: 2 }]]);
   });
 
-  test('is offered while the history calls one of its functions', async () => {
-    const { offers } = await asked([], [...ASKING, calling(BREW), result('c1', 'Brewed.')]);
+  const inKitchen = { ...BREW, function: { ...BREW.function, namespace: 'kitchen' } };
+
+  test('need not be loaded for a call that names it and fits', async () => {
+    const { calls, offers } = await asked([calling(inKitchen)]);
+    expect([calls, offers.length]).toEqual([[['brew_tea', { amount: 2 }]], 1]);
+  });
+
+  test('is offered while the history calls into it, though another has a function of that name', async () => {
+    const { offers } = await asked([], [...ASKING, calling(inKitchen), result('c1', 'Brewed.')]);
     expect(offers[0]).toContainEqual(kitchen);
   });
+});
+
+test("a tool of Pleat's that a later round first offers is hidden too", async () => {
+  const { server, proxy } = await startPair({ tools: true }, { contextWindow: 32_768 });
+  server.onChat = () =>
+    server.chats.length > 1 ? { content: 'Found.' } : calling(call('r', 'recall_history', { query: tag(1) }));
+  expect((await proxy.chat({ messages: chatOf(60) })).content).toBe('Found.');
+});
+
+test('load_tools is hidden even after it has loaded the last tool', async () => {
+  const large = { type: 'function', function: { name: 'survey', description: filler(1150), parameters: {} } };
+  const wish = calling(loading({ names: ['survey'] }));
+  const { server, proxy } = await scripted([wish, wish]);
+  const reply = await proxy.chat({ messages: chatOf(30), tools: [large] });
+  expect(server.chats.slice(0, 2).map((chat) => namesIn(chat).includes('load_tools'))).toEqual([true, false]);
+  expect([reply.content, callsIn(reply, false)]).toEqual(['Done.', []]);
+});
+
+test('a wrong guess is not stored as the reply when the next round fails', async () => {
+  const { server, proxy } = await startPair({ tools: true });
+  server.onChat = (_, res) =>
+    server.chats.length > 1 ? sendJson(res, 503, { error: { message: 'Busy.' } }) : calling(call('c1', 'brew_tea', {}));
+  expect((await proxy.post({ messages: ASKING, tools: TOOLS }, { 'x-session-id': 'tea' })).status).toBe(503);
+  await proxy.settle();
+  const [{ usage }] = await listSessions(proxy.services, 0, 1);
+  expect(usage.shelf).toMatchObject({ length: 1, reply: null });
 });
 
 test('the offered tools stay still through the rounds of a turn', async () => {

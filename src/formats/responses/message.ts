@@ -76,6 +76,7 @@ export function callOf(item: Item): Call | undefined {
   return {
     id: item.call_id,
     name: item.name ?? item.type ?? '',
+    ...(typeof item.namespace === 'string' && { namespace: item.namespace }),
     arguments: typeof given === 'string' ? given : JSON.stringify(given),
   };
 }
