@@ -46,9 +46,13 @@ export async function readPoints({ store }: Services, { key }: Opened): Promise<
   return texts.flatMap((text) => decode(pointSchema, text) ?? []).sort((a, b) => a.at - b.at);
 }
 
+async function promptIn({ store }: Services, key: string): Promise<StoredPrompt | undefined> {
+  const [text] = await store.read(folderOf(key), ['prompt']);
+  return decode(promptSchema, text);
+}
+
 async function storedPrompt(services: Services, opened: Opened): Promise<StoredPrompt> {
-  const [text] = transcriptHeadOf(services, opened) ? await services.store.read(folderOf(opened.key), ['prompt']) : [];
-  const prompt = decode(promptSchema, text);
+  const prompt = transcriptHeadOf(services, opened) && (await promptIn(services, opened.key));
   if (prompt) return prompt;
   const cause = services.settings.store.transcripts ? 'none has been forwarded yet' : 'store.transcripts is off';
   throw new ApiError(404, 'no_prompt', `No prompt is stored for this session: ${cause}.`);
@@ -56,8 +60,7 @@ async function storedPrompt(services: Services, opened: Opened): Promise<StoredP
 
 /** The last forwarded request without its messages, which tells how the chat's model is to be asked. */
 export async function lastRequest(services: Services, key: string): Promise<ChatRequest | undefined> {
-  const [text] = await services.store.read(folderOf(key), ['prompt']);
-  const prompt = decode(promptSchema, text);
+  const prompt = await promptIn(services, key);
   if (!prompt) return undefined;
   const format = formatNamed(prompt.format);
   const body = format.writeBody(splitObject(prompt.fields), [textMessage('user', '.', format).json]);

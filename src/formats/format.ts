@@ -20,6 +20,8 @@ export interface WireFormat {
   readonly keyHeader?: string;
   /** Pleat's own requests must use it too, since another format could not carry the standing fields. */
   readonly isUsedForQuestions?: boolean;
+  /** The fields by which a client ends its own replies, where `writeQuestion` does not replace them. */
+  readonly endingFields?: readonly string[];
   /** Tried in this order. */
   readonly repairs?: readonly Repair[];
   /** Whether a body that came without a route has something that only this format has. */

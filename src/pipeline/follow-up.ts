@@ -12,9 +12,6 @@ import { SERVERS } from '../upstream/servers.js';
 import type { Chat } from './chat.js';
 import { messagesOf, type Round, roomForReply, schemasOf } from './round.js';
 
-/** The fields by which a client ends its own replies. They have no part in the prompt. */
-const ENDINGS = new Set(['stop', 'stop_sequences', 'max_tokens', 'max_completion_tokens', 'n_predict']);
-
 /** The round's messages and then `more`, with its tools and settings. Undefined if no whole reply comes. */
 export async function sendAfter(
   chat: Chat,
@@ -27,7 +24,9 @@ export async function sendAfter(
   const { upstream, request, caller, info } = chat;
   const [{ format }, server] = [request, SERVERS[info.kind]];
   const changes = { tools: schemasOf(chat, round), outputLimit: question.outputLimit, server };
-  const ofChat = Object.entries(format.writeFields(request, changes).fields).filter(([name]) => !ENDINGS.has(name));
+  const ofChat = Object.entries(format.writeFields(request, changes).fields).filter(
+    ([name]) => !format.endingFields?.includes(name),
+  );
   const shared = { ...Object.fromEntries(ofChat), ...request.standingFields };
   const fields = mergeFields(shared, format.writeQuestion(question, server, []));
   const body = format.writeBody(fields, [...messagesOf(chat, round), ...more]);

@@ -32,6 +32,7 @@ export const chatCompletions: WireFormat = {
   framing: SERVER_EVENTS,
   label: "OpenAI's Chat Completions",
   servedBy: 'nearly every model server',
+  endingFields: ['stop', 'max_tokens', 'max_completion_tokens', 'n_predict'],
   isMarkedIn: () => false,
   readRequest: async (...given) => ({ ...(await readRequest(...given)), format: chatCompletions }),
   readMessage,

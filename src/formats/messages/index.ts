@@ -127,6 +127,7 @@ export const messages: WireFormat = {
     "Ollama from 0.14, llama.cpp from December 2025, LM Studio from 0.4.1, vLLM from 0.11.1 and Anthropic's API",
   keyHeader: 'x-api-key',
   repairs: REPAIRS,
+  endingFields: ['stop_sequences'],
   isMarkedIn: ({ system, tools = '', messages = '' }) =>
     Boolean(system) || /"input_schema"\s*:|"type"\s*:\s*"(tool_use|image)"/.test(tools + messages),
   readRequest,
