@@ -88,9 +88,9 @@ export function withNoteAside(message: Message, text: string, note: string): Mes
   };
 }
 
-/** About the memory that these messages take. */
+/** About the memory that these messages take, with what is derived from each. */
 export function bytesOf(messages: readonly Message[]): number {
-  return sum(messages, ({ json }) => 2 * json.length + 500);
+  return sum(messages, ({ json }) => 2 * json.length + 900);
 }
 
 const textCopies = new WeakMap<Message, Message>();
