@@ -1,7 +1,8 @@
 import { fence, type Wording } from '../config/wording.js';
+import type { Scores } from '../search/bm25.js';
 import type { Similarity } from '../search/fusion.js';
 import type { Counter } from '../tokens/counter.js';
-import { inOrder, quote } from './excerpts.js';
+import { type Excerpt, inOrder, quote } from './excerpts.js';
 import { isUnanswered, signalsOf, tokensFor } from './gate.js';
 import { searchFor } from './hits.js';
 import { before, type ConversationIndex } from './indexes.js';
@@ -26,6 +27,20 @@ export interface PushInput {
 /** The last two answers tell how long answers are here, since one of them may be a mere "OK". */
 const LAST_MESSAGES = 3;
 
+/** So many of the best messages stand last. A small model heeds most what is nearest to the question. */
+const NEAREST = 4;
+
+/** The lesser excerpts and then the best, each in the order in which they were said. */
+function arranged(chosen: readonly Excerpt[], { passages }: ConversationIndex, worth: Scores): Excerpt[] {
+  const ofMessages = new Map(chosen.map(({ message }) => [message, 0]));
+  passages.forEach(({ message }, at) => {
+    const known = ofMessages.get(message);
+    if (known !== undefined) ofMessages.set(message, Math.max(known, worth[at] ?? 0));
+  });
+  const nearest = new Map([...ofMessages].sort(([, a], [, b]) => b - a).slice(0, NEAREST));
+  return inOrder(chosen).sort((a, b) => Number(nearest.has(a.message)) - Number(nearest.has(b.message)));
+}
+
 /** The hidden passages that bear on the latest user message, fenced; '' if none is likely to help. */
 export function pushRecall(input: PushInput): string {
   const { index, query, isHidden, tokens, counter, wording, similarity } = input;
@@ -46,9 +61,10 @@ export function pushRecall(input: PushInput): string {
 
   const sizes = { wanted, most: room, least: isUnanswered(query, signals) ? Math.min(wanted, allowance) : 0 };
 
+  const worth = search.worth();
   // Texts can cost more together than apart, so the whole is counted again.
-  for (const chosen = select(search, sizes, counter); chosen.length > 0; chosen.pop()) {
-    const quotes = inOrder(chosen).map((excerpt) => quote(transcript, excerpt));
+  for (const chosen = select(search, worth, sizes, counter); chosen.length > 0; chosen.pop()) {
+    const quotes = arranged(chosen, search.index, worth).map((excerpt) => quote(transcript, excerpt));
     const text = fenced(quotes.join('\n'));
     if (counter.recurring(text) <= tokens) return text;
   }

@@ -1,4 +1,4 @@
-import { best } from '../search/bm25.js';
+import { best, type Scores } from '../search/bm25.js';
 import { sum } from '../support/numbers.js';
 import type { Counter } from '../tokens/counter.js';
 import { type Excerpt, quote, textOf, wholeText } from './excerpts.js';
@@ -75,7 +75,7 @@ export interface Sizes {
 }
 
 /** The excerpts to push, the most important first. */
-export function select(search: Search, { wanted, most, least }: Sizes, counter: Counter): Excerpt[] {
+export function select(search: Search, worth: Scores, { wanted, most, least }: Sizes, counter: Counter): Excerpt[] {
   const { index, own, isHidden } = search;
   const { passages, transcript } = index;
   const selection = new Selection(search, counter);
@@ -119,7 +119,6 @@ export function select(search: Search, { wanted, most, least }: Sizes, counter: 
     }
   }
 
-  const worth = search.worth();
   const hitsIn = (accept: (message: number) => boolean): number[] =>
     best(worth, Math.ceil(wanted / QUOTE_TOKENS), (at) => isHidden(at) && accept(messageAt(at)));
   const long = hitsIn((message) => !isShort(message));

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { WORDINGS } from '../../src/config/wording.js';
-import { assistant, call, calling, filler, result, user } from '../support/chats.js';
+import { assistant, call, calling, filler, result, tag, user } from '../support/chats.js';
 import { buried, counter, idle, pushed } from './helpers.js';
 
 const LOCKER = 'The combination of my locker at the gym is 7731.';
@@ -14,12 +14,23 @@ test('a passage comes word for word, numbered and fenced', async () => {
   expect(text).toMatch(/^<recalled>.*\n<\/recalled>$/s);
 });
 
-test('passages come in the order in which they were said', async () => {
+test('the best passages come in the order in which they were said', async () => {
   const history = [...buried(...noted('I own a kayak.')), ...buried(...noted('I painted the kayak orange.'))];
   const text = await pushed(history, 'What colour did I paint the kayak?');
   const numbers = [...text.matchAll(/^#(\d+)/gm)].map(([, number]) => Number(number));
-  expect(numbers).toEqual(expect.arrayContaining([21, 103]));
-  expect(numbers).toEqual(numbers.toSorted((a, b) => a - b));
+  expect(numbers.filter((number) => number === 21 || number === 103)).toEqual([21, 103]);
+});
+
+test('of many passages, the best stand last, next to the question', async () => {
+  const trips = Array.from({ length: 8 }, (_, n) => buried(...noted(`I took the kayak to lake ${tag(n)}.`))).flat();
+  const text = await pushed(
+    [...buried(...noted('I painted the kayak orange.')), ...trips],
+    'What colour did I paint the kayak?',
+  );
+  const numbers = [...text.matchAll(/^#(\d+)/gm)].map(([, number]) => Number(number));
+  const [lesser, best] = [numbers.slice(0, -4), numbers.slice(-4)];
+  expect([lesser.length > 4, best.includes(21)]).toEqual([true, true]);
+  for (const group of [lesser, best]) expect(group).toEqual(group.toSorted((a, b) => a - b));
 });
 
 describe('a detail is found', () => {
