@@ -240,10 +240,10 @@ describe('ollama', () => {
     const { server, post } = await pairFor(ollama, { kind: 'ollama' });
     const round = [
       calling(call('', 'first', {}), call('', 'second', {})),
-      result('', filler(2500)),
+      result('', filler(3200)),
       result('', 'Short.'),
     ];
-    const body = ollama.write({ messages: [user('Go.'), ...round, ...agentOf(6).slice(2)], tools });
+    const body = ollama.write({ messages: [user('Go.'), ...round, ...agentOf(6, () => 'Short.').slice(2)], tools });
     body.messages[2].tool_name = 'second';
     await post(body);
     expect(server.chats[0].body.messages[2].content).toMatch(/#3.*second/);
