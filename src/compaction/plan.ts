@@ -120,11 +120,13 @@ function layoutFor(state: PlanState, last: Checkpoint | undefined, credit: numbe
   return policy === 'truncate' ? truncated(state, credit) : stepwise(state, last, credit, growth);
 }
 
-/** What the next request is likely to add: half again as much as the last few did. */
-function growthOf({ transcript, outline, counter }: PlanState): Growth {
+/** What the next request may add: half again as much as the last few did. Short turns are often followed by a long one. */
+function growthOf(state: PlanState): Growth {
+  const { transcript, outline, counter } = state;
   const rounds = outline.rounds.slice(-4);
   const recent = sum(transcript.slice(rounds[0] ?? transcript.length), (message) => counter.message(message));
-  return { tokens: (1.5 * recent) / Math.max(1, rounds.length), turns: Number(transcript.at(-1)?.role === 'user') };
+  const tokens = Math.max((1.5 * recent) / Math.max(1, rounds.length), tolerance(state) / 2);
+  return { tokens, turns: Number(transcript.at(-1)?.role === 'user') };
 }
 
 function foreseen(state: PlanState, layout: Layout, credit: number): Pick<Plan, 'wanted' | 'headroom'> {

@@ -23,7 +23,7 @@ const WORTH_KEEPING = 16;
 const MEMORY_SHARE = 1 / 64;
 
 /** The next request, with a stand-in for what the person will say. */
-function nextChat(chat: Chat, reply: Message): Chat {
+function nextChat(chat: Chat, reply: Message, isFoldDue: boolean): Chat {
   const coming = [reply, textMessage('user', '.', chat.request.format)];
   const grown = (past: Conversation): Conversation => ({ ...past, transcript: [...past.transcript, ...coming] });
   const sent = grown(chat.sent);
@@ -33,7 +33,8 @@ function nextChat(chat: Chat, reply: Message): Chat {
     request: { ...chat.request, messages: [] },
     sent,
     whole: chat.whole === chat.sent ? sent : grown(chat.whole),
-    isAhead: true,
+    // Else the room for the person's message could bring on a fold whose chapter has not been asked for.
+    isAhead: isFoldDue,
   };
 }
 
@@ -91,8 +92,9 @@ export function workAhead(chat: Chat, exchange: Exchange): void {
 
   const work = services.queue.afterSummaries(upstream, handle.key, profile.summary.idleMs, async (signal) => {
     const isCold = isOutdated || traffic.cached !== cached;
-    if (!mayFold || !(isCold || replyTokens > plan.headroom)) return;
-    await rehearse(nextChat(chat, reply), plan, isCold, signal).catch((error: unknown) =>
+    const isFoldDue = replyTokens > plan.headroom;
+    if (!mayFold || !(isCold || isFoldDue)) return;
+    await rehearse(nextChat(chat, reply, isFoldDue), plan, isCold, signal).catch((error: unknown) =>
       // The next request meets the same, and its client is told.
       error instanceof WindowTooSmall || error instanceof ApiError ? undefined : Promise.reject(error),
     );

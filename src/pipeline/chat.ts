@@ -54,7 +54,7 @@ export interface Chat {
   readonly warnings: Set<Warning>;
   /** The names of the deferred tools that the model has asked for during this request. */
   readonly loadedTools: Set<string>;
-  /** It is Pleat's rehearsal of the chat's next request. */
+  /** It rehearses the chat's next request, whose latest message is yet to come and needs room. */
   readonly isAhead?: boolean;
 }
 

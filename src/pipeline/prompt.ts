@@ -74,7 +74,9 @@ async function fitConversation(chat: Chat, limits: ModelLimits, conversation: Co
   const { transcript } = conversation;
   const wording = wordingFor(profile.prompts, limits.window);
   const rules = await services.rules.textFor(profile, wording);
-  if (profile.policy === 'compact' && tokensIn > (limits.window ?? UNKNOWN_WINDOW)) await prepareDigest(transcript);
+  // Begun before the first fold, which would else read every message at once and hold up the other chats.
+  const mayFoldSoon = tokensIn > profile.fold.target * (limits.window ?? UNKNOWN_WINDOW);
+  if (profile.policy === 'compact' && mayFoldSoon) await prepareDigest(transcript);
 
   const search = new HistorySearch(chat, transcript);
   const turn = turnOf(chat, transcript, outlineOf(transcript).turns.at(-1) ?? -1, wording);

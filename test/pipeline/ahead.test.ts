@@ -54,6 +54,16 @@ test.each([{}, { 'x-session-id': 'boat' }])(
   },
 );
 
+test('in quick talk, a fold is ready with its chapter though a longer message brings it on', async () => {
+  const said = (at) => (at % 14 === 12 ? `${GIST} ${filler(70, at)}` : filler(6, at));
+  const messages = Array.from({ length: 400 }, (_, at) => (at % 2 === 0 ? user : assistant)(said(at)));
+  const { server, play } = await startCaching(messages, { window: 4096 });
+  await play();
+  expect(folds(server)).toBeGreaterThan(2);
+  expect(mostUnread(server.chats)).toBeLessThan(2 * MESSAGE);
+  expect(server.chats.filter(pastIn).filter(({ text }) => !text.includes('STORY'))).toEqual([]);
+});
+
 test('a chapter is asked for after the cached prompt, so only its task is read', async () => {
   const { server, play } = await startCaching(chatOf(60));
   await play();
