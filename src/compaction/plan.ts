@@ -38,7 +38,7 @@ export interface PlanInput {
   readonly marks?: Marks;
   readonly rules?: string;
   readonly reserve?: Reserve;
-  /** The latest user message stands in for one that is yet to come, and needs room. */
+  /** Folds now if the messages that are likely to come next would call for it. */
   readonly isAhead?: boolean;
 }
 

@@ -62,7 +62,18 @@ async function rehearse(next: Chat, sent: Plan, isCold: boolean, signal: AbortSi
   signal.throwIfAborted();
   const { checkpoint, layoutId } = prepared.plan;
   const needsReading = checkpoint ? await storeFold(next, prepared) : isCold || layoutId !== sent.layoutId;
-  if (needsReading) await sendAfter(next, roundOf(next, prepared, [], false), [], 'warm', ONE_TOKEN, signal);
+  if (!needsReading) return;
+  await sendAfter(next, roundOf(next, prepared, [], false), [], 'warm', ONE_TOKEN, signal);
+  next.services.queue.trafficOf(next.upstream).isDisplaced = false;
+}
+
+const isLocal = ({ info }: Chat): boolean => SERVERS[info.kind].oneSlot && !info.isCloud;
+
+/** A chat that interrupts a summary must be read anew. A fold that is nearly due makes that shorter, and saves a second time. */
+export function foldingIfDisplaced(chat: Chat): Chat {
+  const { services, upstream, profile } = chat;
+  const isAhead = profile.fold.ahead && isLocal(chat) && services.queue.trafficOf(upstream).isDisplaced;
+  return isAhead && !chat.command ? { ...chat, isAhead } : chat;
 }
 
 /** Deferred tools and dropped messages change the next prompt's start in ways that cannot be known yet. */
@@ -74,10 +85,10 @@ function isForeseeable({ handle, whole, sent }: Chat, { deferral, plan, transcri
 /** For a chat that has just ended well. Only a server that costs nothing, and would else be idle, is given this work. */
 export function workAhead(chat: Chat, exchange: Exchange): void {
   const { round } = exchange;
-  const { services, upstream, info, profile, request, handle, counter, reservation } = chat;
+  const { services, upstream, profile, request, handle, counter, reservation } = chat;
   const { plan, breakdown, limits } = round.prepared;
   const traffic = services.queue.trafficOf(upstream);
-  const isFree = SERVERS[info.kind].oneSlot && !info.isCloud && !request.unloadsModel && !traffic.isBusy;
+  const isFree = isLocal(chat) && !request.unloadsModel && !traffic.isBusy;
   if (!isFree || profile.policy !== 'compact' || request.untouchable || !limits.window) return;
   const { reply } = exchange;
   if (!reply || request.bytes.length > MEMORY_SHARE * services.heldBytes.limit) return;

@@ -54,7 +54,7 @@ export interface Chat {
   readonly warnings: Set<Warning>;
   /** The names of the deferred tools that the model has asked for during this request. */
   readonly loadedTools: Set<string>;
-  /** It rehearses the chat's next request, whose latest message is yet to come and needs room. */
+  /** It makes a fold that is nearly due, as the rehearsal of a chat's next request does. */
   readonly isAhead?: boolean;
 }
 

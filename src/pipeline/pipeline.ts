@@ -6,7 +6,7 @@ import type { ChatRequest, WireFormat } from '../formats/format.js';
 import { ApiError } from '../support/api-error.js';
 import { broke } from '../upstream/connection.js';
 import { relayedHeaders } from '../upstream/headers.js';
-import { workAhead } from './ahead.js';
+import { foldingIfDisplaced, workAhead } from './ahead.js';
 import { type Arrival, type Caller, type Chat, openChat } from './chat.js';
 import { answerCommand } from './command-answers.js';
 import type { Command } from './commands.js';
@@ -44,7 +44,7 @@ async function answerChat(
   responder: Responder,
   began: number,
 ): Promise<[Chat, Exchange] | undefined> {
-  const chat = await openChat(arrival);
+  const chat = foldingIfDisplaced(await openChat(arrival));
   const prepared = await withinLimits(chat, chat.command ? fit : prepare);
   const addedMs = performance.now() - began;
   if (chat.command) {

@@ -127,7 +127,7 @@ export class SummaryWorker {
     const { progress } = retry;
     retry.trying = task.kind === 'chapter' ? task.range : undefined;
     const summaryModel = await summaryModelOf(job, upstreams);
-    if (!continuation) queue.trafficOf(summaryModel.upstream).cached = undefined;
+    if (!continuation) queue.trafficOf(summaryModel.upstream).displace();
     const hooks = { signal, progress, onSpent, continuation };
     const chapter = await counted(summaryModel, continuation, writeSummary(job, task, summaryModel, hooks));
     await sessions.updateUsage(job.key, (usage) => ({
