@@ -91,11 +91,12 @@ function revised(state: PlanState, layout: Layout): Layout {
 }
 
 /** `compact` and `slide`: the last checkpoint stands until a trigger moves it, in one large step. */
-function stepwise(state: PlanState, last: Checkpoint | undefined, credit: number, growth: Growth): Layout {
+function stepwise(state: PlanState, last: Checkpoint | undefined, credit: number, likely: Growth): Layout {
   const { budget, marks, transcript } = state;
   const current = last?.edition === marks.edition ? last : revised(state, last ?? UNTOUCHED);
   // The same request again, as when a reply is regenerated, must not fold twice.
-  const due = last?.length === transcript.length ? current : foldEarly(state, current, growth);
+  const due = last?.length === transcript.length ? current : foldEarly(state, current, likely);
+  const growth = withMargin(state, likely);
   const early = withOversizeCut(state, due);
   const known = early === current ? credit : 0;
   if (load(state, early, budget.upper + known) - known + growth.tokens <= budget.upper) return composed(state, early);
@@ -120,19 +121,23 @@ function layoutFor(state: PlanState, last: Checkpoint | undefined, credit: numbe
   return policy === 'truncate' ? truncated(state, credit) : stepwise(state, last, credit, growth);
 }
 
-/** What the next request may add: half again as much as the last few did. Short turns are often followed by a long one. */
-function growthOf(state: PlanState): Growth {
-  const { transcript, outline, counter } = state;
+/** What the next request is likely to add: half again as much as the last few did. */
+function growthOf({ transcript, outline, counter }: PlanState): Growth {
   const rounds = outline.rounds.slice(-4);
   const recent = sum(transcript.slice(rounds[0] ?? transcript.length), (message) => counter.message(message));
-  const tokens = Math.max((1.5 * recent) / Math.max(1, rounds.length), tolerance(state) / 2);
-  return { tokens, turns: Number(transcript.at(-1)?.role === 'user') };
+  return { tokens: (1.5 * recent) / Math.max(1, rounds.length), turns: Number(transcript.at(-1)?.role === 'user') };
+}
+
+/** Short turns are often followed by a long one. This is for the upper mark alone: a mode's trigger may be far smaller. */
+function withMargin(state: PlanState, growth: Growth): Growth {
+  return growth === NO_GROWTH ? growth : { ...growth, tokens: Math.max(growth.tokens, tolerance(state) / 2) };
 }
 
 function foreseen(state: PlanState, layout: Layout, credit: number): Pick<Plan, 'wanted' | 'headroom'> {
   if (state.profile.policy !== 'compact') return { wanted: [], headroom: Number.POSITIVE_INFINITY };
-  const growth = growthOf(state);
-  const early = foldEarly(state, layout, growth);
+  const likely = growthOf(state);
+  const early = foldEarly(state, layout, likely);
+  const growth = withMargin(state, likely);
   // An early fold ends the credit, as it will in `stepwise`.
   const left = state.budget.upper - load(state, early) + (early === layout ? credit : 0);
   const next = growth.tokens > left ? shrink(state, early, growth) : early;
