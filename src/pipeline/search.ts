@@ -62,6 +62,7 @@ export class HistorySearch {
     const { services, handle } = this.#chat;
     const embedder = embedderFor(this.#chat);
     if (!embedder) return;
-    await services.embeddings.catchUp({ ...embedder, folder: folderOf(handle.key), index: await this.index() });
+    // Not awaited, which would keep the request in memory until its last vector is made.
+    return services.embeddings.catchUp({ ...embedder, folder: folderOf(handle.key), index: await this.index() });
   }
 }

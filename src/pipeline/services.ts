@@ -66,7 +66,7 @@ export function openServices(config: Config, log: Logger, options: ServiceOption
     heldBytes,
     summaryWorker: new SummaryWorker(shared),
     indexes: new RecallIndexes(cache),
-    embeddings: new Embeddings(store, cache, log),
+    embeddings: new Embeddings(store, cache, log, heldBytes.limit),
     toolVectors: new VectorSearch(store, cache, log),
     rules: new Rules(settings, log),
     wording: new LiveWording(config, log),

@@ -1,8 +1,10 @@
 import type { Logger } from 'pino';
+import { bytesOf, textOnly } from '../messages/message.js';
 import type { Similarity } from '../search/fusion.js';
 import { type Corpus, VectorSearch } from '../search/vector-search.js';
 import type { Embedder } from '../search/vectors.js';
 import type { Store } from '../store/store.js';
+import { ByteBudget } from '../support/byte-budget.js';
 import type { Cache } from '../support/cache.js';
 import { textOf } from './excerpts.js';
 import type { ConversationIndex, Passage } from './indexes.js';
@@ -10,6 +12,8 @@ import type { ConversationIndex, Passage } from './indexes.js';
 const SESSION_RECORD = 'session';
 /** Pleat's own model reads so many characters of a user's message, and the first passage of any other. */
 const OPENING_CHARACTERS = 2000;
+/** Conversations that wait for vectors may hold this share of the memory for requests, on top of it. */
+const MEMORY_SHARE = 1 / 8;
 
 export interface EmbeddingInput extends Embedder {
   /** The session's folder in the store. */
@@ -29,8 +33,10 @@ function corpusOf({ folder, index: { passages, transcript }, model, embed, local
 export class Embeddings {
   readonly #store: Store;
   readonly #search: VectorSearch;
+  readonly #waiting: ByteBudget;
 
-  constructor(store: Store, cache: Cache, log: Logger) {
+  constructor(store: Store, cache: Cache, log: Logger, heldBytes: number) {
+    this.#waiting = new ByteBudget(MEMORY_SHARE * heldBytes);
     this.#store = store;
     this.#search = new VectorSearch(store, cache, log);
   }
@@ -40,11 +46,16 @@ export class Embeddings {
     return this.#search.similarity(corpusOf(input), input.query);
   }
 
-  /** Makes and stores the vectors that are missing, unless the session is gone. */
-  catchUp(input: EmbeddingInput): Promise<void> {
-    return this.#search.catchUp(corpusOf(input), async () => {
+  /** Makes and stores the missing vectors, unless the session is gone. While too much waits, a later turn must do it. */
+  async catchUp({ index, ...input }: EmbeddingInput): Promise<void> {
+    const transcript = index.transcript.map(textOnly);
+    const reservation = this.#waiting.tryReserve(bytesOf(transcript));
+    if (!reservation) return;
+    const corpus = corpusOf({ ...input, index: { ...index, transcript } });
+    const exists = async (): Promise<boolean> => {
       const [session] = await this.#store.read(input.folder, [SESSION_RECORD]);
       return session !== undefined;
-    });
+    };
+    return this.#search.catchUp(corpus, exists).finally(reservation.release);
   }
 }

@@ -27,6 +27,42 @@ test('chats that wait for summaries do not keep their photos', async () => {
   }
 }, 120_000);
 
+test('chats that wait for vectors do not keep their photos', async () => {
+  const server = await startModel();
+  const unanswered = [];
+  server.onEmbed = (record) => void unanswered.push(record);
+  const env = { ...heapOf(192).env, PLEAT_EMBEDDING_MODEL: 'embedder' };
+  const node = await startNode(server, { env, settings: { recall: { mode: 'push' }, summary: { model: 'none' } } });
+  for (let chat = 0; chat < 40; chat++) await node.chat(withPhoto(4 * MB), { 'x-session-id': `chat ${chat}` });
+  await until(() => expect(unanswered.length).toBeGreaterThanOrEqual(40));
+}, 120_000);
+
+test('past their share of the memory, chats leave their vectors to a later turn', async () => {
+  const settings = { embeddingModel: 'embedder', summary: { model: 'none' }, limits: { heldBytes: 2 * MB } };
+  const { server, proxy } = await startPair({}, settings);
+  const { onEmbed } = server;
+  const asked = new Set();
+  let release: () => void;
+  const released = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  server.onEmbed = (record) => {
+    asked.add(/Chat \d+/.exec(record.body.input)?.[0]);
+    return released.then(() => onEmbed(record));
+  };
+  const send = (chat) =>
+    proxy.chat({ messages: chatOf(40).with(1, user(`Chat ${chat}`)) }, { 'x-session-id': `chat ${chat}` });
+  for (let chat = 0; chat < 12; chat++) await send(chat);
+  await until(() => expect(asked).toContain('Chat 0'));
+  expect(asked).not.toContain('Chat 10');
+
+  release();
+  await until(async () => {
+    await send(10);
+    expect(asked).toContain('Chat 10');
+  });
+});
+
 test('ten large requests at once each get an answer or a clear refusal', async () => {
   const node = await startNode(await startModel({ window: 131_072 }), heapOf(256));
   const bodies = Array.from({ length: 10 }, () => JSON.stringify({ model: 'tiny', ...withPhoto(10 * MB) }));

@@ -30,7 +30,7 @@ async function setUp() {
     await rm(directory, { recursive: true });
   });
   await store.write(folder, { session: '{}' });
-  const embeddings = new Embeddings(store, new Cache(), log);
+  const embeddings = new Embeddings(store, new Cache(), log, 2 ** 30);
   const { index } = await opened([...history, user(QUESTION)]);
   const embed = vi.fn(async (texts) => texts.map(meaningOf));
   const input = { folder, index, model: 'small', query: QUESTION, embed };
@@ -77,7 +77,7 @@ test('each passage is embedded once, in batches, also across a restart', async (
   const { store, log, embeddings, input, embedded } = await setUp();
   await Promise.all([embeddings.catchUp(input), embeddings.catchUp(input)]);
   const { index } = await opened([...history, user(QUESTION), assistant('Biscuit.'), user(DETAIL)]);
-  await new Embeddings(store, new Cache(), log).catchUp({ ...input, index });
+  await new Embeddings(store, new Cache(), log, 2 ** 30).catchUp({ ...input, index });
   expect(input.embed.mock.calls.map(([texts]) => texts.length)).toEqual([32, 32, 19, 1]);
   expect(new Set(embedded()).size).toBe(84);
   expect([...(await store.readAll(folder)).keys()].filter((name) => name.startsWith('vector:'))).toHaveLength(84);
