@@ -2,6 +2,7 @@ import { unlessNewer } from '../session/encoding.js';
 import { folderOf } from '../session/session.js';
 import type { Opened } from '../session/sessions.js';
 import type { SessionStorage } from '../session/storage.js';
+import { searchable } from '../support/text.js';
 
 type Listing = Pick<SessionStorage, 'store' | 'sessions'>;
 
@@ -31,12 +32,11 @@ export async function searchSessions(
   offset: number,
   limit: number,
 ): Promise<Opened[]> {
-  const plain = (text: string): string => text.normalize('NFKC').toLowerCase();
-  const words = plain(query).split(/\s+/);
+  const words = searchable(query).split(/\s+/);
   const found: Opened[] = [];
   for await (const opened of sessionsFrom(storage, 0, Number.POSITIVE_INFINITY)) {
     const { session, usage } = opened;
-    const text = plain([usage.title, session.id, session.tenant, usage.latest?.model].join('\n'));
+    const text = searchable([usage.title, session.id, session.tenant, usage.latest?.model].join('\n'));
     if (words.every((word) => text.includes(word)) && found.push(opened) === offset + limit) break;
   }
   return found.slice(offset);

@@ -10,6 +10,16 @@ export function ends(text: string, first: number, last: number): string {
 
 export const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
 
+/**
+ * A text as a search compares it: blind to letter case, accents and the width of characters. Its length may differ.
+ * Marks that make another letter, as in が or कु, stay.
+ */
+export function searchable(text: string): string {
+  // Upper case, since it joins ß with ss and ς with σ.
+  const letters = text.normalize('NFKD').toLowerCase().toUpperCase();
+  return letters.replace(/[\u0300-\u036f]/g, '').normalize('NFC');
+}
+
 /** One line of about `characters` at most. */
 export function clip(text: string, characters: number): string {
   const line = oneLine(text.slice(0, characters * 4));
