@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { fingerprint } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
+import { quotedSchema } from '../messages/quoted.js';
 
 const index = z.int().min(0);
 const range = z.object({ from: index, to: index });
@@ -10,6 +11,8 @@ const foldSchema = range.extend({
   text: z.string(),
   /** Which chapter or arc covers each part; null for the digest. */
   covers: z.array(range.extend({ chapter: z.string().nullable() })),
+  /** What the text holds word for word. Earlier releases did not record it. */
+  quoted: z.array(quotedSchema).optional(),
 });
 
 /** What is folded, stubbed and cut. */

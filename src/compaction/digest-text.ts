@@ -1,9 +1,11 @@
 /** Writes what was chosen: a text for each fold, and an excerpt for each stubbed result of which something stays. */
 
 import { fence, fill, type Wording } from '../config/wording.js';
+import { type Quoted, quotedOf } from '../messages/quoted.js';
 import { contains, includes, label, type Range, subtract } from '../messages/range.js';
 import type { Name } from '../selection/names.js';
 import type { Past } from '../selection/past.js';
+import { quotableText } from '../selection/pieces.js';
 import { GAP, type Quote, quotesInOrder } from '../selection/render.js';
 import type { Excerpt, Fold } from './checkpoint.js';
 import { labelOf, stubOf, type Writer } from './shorten.js';
@@ -80,7 +82,18 @@ function excerptOf(places: Places, index: number, quote: string, names: readonly
   return { index, text: [shown, ...listOf(names, wording)].join('\n') };
 }
 
-export function writeDigest(places: Places, { shown, pieces, lines, names }: Chosen): Digest {
+/** The pieces, and the sentences that facts quote. */
+function quotedBy({ pieces, lines }: Chosen, past: Past): Quoted[] {
+  const sentences = lines.flatMap(({ message, sentence }) => {
+    if (message === undefined || sentence === undefined) return [];
+    const from = quotableText(past.transcript[message]).indexOf(sentence);
+    return { message, from, to: from + sentence.length };
+  });
+  return [...quotedOf(pieces.flatMap((at) => past.pieces[at] ?? [])), ...sentences];
+}
+
+export function writeDigest(places: Places, chosen: Chosen): Digest {
+  const { shown, pieces, lines, names } = chosen;
   const { past, folds, hosts = [], stubs, wording } = places;
   const quoted = quotesInOrder(past, pieces);
   const marks = hosts
@@ -89,7 +102,7 @@ export function writeDigest(places: Places, { shown, pieces, lines, names }: Cho
   const quotes = [...quoted, ...marks];
   const isIn =
     (fold: Range) =>
-    ({ message }: Quote | Name) =>
+    ({ message }: Quote | Quoted | Name) =>
       includes([fold], message) && !stubs.has(message);
   const excerpted = new Set([...quotes, ...names].map(({ message }) => message).filter((index) => stubs.has(index)));
   return {
@@ -104,7 +117,8 @@ export function writeDigest(places: Places, { shown, pieces, lines, names }: Cho
         ...(fold === shown.at(-1) ? listsOf(lines) : []),
       ];
       const text = shown.includes(fold) ? fenced(fold, body.join('\n'), wording) : '';
-      return { from: fold.from, to: fold.to, text, covers: coversOf(fold, lines) };
+      const held = text === '' ? [] : quotedBy(chosen, past).filter(isIn(fold));
+      return { from: fold.from, to: fold.to, text, covers: coversOf(fold, lines), quoted: held };
     }),
   };
 }

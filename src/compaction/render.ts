@@ -2,7 +2,8 @@ import type { Profile } from '../config/profile.js';
 import type { Conversation, Note } from '../messages/conversation.js';
 import { callAnswered, type Message } from '../messages/message.js';
 import type { Outline } from '../messages/outline.js';
-import type { PromptMessage, Shortened } from '../messages/prompt-message.js';
+import { type PromptMessage, type Shortened, withQuoted } from '../messages/prompt-message.js';
+import type { Quoting } from '../messages/quoted.js';
 import { includes } from '../messages/range.js';
 import { sum } from '../support/numbers.js';
 import { type Counter, OVERHEAD } from '../tokens/counter.js';
@@ -88,11 +89,19 @@ function showStub(input: RenderInput, layout: Layout, message: Message, index: n
   return shortenOnce(message, index, how, counter, () => stubOf(transcript, index, input));
 }
 
-function withAdded(sent: PromptMessage, added: string, counter: Counter): PromptMessage {
-  if (added === '' || !sent.message) return sent;
+function withAdded(sent: PromptMessage, added: Quoting | undefined, counter: Counter): PromptMessage {
+  if (!added || !sent.message) return sent;
   const { shortened = { ...resultAs(sent.message.text), keepsMedia: true } } = sent;
-  const tokens = sent.tokens + counter.recurring(added) + OVERHEAD.joint;
-  return { ...sent, shortened: { ...shortened, text: `${shortened.text}\n\n${added}` }, tokens };
+  const tokens = sent.tokens + counter.recurring(added.text) + OVERHEAD.joint;
+  const text = `${shortened.text}\n\n${added.text}`;
+  return withQuoted({ ...sent, shortened: { ...shortened, text }, tokens }, 'repeated', added.quoted);
+}
+
+/** A reminder is no part of what its message says, so it quotes an empty range of that. */
+function withReminder(sent: PromptMessage, side: Side, text: string, message: number, counter: Counter): PromptMessage {
+  return text === ''
+    ? sent
+    : withQuoted(withText(sent, side, text, counter), 'repeated', [{ message, from: 0, to: 0 }]);
 }
 
 function showMessage(input: RenderInput, layout: Layout, message: Message, index: number, cut?: number): PromptMessage {
@@ -148,14 +157,14 @@ export function* showHistory(input: RenderInput, layout: Layout): Generator<Prom
     let sent = host;
     for (const fold of layout.folds.filter((fold) => hostOf(fold, outline) === host.index)) {
       sent = withText(
-        sent,
+        withQuoted(sent, 'digest', fold.quoted),
         fold.to === host.index ? 'before' : 'after',
         fold.text,
         counter,
         summaryTokens(fold, counter),
       );
       for (const { at, text } of reminders.filter(({ at }) => includes([fold], at)))
-        sent = withText(sent, at < (host.index ?? 0) ? 'before' : 'after', text, counter);
+        sent = withReminder(sent, at < (host.index ?? 0) ? 'before' : 'after', text, at, counter);
     }
     return sent;
   };
@@ -178,7 +187,7 @@ export function* showHistory(input: RenderInput, layout: Layout): Generator<Prom
         yield mayAdd ? withAdded(sent, addedToResult(input, layout, from + offset, isInView), counter) : sent;
         continue;
       }
-      const host = withSummaries(withText(sent, 'before', message.lead === lead ? '' : lead, counter));
+      const host = withSummaries(withReminder(sent, 'before', message.lead === lead ? '' : lead, opener, counter));
       lead = '';
       if (rescued.length === 0 || from + offset < notesFrom) {
         yield host;

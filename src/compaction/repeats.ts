@@ -2,6 +2,7 @@
 
 import { fill } from '../config/wording.js';
 import { type Call, callAnswered, type Message } from '../messages/message.js';
+import type { Quoting } from '../messages/quoted.js';
 import { saysUnchanged } from '../selection/cues.js';
 import { derived } from '../support/derived.js';
 import { shortHash } from '../support/hash.js';
@@ -59,25 +60,27 @@ export function isReadAgain(transcript: readonly Message[], index: number): bool
 
 /**
  * What Pleat adds to the result at `index`: the earlier one that it points to, if that is out of view, or the word
- * that it does not fit together with another. Usually ''.
+ * that it does not fit together with another. Usually nothing.
  */
 export function addedToResult(
   input: Writer & { readonly transcript: readonly Message[] },
   { crowded, noteTokens }: Layout,
   index: number,
   isInView: (index: number) => boolean,
-): string {
+): Quoting | undefined {
   const { transcript, wording } = input;
-  if (crowded?.index === index) return fill(wording.crowded, { number: `#${crowded.other + 1}` });
-  if (noteTokens === 0 || !saysUnchanged(transcript[index]?.text ?? '')) return '';
+  if (crowded?.index === index) return { text: fill(wording.crowded, { number: `#${crowded.other + 1}` }) };
+  if (noteTokens === 0 || !saysUnchanged(transcript[index]?.text ?? '')) return undefined;
   const repeats = repeatsIn(transcript);
   const { earlier = -1, pointer } = repeats.get(index) ?? {};
-  if (!pointer || isInView(earlier)) return '';
+  if (!pointer || isInView(earlier)) return undefined;
   const { round, last = -1 } = pointer;
   const lastRound = repeats.get(last)?.pointer?.round;
   // The model has as much of it already.
-  if (lastRound && lastRound.pointers <= round.pointers && isInView(last)) return '';
+  if (lastRound && lastRound.pointers <= round.pointers && isInView(last)) return undefined;
   const number = `#${earlier + 1}`;
-  const text = cutMiddle(transcript[earlier]?.text ?? '', (POINTED_ROOMS * noteTokens) / round.pointers, number, input);
-  return `${fill(wording.earlierResult, { number })}\n${text}`;
+  const whole = transcript[earlier]?.text ?? '';
+  const text = cutMiddle(whole, (POINTED_ROOMS * noteTokens) / round.pointers, number, input);
+  const quoted = [{ message: earlier, from: 0, to: text === whole ? whole.length : 0 }];
+  return { text: `${fill(wording.earlierResult, { number })}\n${text}`, quoted };
 }

@@ -1,4 +1,5 @@
 import type { Message } from './message.js';
+import type { Quoted } from './quoted.js';
 
 /** What is sent of a message that is too large, or too old, to go whole. */
 export interface Shortened {
@@ -8,6 +9,9 @@ export interface Shortened {
   readonly keepsMedia: boolean;
   readonly keepsReasoning: boolean;
 }
+
+/** What brings text of a message that is not in view. `repeated` is a reminder, or a result that a later one points to. */
+export type Quoter = 'digest' | 'repeated' | 'recalled' | 'lookedUp';
 
 /** One message of a prompt, as a wire format is to write it. */
 export interface PromptMessage {
@@ -19,7 +23,13 @@ export interface PromptMessage {
   readonly shortened?: Shortened;
   readonly before?: readonly string[];
   readonly after?: readonly string[];
+  /** What the text that Pleat added holds of other messages. */
+  readonly quotes?: readonly { readonly by: Quoter; readonly quoted: readonly Quoted[] }[];
   readonly tokens: number;
+}
+
+export function withQuoted(sent: PromptMessage, by: Quoter, quoted: readonly Quoted[] = []): PromptMessage {
+  return quoted.length === 0 ? sent : { ...sent, quotes: [...(sent.quotes ?? []), { by, quoted }] };
 }
 
 export function isUnchanged({ message, shortened, before, after }: PromptMessage): boolean {

@@ -58,7 +58,7 @@ function loaderFor(
   const answer: OwnTool['answer'] = async (json, most) => {
     const { places, text } = answerLoad(catalogue, json, alwaysOffered(context), MOST_SHARE * (room - tokens));
     for (const place of places) loadedTools.add(catalogue.tools[place]?.name ?? '');
-    return head(text, most, counter);
+    return { text: head(text, most, counter) };
   };
   return { name: LOAD_TOOL, schema: schemaWith(names), tokens, answer };
 }

@@ -4,6 +4,7 @@ import type { OwnCalls, Repair, Reply } from '../formats/format.js';
 import { DEFAULT_FORMAT } from '../formats/index.js';
 import { saidEarlier } from '../formats/replies.js';
 import type { Call, Message } from '../messages/message.js';
+import type { Quoting } from '../messages/quoted.js';
 import type { Additions } from '../session/usage.js';
 import { ApiError } from '../support/api-error.js';
 import type { Slot } from '../support/cache.js';
@@ -16,6 +17,7 @@ import { lessonsOwner, type RequestContext } from './context.js';
 import { heldNames, isBadGuess } from './deferral.js';
 import { afterOverflow, afterSuccess, learnCount, type ModelLimits } from './limits.js';
 import { keptLookups, lookupRoom } from './lookups.js';
+import type { OwnMessage } from './own-tools.js';
 import { prepare } from './prepare.js';
 import type { PreparedPrompt } from './prompt.js';
 import { measure, ownToolsOf, type Round, repaired, roundOf } from './round.js';
@@ -60,7 +62,7 @@ function isNewFold({ handle: { session, usage } }: RequestContext, { plan, trans
 /** Decides, after each answer of the server, whether there is another round, and what it holds. */
 export class Exchange {
   readonly #context: RequestContext;
-  #ownMessages: readonly Message[] = [];
+  #ownMessages: readonly OwnMessage[] = [];
   #overflows = 0;
   #isLast = false;
   #repairs: readonly Repair[];
@@ -158,18 +160,18 @@ export class Exchange {
     return prepared.deferral?.loader !== undefined && tools.length > 0 && isBadGuess(prepared.deferral, call);
   }
 
-  async #answer(call: Call, tokens: number): Promise<string> {
+  async #answer(call: Call, tokens: number): Promise<Quoting> {
     const { prepared, tools } = this.round;
     const [tool, loader] = [tools.find(({ name }) => name === call.name), prepared.deferral?.loader];
     if (tool) return tool.answer(call.arguments, tokens);
     if (!loader || this.#ownNames.has(call.name))
-      return `${call.name} is no longer offered. Use the tools that you have.`;
+      return { text: `${call.name} is no longer offered. Use the tools that you have.` };
     const loading = await loader.answer(JSON.stringify({ names: [toolNameOf(call)] }), tokens);
-    return `Not run, since it does not fit the tool's schema. ${loading}`;
+    return { text: `Not run, since it does not fit the tool's schema. ${loading.text}` };
   }
 
   /** The reply with its calls of Pleat's tools, and their results. */
-  async #answerCalls(reply: Reply): Promise<Message[]> {
+  async #answerCalls(reply: Reply): Promise<OwnMessage[]> {
     const [{ counter, profile, request }, { prepared, tokens }] = [this.#context, this.round];
     const asking = reply.message(this.own.owns);
     const room = prepared.plan.budget.hardLimit + prepared.plan.credit - tokens - counter.message(asking);
@@ -179,10 +181,11 @@ export class Exchange {
     const staying = lookupRoom(prepared.plan.budget, prepared.plan.fixed) - counter.message(asking);
     const forResults = request.tools === '' ? most : Math.min(most, staying);
     const each = Math.floor(forResults / asking.calls.length) - OVERHEAD.message - OVERHEAD.result;
-    const messages = [asking];
+    const messages: OwnMessage[] = [asking];
     for (const [place, call] of reply.calls.filter(this.own.owns).entries()) {
-      const text = await this.#answer(call, Math.max(LEAST_RESULT_TOKENS, each));
-      messages.push(request.format.readMessage(request.format.writeResult(asking.calls[place] ?? call, text)));
+      const { text, quoted } = await this.#answer(call, Math.max(LEAST_RESULT_TOKENS, each));
+      const json = request.format.writeResult(asking.calls[place] ?? call, text);
+      messages.push({ ...request.format.readMessage(json), quoted });
     }
     return messages;
   }

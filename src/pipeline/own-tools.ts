@@ -1,7 +1,9 @@
 import type { Wording } from '../config/wording.js';
 import type { ToolSpec } from '../formats/format.js';
 import { memoryToolSchema } from '../memory/tool.js';
+import type { Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
+import type { Quoting } from '../messages/quoted.js';
 import { answerLookup, recallToolSchema, soughtBy } from '../selection/lookup.js';
 import type { Slot } from '../support/cache.js';
 import { head } from '../tokens/cut.js';
@@ -17,8 +19,11 @@ export interface OwnTool {
   readonly schema: string;
   readonly tokens: number;
   /** The result for the model, in at most `tokens`. Bad arguments get a helpful text. */
-  answer(json: string, tokens: number): Promise<string>;
+  answer(json: string, tokens: number): Promise<Quoting>;
 }
+
+/** A call of Pleat's own tools, or a result with what it quotes. */
+export type OwnMessage = Message & Pick<Quoting, 'quoted'>;
 
 /** False where the server has refused Pleat's tools, the client has one of that name, or the reply has begun. */
 export function takesOwnTool({ request, sent }: RequestContext, limits: ModelLimits, name: string): boolean {
@@ -83,6 +88,6 @@ export function memoryTool(context: RequestContext, limits: ModelLimits, wording
   }
   return offered(context, limits, memoryToolSchema(wording), async (json, tokens) => {
     const result = await services.memories.save({ owner: memoryOwner(context), arguments: json, profile });
-    return head(result, tokens, counter);
+    return { text: head(result, tokens, counter) };
   });
 }

@@ -8,7 +8,7 @@ import { type Wording, wordingFor } from '../config/wording.js';
 import type { Conversation } from '../messages/conversation.js';
 import type { Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
-import type { PromptMessage } from '../messages/prompt-message.js';
+import { type PromptMessage, withQuoted } from '../messages/prompt-message.js';
 import { hasTextCalls } from '../messages/text-calls.js';
 import { planInputOf } from '../session/session.js';
 import type { Additions } from '../session/usage.js';
@@ -127,10 +127,15 @@ async function fitConversation(
   );
   const excerpts =
     cut && !earlier ? await excerptsFor(context, turn, search, cut.shortened?.text ?? '', forExcerpts) : undefined;
-  const recalled = isOutdated ? '' : fitting(earlier?.recalled ?? excerpts ?? pushed);
+  const found = earlier ? { text: earlier.recalled, quoted: earlier.quoted } : (excerpts ?? pushed);
+  const recalled = isOutdated ? '' : fitting(found.text);
+  const quoted = recalled === '' ? undefined : found.quoted?.slice();
 
   const withAdditions = (sent: PromptMessage): PromptMessage =>
-    [remembered, recalled].reduce((host, text) => withText(host, 'before', text, counter), sent);
+    [remembered, recalled].reduce(
+      (host, text) => withText(host, 'before', text, counter),
+      withQuoted(sent, 'recalled', quoted),
+    );
   const extras = {
     rules: textCost(rules),
     clientTools: deferral ? deferral.tokens + toolCost(deferral.loader) : counter.tools(request.tools),
@@ -152,7 +157,7 @@ async function fitConversation(
     deferral,
     foundTools,
     isOversize: cut !== undefined,
-    additions: { turn: turn.id, recalled, memories: remembered, ...(lookups.length > 0 && { lookups }) },
+    additions: { turn: turn.id, recalled, quoted, memories: remembered, ...(lookups.length > 0 && { lookups }) },
     tokensIn,
     tokens,
     breakdown: breakdownOf(planned, extras, counter),

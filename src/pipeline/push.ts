@@ -4,6 +4,7 @@ import type { Plan } from '../compaction/plan.js';
 import { fill } from '../config/wording.js';
 import type { Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
+import type { Quoting } from '../messages/quoted.js';
 import type { Scores } from '../search/bm25.js';
 import { todayAfter } from '../selection/days.js';
 import { lastingWorth } from '../selection/lasting.js';
@@ -149,8 +150,8 @@ export async function withPush(
   request: PlannedRequest,
   withRoom: (tokens: number) => Promise<PlannedRequest>,
   { reserved, spare, ...bounds }: Bounds,
-): Promise<PlannedRequest & { readonly pushed: string }> {
-  if (!push) return { ...request, pushed: '' };
+): Promise<PlannedRequest & { readonly pushed: Quoting }> {
+  if (!push) return { ...request, pushed: { text: '' } };
   const usual = request.planned;
   const most = Math.max(bounds.most, push.forPaste);
   const roomIn = ({ budget, credit, tokens }: Plan): number => {
@@ -160,11 +161,11 @@ export async function withPush(
   const first = push.into(usual, roomIn(usual));
   // A new fold is read anew in any case.
   const price = push.price * (usual.checkpoint ? 0 : usual.tokens - usual.fixed) + LEAST_GAIN;
-  if (first.missed <= price || roomIn(usual) >= most) return { ...request, pushed: first.text };
+  if (first.missed <= price || roomIn(usual) >= most) return { ...request, pushed: first };
   const deeper = await withRoom(push.into(usual, most).tokens + FENCE_TOKENS);
   const second = push.into(deeper.planned, roomIn(deeper.planned));
   const gain = second.shown + second.worth - (first.shown + first.worth);
-  return gain > price ? { ...deeper, pushed: second.text } : { ...request, pushed: first.text };
+  return gain > price ? { ...deeper, pushed: second } : { ...request, pushed: first };
 }
 
 /** For a latest message that is larger than the window, and of which only `shown` is sent. */
@@ -174,7 +175,7 @@ export async function excerptsFor(
   search: HistorySearch,
   shown: string,
   tokens: number,
-): Promise<string> {
+): Promise<Quoting> {
   const open = fill(wording.excerptsOpen, { number: `#${latest + 1}` });
   const past = before(await search.past(), latest + 1);
   return paced(excerptsOf(past, latest, shown, { tokens, open, close: wording.excerptsClose, counter }));

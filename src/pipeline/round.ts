@@ -1,7 +1,6 @@
 import type { Repair, WireFormat, WrittenFields } from '../formats/format.js';
 import { withCacheMark, withFound } from '../formats/tools.js';
 import { fingerprint } from '../messages/fingerprint.js';
-import type { Message } from '../messages/message.js';
 import { unspokenTokens } from '../messages/message.js';
 import { isUnchanged, type PromptMessage } from '../messages/prompt-message.js';
 import { asItCame } from '../messages/text-calls.js';
@@ -10,13 +9,13 @@ import { corrected, type Measurement } from '../tokens/correction.js';
 import type { ClientHeaders } from '../upstream/headers.js';
 import { SERVERS } from '../upstream/servers.js';
 import type { RequestContext } from './context.js';
-import type { OwnTool } from './own-tools.js';
+import type { OwnMessage, OwnTool } from './own-tools.js';
 import type { PreparedPrompt } from './prompt.js';
 
 interface Contents {
   readonly prepared: PreparedPrompt;
   /** The calls of Pleat's own tools so far, with their results. */
-  readonly ownMessages: readonly Message[];
+  readonly ownMessages: readonly OwnMessage[];
   readonly tools: readonly OwnTool[];
   /** All of it, in Pleat's count. */
   readonly tokens: number;
@@ -37,7 +36,7 @@ export function ownToolsOf({ deferral, tools }: PreparedPrompt): OwnTool[] {
 function contentsOf(
   { counter }: RequestContext,
   prepared: PreparedPrompt,
-  ownMessages: readonly Message[],
+  ownMessages: readonly OwnMessage[],
   isLast: boolean,
 ): Contents {
   const { budget, credit } = prepared.plan;
@@ -95,7 +94,7 @@ export function messagesOf({ request }: RequestContext, { prepared, ownMessages 
 export function roundOf(
   context: RequestContext,
   prepared: PreparedPrompt,
-  ownMessages: readonly Message[],
+  ownMessages: readonly OwnMessage[],
   isLast: boolean,
 ): Round {
   const [{ request, info }, { prompt }] = [context, prepared];

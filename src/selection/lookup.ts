@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { fence, type Wording } from '../config/wording.js';
 import type { ToolSpec } from '../formats/format.js';
+import { type Quoting, quotedOf } from '../messages/quoted.js';
 import { includes, label, type Range } from '../messages/range.js';
 import type { Similarity } from '../search/fusion.js';
 import { mostThatFits } from '../support/numbers.js';
@@ -88,8 +89,7 @@ export interface LookupInput {
   readonly similarity: Similarity | undefined;
 }
 
-interface Page {
-  readonly text: string;
+interface Page extends Quoting {
   /** What is left for the next pages. */
   readonly rest: readonly Piece[];
 }
@@ -140,7 +140,7 @@ function pageOf(pieces: readonly Piece[], number: number, input: LookupInput): P
   const page = (shown: readonly Piece[], rest: readonly Piece[]): Page => {
     const body = joined(quotesOf(past, shown, { isReadOn: number > 1 }));
     const text = hasFence ? fenced(body) : fence('', body, '').trim();
-    return { text: rest.length > 0 ? `${text}\n${NOTES.more(number + 1)}` : text, rest };
+    return { text: rest.length > 0 ? `${text}\n${NOTES.more(number + 1)}` : text, quoted: quotedOf(shown), rest };
   };
   const fits = ({ text }: Page): boolean => counter.recurring(text) <= tokens;
   const [first] = pieces;
@@ -157,8 +157,8 @@ function pageOf(pieces: readonly Piece[], number: number, input: LookupInput): P
 }
 
 /** The result of a call of `recall_history`. A call that cannot be answered gets a note on what to do instead. */
-export function answerLookup(input: LookupInput): string {
-  const note = (text: string): string => head(text, input.tokens, input.counter);
+export function answerLookup(input: LookupInput): Quoting {
+  const note = (text: string): Quoting => ({ text: head(text, input.tokens, input.counter) });
   const lookup = lookupOf(input.arguments);
   if (!lookup) return note(NOTES.usage);
   const marks = bookmarksFor(lookup, input);
@@ -172,6 +172,6 @@ export function answerLookup(input: LookupInput): string {
     const page = pageOf(unread, number, input);
     if (!page) return note(NOTES.noRoom);
     marks.splice(number, marks.length, page.rest);
-    if (number === lookup.page) return page.text;
+    if (number === lookup.page) return { text: page.text, quoted: page.quoted };
   }
 }

@@ -2,6 +2,7 @@
 
 import { fence } from '../config/wording.js';
 import type { Message } from '../messages/message.js';
+import { type Quoting, quotedOf } from '../messages/quoted.js';
 import type { Scores } from '../search/bm25.js';
 import { sum } from '../support/numbers.js';
 import { oneLine } from '../support/text.js';
@@ -47,7 +48,7 @@ export interface Frame extends Room {
   readonly ifPartial?: ReadonlyMap<number, string>;
 }
 
-export interface Recalled extends Omit<Packed, 'chosen'> {
+export interface Recalled extends Omit<Packed, 'chosen'>, Quoting {
   /** Fenced, or '' if nothing is worth its price. */
   readonly text: string;
   /** The worth of what the prompt shows without it. */
@@ -116,24 +117,25 @@ export function recalled(past: Past, worth: Scores, { isHidden, digest }: View, 
   }
   const frameCost = counter.recurring(fenced([]));
   const { chosen, ...packed } = pack(items, { tokens: tokens - frameCost, price });
-  const text = written(
+  const { text, kept } = written(
     chosen,
-    (kept) => (kept.length > 0 ? fenced(kept) : ''),
-    (text) => counter.recurring(text) <= tokens,
+    (kept) => ({ kept, text: kept.length > 0 ? fenced(kept) : '' }),
+    ({ text }) => counter.recurring(text) <= tokens,
   );
-  return { ...packed, text, shown };
+  return { ...packed, text, quoted: quotedOf(kept.flatMap((at) => past.pieces[at] ?? [])), shown };
 }
 
 /** Tells the model that the message at `latest` is cut, with parts of its middle. '' if not even that fits. */
-export function* excerptsOf(past: Past, latest: number, shown: string, frame: Frame): Generator<void, string> {
+export function* excerptsOf(past: Past, latest: number, shown: string, frame: Frame): Generator<void, Quoting> {
   const { tokens, open, close, counter } = frame;
   const empty = fence(open, '', close);
-  if (counter.recurring(empty) > tokens) return '';
+  if (counter.recurring(empty) > tokens) return { text: '' };
   const signals = signalsOf(past, queryAt(past.transcript, latest, latest));
   const paste = { message: latest, tokens: spokenTokens(past.transcript[latest] as Message, counter), chance: 1 };
   const unweighed = { past, worth: new Float32Array(past.pieces.length) };
   // The ends are the query, and would match themselves best.
   const parts = yield* withPaste(unweighed, signals, paste, { room: tokens, margin: END_CHARACTERS });
   const view = { isHidden: (message: number) => message === latest, digest: `#${latest + 1} ${shown}` };
-  return recalled(parts.past, parts.worth, view, frame).text || empty;
+  const { text, quoted } = recalled(parts.past, parts.worth, view, frame);
+  return { text: text || empty, quoted };
 }

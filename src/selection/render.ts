@@ -25,7 +25,7 @@ const SET_APART = /, ?"\w+": ?…/g;
 /** A line of quoted text must not pass for the heading of another quote. */
 const LIKE_HEADING = /^(?=[ \t]*#\d+ (?:user|assistant|result)\b)/gim;
 
-function headingOf({ transcript }: Past, index: number, day = ''): string {
+export function headingOf({ transcript }: Pick<Past, 'transcript'>, index: number, day = ''): string {
   const role = transcript[index]?.role;
   const call = role === 'tool' && callAnswered(transcript, index);
   const source = call

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { breakdownSchema } from '../compaction/breakdown.js';
 import { sightSchema } from '../compaction/chapter.js';
+import { quotedSchema } from '../messages/quoted.js';
 import { measurementSchema } from '../tokens/correction.js';
 import { trailSchema } from './trail.js';
 
@@ -56,12 +57,19 @@ const transcriptHeadSchema = z.object({
 const historySchema = z.object({ length: z.int(), fingerprint: z.string() });
 
 /** A round in which the model looked something up after that history: its call and the results, as JSON. */
-const lookupSchema = historySchema.extend({ format: z.string(), messages: z.array(z.string()), tokens: z.number() });
+const lookupSchema = historySchema.extend({
+  format: z.string(),
+  messages: z.array(z.string()),
+  tokens: z.number(),
+  quoted: z.array(quotedSchema).optional(),
+});
 
 /** What was added to the latest turn, which must stay the same through its rounds. */
 const additionsSchema = z.object({
   turn: z.string(),
   recalled: z.string(),
+  /** What `recalled` holds of the transcript. */
+  quoted: z.array(quotedSchema).optional(),
   memories: z.string(),
   lookups: z.array(lookupSchema).optional(),
 });

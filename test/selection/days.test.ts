@@ -72,7 +72,7 @@ test('a quote without a date does not pass for one of the day before it', () => 
   const { past, ...rest } = opened(noted('Oak.', 'Pine.'));
   const monday = new Date(2025, 2, 17, 12).getTime();
   const dated = { ...past, arrivals: [monday, monday, undefined, undefined] };
-  const text = answerLookup({ ...rest, past: dated, arguments: '{"messages":"1-4"}', tokens: 800 });
+  const { text } = answerLookup({ ...rest, past: dated, arguments: '{"messages":"1-4"}', tokens: 800 });
   expect(text.match(/^#.*/gm)).toEqual([
     '#1 user, Monday 2025-03-17:',
     '#2 assistant:',

@@ -68,8 +68,8 @@ test('a passage that shares no word with the question is pushed, and found by th
     tokens: 100,
     question: history.length,
   };
-  expect(answerLookup(search)).not.toContain(DETAIL);
-  expect(answerLookup({ ...search, past: { ...search.past }, similarity })).toContain(DETAIL);
+  expect(answerLookup(search).text).not.toContain(DETAIL);
+  expect(answerLookup({ ...search, past: { ...search.past }, similarity }).text).toContain(DETAIL);
 });
 
 test('each passage is embedded once, in batches, also across a restart', async () => {

@@ -15,7 +15,7 @@ const chat = [
 function request(messages = chat, options = {}) {
   const input = { ...opened(messages), question: messages.length - 1, ...options };
   return (args, tokens = 500) =>
-    answerLookup({ ...input, tokens, arguments: typeof args === 'string' ? args : JSON.stringify(args) });
+    answerLookup({ ...input, tokens, arguments: typeof args === 'string' ? args : JSON.stringify(args) }).text;
 }
 
 /** The words of a page of one message, without all that is put around them. */

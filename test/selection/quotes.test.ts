@@ -16,7 +16,7 @@ const WAYS = Object.entries({
     return /<past>.*<\/past>/s.exec(sent.map(textOf).join('\n'))[0];
   },
   'pushed recall': (messages) => pushed([...messages, ...idle(30)], QUESTION),
-  'a look-up': (messages) => answerLookup({ ...opened(messages), arguments: '{"messages":"1-9"}', tokens: 800 }),
+  'a look-up': (messages) => answerLookup({ ...opened(messages), arguments: '{"messages":"1-9"}', tokens: 800 }).text,
 });
 
 test.each(WAYS)('%s breaks the control tags in what it quotes', async (_, quote) => {
