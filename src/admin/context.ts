@@ -76,11 +76,16 @@ export interface Seen {
 
 export const nameOf = (summary: Chapter): string => `${summary.draft ? 'draft' : summary.kind} ${label(summary)}`;
 
+function fieldsOf({ title, story, facts, topics, state }: Chapter): Record<string, string> {
+  const lines = facts.map(({ subject, value }) => (subject ? `${subject}: ${value}` : value));
+  return { title, story, facts: lines.join('\n'), topics: topics.join('\n'), state };
+}
+
 export function findSummary(session: Session, transcript: readonly Message[], { id, version }: Seen): Chapter {
   const summary = placed(session, transcript).find((chapter) => chapter.id === id);
   if (!summary) throw new ApiError(404, 'summary_not_found', 'This session has no such chapter or arc any more.');
   const text = [summary.title, textOfSummary(summary)].join('\n\n').trim();
-  requireVersion(version, `The ${nameOf(summary)}`, { version: versionOf(summary), text });
+  requireVersion(version, `The ${nameOf(summary)}`, { version: versionOf(summary), text, fields: fieldsOf(summary) });
   return summary;
 }
 

@@ -33,6 +33,8 @@ export interface Current {
   readonly version: string;
   /** For them to read before they write over it. */
   readonly text: string;
+  /** The same by field, for a thing that has several. A list has one entry on a line. */
+  readonly fields?: Readonly<Record<string, string>>;
 }
 
 /** A write named a version that is no longer the stored one. */

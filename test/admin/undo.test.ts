@@ -107,7 +107,8 @@ test('a change to a summary that names an old version is refused with the newer 
     ...['approve', 'reject', 'revert', 'rewrite'].map((action) => ['POST', `/${action}`]),
   ]) {
     const { status, body } = await admin.call(method, chapter + route, { version, ...more });
-    expect([status, body.current]).toEqual([409, { version: now.version, text: 'Theirs.' }]);
+    const fields = { title: '', story: 'Theirs.', facts: '', topics: '', state: '' };
+    expect([status, body.current]).toEqual([409, { version: now.version, text: 'Theirs.', fields }]);
   }
   expect((await layout()).summaries).toEqual([now]);
 });
