@@ -1,3 +1,4 @@
+import type { ChapterContent } from '../compaction/chapter.js';
 import { label } from '../messages/range.js';
 import { NOTE_UNUSED } from '../pipeline/compact.js';
 import { adopt, amended, compacted, compactionEnd, file, pin, placed, unfold } from '../session/edits.js';
@@ -36,10 +37,8 @@ export async function compactNow(context: EditContext, options: WriteOptions): P
   };
 }
 
-interface Filing extends Numbers {
-  readonly title?: string | undefined;
-  readonly story?: string | undefined;
-}
+/** The facts, topics and state count only with a story. */
+type Filing = Numbers & Partial<ChapterContent>;
 
 /** Folds a range into one chapter: the model's, or the person's own `story`. */
 export async function fileRange(context: EditContext, filing: Filing, options: WriteOptions): Promise<Decision> {
@@ -49,7 +48,9 @@ export async function fileRange(context: EditContext, filing: Filing, options: W
   refuseOverPerson(placed(context.session, transcript), range);
   const [task, title] = [{ kind: 'chapter', range } as const, `File ${label(range)}`];
   try {
-    const chapter = filing.story ? summaryOf(context, task, filing.story) : await writeOne(context, task, options);
+    const { story, facts = [], topics = [], state = '' } = filing;
+    const notes = { facts: facts.map((fact) => ({ ...fact, byHand: true })), topics, state };
+    const chapter = story ? { ...summaryOf(context, task, story), ...notes } : await writeOne(context, task, options);
     const change = (session: Session): Session => {
       refuseOverPerson(placed(session, transcript), range);
       return file(adopt(session, transcript, { ...chapter, title: filing.title || chapter.title }), transcript, range);

@@ -30,16 +30,17 @@ const noted = z.strictObject({ note: text(4000).default('').describe('What the s
 const versioned = z.strictObject({ version }).nullish();
 const ranged = noted.extend(numbersSchema.shape);
 
-const content = z
+const written = z
   .strictObject({
     title,
     story,
     facts: z.array(z.strictObject({ subject: title, value: text(4000).min(1) })).max(500),
     topics: z.array(title.min(1)).max(500),
     state: text(10_000),
-    version,
   })
-  .partial()
+  .partial();
+const content = written
+  .extend({ version })
   .refine(({ version, ...changes }) => Object.keys(changes).length > 0, 'must hold something to change');
 
 const querystring = z.object({
@@ -97,7 +98,7 @@ export function registerEdits(admin: Admin, services: Services): void {
       schema: {
         ...onSession,
         summary: "Fold a range into a chapter: the model's, or your own story",
-        body: ranged.extend({ title: title.optional(), story: story.optional() }),
+        body: ranged.extend(written.shape),
       },
     },
     (request, reply) => run(request, reply, (context, options) => fileRange(context, request.body, options)),
