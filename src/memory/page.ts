@@ -122,6 +122,9 @@ export function parsePage(path: string, source: string, modifiedMs: number): Pag
 }
 
 export function formatPage({ title, content }: Note, source: Source, atMs: number): string {
+  // A whole page that a person saves under a new name keeps its own front matter.
+  const front = source === 'person' && FRONT_MATTER.exec(content);
+  if (front && Object.keys(fieldsOf(front[1] ?? '') ?? {}).length > 0) return `${content.trim()}\n`;
   const fields = { title: oneLine(title), source, created: new Date(atMs).toISOString() };
   return `---\n${stringify(fields, { lineWidth: 0 })}---\n\n${content.trim()}\n`;
 }
