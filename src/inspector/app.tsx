@@ -10,6 +10,8 @@ import { Notices } from './common/notices.js';
 import { Fault, Tabs } from './common/parts.js';
 import { useResource } from './common/resource.js';
 import { linkTo, route } from './common/route.js';
+import { unsaved } from './common/unsaved.js';
+import { UnsavedPage } from './common/unsaved-page.js';
 import logo from './logo.svg';
 import { MemoryPage } from './memory/page.js';
 import { SaveCards } from './memory/saves.js';
@@ -49,7 +51,7 @@ function SignIn({ wasRefused }: { wasRefused: boolean }): VNode {
   );
 }
 
-const AREAS = { sessions: 'Sessions', rules: 'Rules', prompts: 'Prompts', memory: 'Memory' };
+const AREAS = { sessions: 'Sessions', rules: 'Rules', prompts: 'Prompts', memory: 'Memory', unsaved: 'Unsaved' };
 
 function Inspector(): VNode {
   const [named = '', ...rest] = useCell(route);
@@ -57,16 +59,14 @@ function Inspector(): VNode {
   const { data: status, error } = useResource<StatusView>('/status', { live: true });
   const memory = useResource<MemoryView>('/memory', { live: status?.usesMemory ?? false });
   const waiting = memory.data && memory.data.saves.length + sum(memory.data.proposals, ({ count }) => count);
-  const tabs = Object.entries(AREAS).map(([name, label]) => ({
-    label,
-    href: linkTo(name),
-    isCurrent: name === area,
-    count: name === 'memory' ? waiting : 0,
-  }));
+  const counts: Record<string, number | undefined> = { memory: waiting, unsaved: Object.keys(useCell(unsaved)).length };
+  const tabs = Object.entries(AREAS)
+    .filter(([name]) => name !== 'unsaved' || name === area || counts.unsaved)
+    .map(([name, label]) => ({ label, href: linkTo(name), isCurrent: name === area, count: counts[name] }));
 
   function page(known: StatusView): VNode {
     if (area === 'rules') return <RulesPage status={known} />;
-    if (area === 'prompts') return <PromptsPage status={known} />;
+    if (area === 'prompts') return <PromptsPage status={known} profile={rest[0]} />;
     if (area === 'memory') return <MemoryPage status={known} memory={memory} place={rest} />;
     const [key, tab] = rest;
     return key ? <SessionPage key={key} status={known} sessionKey={key} tab={tab} /> : <SessionsPage status={known} />;
@@ -86,7 +86,7 @@ function Inspector(): VNode {
       </header>
       <main>
         <Fault error={error} />
-        {status && page(status)}
+        {area === 'unsaved' ? <UnsavedPage /> : status && page(status)}
       </main>
       <aside class="toasts" aria-label="Notices">
         {memory.data && <SaveCards saves={memory.data.saves} />}

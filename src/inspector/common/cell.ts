@@ -28,7 +28,13 @@ export class Cell<T> {
 /** A cell that also outlasts a reload of its tab. */
 export function keptCell<T>(name: string, first: T): Cell<T> {
   const cell = new Cell<T>(JSON.parse(sessionStorage.getItem(name) ?? 'null') ?? first);
-  cell.listen(() => sessionStorage.setItem(name, JSON.stringify(cell.value)));
+  cell.listen(() => {
+    try {
+      sessionStorage.setItem(name, JSON.stringify(cell.value));
+    } catch {
+      // The storage is full. The value still holds until the next reload.
+    }
+  });
   return cell;
 }
 

@@ -1,12 +1,16 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Outcome } from '../../admin/views.js';
+import type { Current } from '../../support/api-error.js';
 import type { Refused } from './api.js';
-import { Cell, useCell } from './cell.js';
+import { Button } from './button.js';
+import { Cell, keptCell, useCell } from './cell.js';
+import { type Form, FormContext } from './fields.js';
 import { tellOutcome } from './notices.js';
 import { Fault } from './parts.js';
 import { TYPING_MS } from './resource.js';
-import { route } from './route.js';
+import { linkTo, route } from './route.js';
+import { forget, keep, type Origin, unsaved } from './unsaved.js';
 
 /** The text of a form's field, or '' if it has none of that name. */
 export type Values = (name: string) => string;
@@ -27,15 +31,57 @@ export interface Question {
   readonly done?: string;
   /** Of what is being changed, as it was shown. */
   readonly version?: string;
+  /** What typed text is kept under, such as a path of the API. Without it, the address and the title. */
+  readonly item?: string;
+  /** Saves the text as something new, if what it was for has gone. Fields of the same name keep their text. */
+  readonly instead?: Question & {
+    /** It leaves what is stored alone, so it is also offered after a conflict. */
+    readonly keepsBoth?: boolean;
+  };
   /** Asks the server what `run` would do. */
   preview?(values: Values, attempt: Attempt): Promise<Outcome>;
   run(values: Values, attempt: Attempt): Promise<unknown>;
 }
 
-/** Outside any view, so that what is being typed outlives whatever the chat changes meanwhile. */
-const open = new Cell<Question | null>(null);
+interface Opened {
+  readonly question: Question;
+  readonly item: string;
+  readonly origin: Origin;
+  /** It holds text from an earlier time. */
+  readonly isResumed: boolean;
+}
 
-export const ask = (question: Question): void => open.set(question);
+/** Outside any view, so that what is being typed outlives whatever the chat changes meanwhile. */
+const open = new Cell<Opened | null>(null);
+/** So that a reload opens it again. */
+const openItem = keptCell<string>('pleat-dialog', '');
+open.listen(() => openItem.set(open.value?.item ?? ''));
+
+function show(question: Question, dialog?: Origin['dialog']): void {
+  const { title, item = `${linkTo(...route.value)} ${title}` } = question;
+  const earlier = unsaved.value[item];
+  const origin = { title, place: earlier?.place ?? route.value, dialog, version: (earlier ?? question).version };
+  open.set({ question, item, origin, isResumed: earlier !== undefined });
+}
+
+export const ask = (question: Question): void => show(question);
+
+const dialogs = new Map<string, (given: readonly unknown[]) => void>();
+
+/** Gives the function that asks a question, which can then be opened again without its button. `given` must be JSON. */
+export function resumable<Given extends unknown[]>(
+  name: string,
+  questionOf: (...given: Given) => Question,
+): (...given: Given) => void {
+  const asking = (...given: Given): void => show(questionOf(...given), { name, given });
+  dialogs.set(name, (given) => asking(...(given as Given)));
+  return asking;
+}
+
+export function resume(item: string): void {
+  const dialog = unsaved.value[item]?.dialog;
+  if (dialog) dialogs.get(dialog.name)?.(dialog.given);
+}
 
 export function valuesOf(form: HTMLFormElement): Values {
   const data = new FormData(form);
@@ -51,19 +97,27 @@ function Preview({ outcome }: { outcome: Pick<Outcome, 'warning' | 'effects'> | 
   );
 }
 
-function Dialog({ question }: { question: Question }): VNode {
-  const { title, text, fields, action, isDestructive, done, preview } = question;
+/** The second click of a double click would go over a conflict that the first has just shown. */
+function once(event: MouseEvent): void {
+  if (event.detail > 1) event.preventDefault();
+}
+
+function Dialog({ opened }: { opened: Opened }): VNode {
+  const { question, item, origin, isResumed } = opened;
+  const { title, text, fields, action, isDestructive, done, preview, instead } = question;
   const element = useRef<HTMLDialogElement>(null);
   const form = useRef<HTMLFormElement>(null);
   const [cancel] = useState(() => new AbortController());
   const [state, setState] = useState<{ isBusy?: boolean; error?: Refused }>({});
-  const [version, setVersion] = useState(question.version);
+  const [current, setCurrent] = useState<Current>();
+  const version = current?.version ?? (question.version && origin.version);
+  const typed = useCell(unsaved)[item]?.fields;
   const [edits, setEdits] = useState(0);
   const [foreseen, setForeseen] = useState<Pick<Outcome, 'warning' | 'effects'>>();
   const close = (): void => element.current?.close();
   useLayoutEffect(() => element.current?.showModal(), []);
-  // It belongs to the view that it was opened on, but typed text is not thrown away.
-  useLayoutEffect(() => (edits === 0 ? route.listen(close) : undefined), [edits]);
+  // It belongs to the view that it was opened on.
+  useLayoutEffect(() => route.listen(close), []);
 
   useEffect(() => {
     const stop = new AbortController();
@@ -89,11 +143,12 @@ function Dialog({ question }: { question: Question }): VNode {
         await question.run(valuesOf(event.target as HTMLFormElement), { signal: cancel.signal, version }),
         done,
       );
+      forget(item);
       close();
     } catch (thrown) {
       const error = thrown as Refused;
       setState({ error });
-      setVersion(error.current?.version ?? version);
+      setCurrent(error.current ?? current);
     }
   }
 
@@ -104,21 +159,52 @@ function Dialog({ question }: { question: Question }): VNode {
 
   function onClose(): void {
     cancel.abort();
-    open.set(null);
+    if (open.value === opened) open.set(null);
   }
 
+  function discard(): void {
+    forget(item);
+    close();
+  }
+
+  const context: Form = {
+    typed: typed ?? {},
+    stored: current?.fields ?? {},
+    isLocked: state.isBusy ?? false,
+    onType: (name, now, stored) => keep(item, origin, name, now, stored),
+  };
+  const status = state.error?.status;
+  const other = status === 404 || (status === 409 && instead?.keepsBoth) ? instead : undefined;
   return (
     <dialog ref={element} aria-labelledby="dialog-title" onClose={onClose}>
-      <form ref={form} class="stack" onSubmit={submit} onInput={onInput}>
+      <form ref={form} onSubmit={submit} onInput={onInput}>
         <h2 id="dialog-title">{title}</h2>
-        {text && <p class="muted">{text}</p>}
-        {fields}
-        {state.error ? <Fault error={state.error} /> : preview && <Preview outcome={foreseen} />}
+        {(text || fields) && (
+          <div class="stack body">
+            {text && <p class="muted">{text}</p>}
+            {isResumed && typed && <p class="banner warn">You typed this earlier, and it is not saved yet.</p>}
+            <FormContext.Provider value={context}>{fields}</FormContext.Provider>
+          </div>
+        )}
+        <div class="stack outcome">
+          {state.error ? <Fault error={state.error} /> : preview && <Preview outcome={foreseen} />}
+        </div>
         <div class="row end">
+          <span class="row others">
+            {typed && !state.isBusy && <Button onClick={discard}>Discard</Button>}
+            {other && (
+              <Button onClick={() => open.set({ ...opened, question: other, isResumed: false })}>{other.title}</Button>
+            )}
+          </span>
           <button type="button" onClick={close}>
-            Cancel
+            {typed ? 'Keep for later' : 'Cancel'}
           </button>
-          <button type="submit" class={isDestructive ? 'destructive' : 'primary'} aria-busy={state.isBusy}>
+          <button
+            type="submit"
+            class={isDestructive ? 'destructive' : 'primary'}
+            aria-busy={state.isBusy}
+            onClick={once}
+          >
             {state.isBusy ? 'Working…' : action}
           </button>
         </div>
@@ -128,6 +214,8 @@ function Dialog({ question }: { question: Question }): VNode {
 }
 
 export function Dialogs(): VNode | null {
-  const question = useCell(open);
-  return question && <Dialog question={question} />;
+  const opened = useCell(open);
+  useEffect(() => resume(openItem.value), []);
+  // Nothing of one question's state may pass to the next.
+  return opened && <Dialog key={opened} opened={opened} />;
 }

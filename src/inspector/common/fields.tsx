@@ -1,7 +1,20 @@
-import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { createContext, type VNode } from 'preact';
+import { useContext } from 'preact/hooks';
 import { counted } from './format.js';
 import { useResource } from './resource.js';
+import type { Typed } from './unsaved.js';
+
+/** The dialog that a field stands in, which holds its text. */
+export interface Form {
+  readonly typed: Readonly<Record<string, Typed>>;
+  /** What a conflict has shown to be stored now. It takes the place of a field's `value`. */
+  readonly stored: Readonly<Record<string, string>>;
+  /** Set during a save, after which whatever was typed meanwhile would be gone. */
+  readonly isLocked: boolean;
+  onType(name: string, typed: Typed, stored: string): void;
+}
+
+export const FormContext = createContext<Form>({ typed: {}, stored: {}, isLocked: false, onType() {} });
 
 interface FieldProps {
   readonly label: string;
@@ -11,33 +24,48 @@ interface FieldProps {
   readonly required?: boolean;
 }
 
-export function Field({ label, name, value = '', hint, required }: FieldProps): VNode {
-  const kind = typeof value === 'number' ? ({ type: 'number', min: 1 } as const) : ({ type: 'text' } as const);
-  const shared = { name, required, placeholder: hint, defaultValue: String(value), autocomplete: 'off' };
+interface Control {
+  readonly name: string;
+  readonly value: string;
+  readonly required: boolean | undefined;
+  readonly placeholder: string | undefined;
+  readonly readOnly: boolean;
+  onInput(event: { currentTarget: { value: string } }): void;
+}
+
+function useControl({ label, name, value = '', hint, required }: FieldProps): Control {
+  const form = useContext(FormContext);
+  const stored = form.stored[name] ?? String(value);
+  return {
+    name,
+    required,
+    placeholder: hint,
+    value: form.typed[name]?.text ?? stored,
+    readOnly: form.isLocked,
+    onInput: ({ currentTarget }) => form.onType(name, { label, text: currentTarget.value }, stored),
+  };
+}
+
+export function Field(props: FieldProps): VNode {
+  const kind = typeof props.value === 'number' ? ({ type: 'number', min: 1 } as const) : ({ type: 'text' } as const);
   return (
     <label class="field">
-      <span>{label}</span>
-      <input {...shared} {...kind} />
+      <span>{props.label}</span>
+      <input {...useControl(props)} {...kind} autocomplete="off" />
     </label>
   );
 }
 
 /** With `isPriced`, it tells what the text costs as it is typed. */
 export function TextField(props: FieldProps & { readonly rows?: number; readonly isPriced?: boolean }): VNode {
-  const { label, name, value = '', hint, required, rows = 3, isPriced } = props;
-  const [text, setText] = useState(String(value));
-  const { data } = useResource<{ tokens: number }>(isPriced ? '/count' : null, { body: { text } });
+  const { label, rows = 3, isPriced } = props;
+  const control = useControl(props);
+  const { data } = useResource<{ tokens: number }>(isPriced ? '/count' : null, { body: { text: control.value } });
   return (
     <div class="priced">
       <label class="field">
         <span>{label}</span>
-        <textarea
-          {...{ name, rows, required }}
-          dir="auto"
-          placeholder={hint}
-          value={text}
-          onInput={(event) => setText(event.currentTarget.value)}
-        />
+        <textarea {...control} rows={rows} dir="auto" />
       </label>
       {data && <small class="muted">about {counted(data.tokens, 'token')}</small>}
     </div>

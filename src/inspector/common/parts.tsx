@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
+import type { Current } from '../../support/api-error.js';
 import type { Refused } from './api.js';
 import { Button } from './button.js';
 import { Cell, useCell } from './cell.js';
@@ -12,6 +13,22 @@ export function Ago({ at }: { at: number }): VNode {
   return <time title={new Date(at).toLocaleString()}>{ago(at, useCell(clock))}</time>;
 }
 
+function Stored({ current: { text, fields } }: { current: Current }): VNode {
+  if (!fields) return <pre dir="auto">{text}</pre>;
+  return (
+    <dl class="stored">
+      {Object.entries(fields).map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd class="text" dir="auto">
+            {value}
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
 /** After a conflict, it also shows what the other change made. */
 export function Fault({ error }: { error: (Error & Partial<Refused>) | undefined }): VNode | null {
   if (!error) return null;
@@ -21,7 +38,7 @@ export function Fault({ error }: { error: (Error & Partial<Refused>) | undefined
       {error.current && (
         <>
           {' It now reads as below. Nothing of yours is stored yet, and you can go ahead over it.'}
-          <pre dir="auto">{error.current.text}</pre>
+          <Stored current={error.current} />
         </>
       )}
     </div>

@@ -17,10 +17,16 @@ function read(): string[] {
 
 /** The parts of the address after `#/`. */
 export const route = new Cell(read());
-addEventListener('hashchange', () => route.set(read()));
+
+function follow(): void {
+  const parts = read();
+  if (JSON.stringify(parts) !== JSON.stringify(route.value)) route.set(parts);
+}
+addEventListener('hashchange', follow);
 
 export const linkTo = (...parts: string[]): string => `#/${parts.map(encodeURIComponent).join('/')}`;
 
 export function goTo(...parts: string[]): void {
   location.hash = linkTo(...parts);
+  follow();
 }

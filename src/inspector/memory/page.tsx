@@ -1,18 +1,16 @@
 import type { VNode } from 'preact';
-import type { PageView } from '../../server/admin/memory.js';
 import type { StatusView } from '../../server/admin/overview.js';
 import type { MemoryView, ProposalView } from '../../server/admin/review.js';
 import { sum } from '../../support/numbers.js';
-import { change } from '../common/api.js';
 import { Button } from '../common/button.js';
 import { Changes } from '../common/changes.js';
-import { ask } from '../common/dialog.js';
-import { Choice, Field, TextField } from '../common/fields.js';
+import { Choice } from '../common/fields.js';
 import { Fault, Tabs } from '../common/parts.js';
 import { type Resource, useResource } from '../common/resource.js';
 import { goTo, linkTo } from '../common/route.js';
 import { Graph } from './graph.js';
 import { Lint } from './lint.js';
+import { askForPage } from './page-dialogs.js';
 import { Pages } from './pages.js';
 import { folderPath } from './paths.js';
 import { Proposals } from './proposals.js';
@@ -32,26 +30,6 @@ function waitingIn({ proposals, saves }: MemoryView, owner: string): number {
   return (
     sum(proposals, (one) => (one.owner === owner ? one.count : 0)) + sum(saves, (one) => Number(one.owner === owner))
   );
-}
-
-function askForPage(owner: string): void {
-  ask({
-    title: 'New page',
-    fields: (
-      <>
-        <Field label="Title" name="title" required />
-        <TextField label="Content" name="content" rows={8} hint="Markdown, with [[links]] to other pages" required />
-      </>
-    ),
-    action: 'Save',
-    done: 'Saved.',
-    async run(values) {
-      const note = { title: values('title'), content: values('content') };
-      const page = await change<PageView>('POST', `${folderPath(owner)}/pages`, note);
-      goTo('memory', owner, 'pages', page.path);
-      return page;
-    },
-  });
 }
 
 interface Props {

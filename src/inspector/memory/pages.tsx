@@ -1,44 +1,14 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { LinksView, PageList, PageView } from '../../server/admin/memory.js';
-import { change } from '../common/api.js';
 import { Button } from '../common/button.js';
-import { ask } from '../common/dialog.js';
-import { TextField } from '../common/fields.js';
 import { Ago, Empty, Fault, Pager } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
-import { goTo } from '../common/route.js';
 import { Markdown } from './markdown.js';
+import { askToDelete, askToEdit } from './page-dialogs.js';
 import { folderPath, pageLink, pagePath } from './paths.js';
 
 const PAGE = 50;
-
-function askToEdit(owner: string, { path, title, text, version }: PageView): void {
-  ask({
-    title: `Edit ${title}`,
-    fields: <TextField label="Markdown" name="text" value={text} rows={16} required />,
-    action: 'Save',
-    done: 'Saved.',
-    version,
-    run: (values, { version }) => change('PUT', pagePath(owner, path), { text: values('text'), version }),
-  });
-}
-
-function askToDelete(owner: string, { path, title, version }: PageView): void {
-  ask({
-    title: `Delete ${title}?`,
-    text: `The file ${path} goes. Undo, under Changes, brings it back.`,
-    action: 'Delete',
-    isDestructive: true,
-    done: 'Page deleted.',
-    version,
-    async run(_, { version }) {
-      const outcome = await change('DELETE', `${pagePath(owner, path)}&version=${version}`);
-      goTo('memory', owner);
-      return outcome;
-    },
-  });
-}
 
 function Page({ owner, path }: { owner: string; path: string }): VNode {
   const { data: page, error } = useResource<PageView>(pagePath(owner, path), { live: true });

@@ -2,18 +2,20 @@ import type { VNode } from 'preact';
 import type { ProposalView } from '../../server/admin/review.js';
 import { change } from '../common/api.js';
 import { Button } from '../common/button.js';
-import { ask } from '../common/dialog.js';
+import { type Question, resumable } from '../common/dialog.js';
 import { Field, TextField } from '../common/fields.js';
 import { report } from '../common/notices.js';
 import { Ago, Empty, Fault } from '../common/parts.js';
 import type { Resource } from '../common/resource.js';
+import { asNewPage } from './page-dialogs.js';
 import { folderPath } from './paths.js';
 
 const ACCEPTED = 'Saved as a page.';
 
-function askToAccept(path: string, { title, content }: ProposalView): void {
-  ask({
+function accepting(owner: string, path: string, { title, content }: ProposalView): Question {
+  return {
     title: 'Edit and accept',
+    item: path,
     fields: (
       <>
         <Field label="Title" name="title" value={title} required />
@@ -22,9 +24,12 @@ function askToAccept(path: string, { title, content }: ProposalView): void {
     ),
     action: 'Accept',
     done: ACCEPTED,
+    instead: asNewPage(owner, title, content),
     run: (values) => change('POST', `${path}/accept`, { title: values('title'), content: values('content') }),
-  });
+  };
 }
+
+const askToAccept = resumable('accept proposal', accepting);
 
 export function Proposals({
   owner,
@@ -61,7 +66,7 @@ export function Proposals({
               <Button kind="primary" onClick={() => report(change('POST', `${path}/accept`), ACCEPTED)}>
                 Accept
               </Button>
-              <Button onClick={() => askToAccept(path, proposal)}>Edit</Button>
+              <Button onClick={() => askToAccept(owner, path, proposal)}>Edit</Button>
               <Button onClick={() => report(change('POST', `${path}/reject`), 'Rejected.')}>Reject</Button>
             </div>
           </article>

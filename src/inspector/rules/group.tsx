@@ -1,12 +1,14 @@
 import type { VNode } from 'preact';
 import type { RuleChange, RulesView } from '../../server/admin/rules.js';
 import { sum } from '../../support/numbers.js';
-import { change } from '../common/api.js';
+import { change, read } from '../common/api.js';
 import { Button } from '../common/button.js';
-import { ask } from '../common/dialog.js';
+import { ask, type Question, resumable } from '../common/dialog.js';
 import { Check, TextField } from '../common/fields.js';
 import { counted } from '../common/format.js';
 import { report } from '../common/notices.js';
+
+type Rule = RulesView['groups'][number]['rules'][number];
 
 interface Props {
   readonly group: RulesView['groups'][number];
@@ -18,24 +20,39 @@ function apply(edit: RuleChange, version?: string): Promise<unknown> {
   return change('POST', '/rules', { edit, version });
 }
 
-/** For a new rule, without `index`. */
-function askForText(props: Props, index?: number): void {
-  const { name: group, rules } = props.group;
-  const isNew = index === undefined;
-  ask({
-    title: isNew ? `New rule in ${group}` : 'Edit rule',
-    fields: <TextField label="Rule" name="text" value={isNew ? '' : rules[index]?.text} required isPriced />,
+function newRule(group: string, text = ''): Question {
+  return {
+    title: `New rule in ${group}`,
+    item: `/rules ${JSON.stringify([group])}`,
+    fields: <TextField label="Rule" name="text" value={text} required isPriced />,
     action: 'Save',
     done: 'Saved.',
-    version: isNew ? undefined : rules[index]?.version,
-    run(values, { version }) {
-      const text = values('text');
-      return apply(isNew ? { action: 'addRule', group, text } : { action: 'editRule', group, index, text }, version);
+    async run(values) {
+      // The group may have been deleted since the dialog was opened.
+      const { groups } = await read<RulesView>('GET', '/rules');
+      if (!groups.some(({ name }) => name === group)) await apply({ action: 'addGroup', group });
+      return apply({ action: 'addRule', group, text: values('text') });
     },
-  });
+  };
 }
 
-function askToMove(props: Props, index: number): void {
+function editing(group: string, index: number, { text, version }: Rule): Question {
+  return {
+    title: 'Edit rule',
+    item: `/rules ${JSON.stringify([group, version])}`,
+    fields: <TextField label="Rule" name="text" value={text} required isPriced />,
+    action: 'Save',
+    done: 'Saved.',
+    version,
+    instead: { ...newRule(group, text), title: 'Save as a new rule', keepsBoth: true },
+    run: (values, { version }) => apply({ action: 'editRule', group, index, text: values('text') }, version),
+  };
+}
+
+const askForRule = resumable('new rule', newRule);
+const askToEdit = resumable('edit rule', editing);
+
+function askToMove(props: Props, index: number, { version }: Rule): void {
   const { name: group } = props.group;
   const others = props.rules.groups.filter(({ name }) => name !== group);
   ask({
@@ -47,19 +64,19 @@ function askToMove(props: Props, index: number): void {
     )),
     action: 'Move',
     done: 'Moved.',
-    version: props.group.rules[index]?.version,
+    version,
     run: (values, { version }) => apply({ action: 'moveRule', group, index, to: values('to') }, version),
   });
 }
 
-function askToDelete(props: Props, index: number): void {
+function askToDelete(props: Props, index: number, { text, version }: Rule): void {
   ask({
     title: 'Delete this rule?',
-    text: props.group.rules[index]?.text,
+    text,
     action: 'Delete',
     isDestructive: true,
     done: 'Rule deleted.',
-    version: props.group.rules[index]?.version,
+    version,
     run: (_, { version }) => apply({ action: 'deleteRule', group: props.group.name, index }, version),
   });
 }
@@ -108,7 +125,7 @@ export function Group(props: Props): VNode {
           {unknown.length > 0 && <span class="badge warn">no profile is called {unknown.join(' or ')}</span>}
         </div>
         <div class="row tight small">
-          <Button onClick={() => askForText(props)}>Add rule</Button>
+          <Button onClick={() => askForRule(name)}>Add rule</Button>
           <Button onClick={() => askForProfiles(props)}>Profiles</Button>
           {rules.length === 0 && (
             <Button onClick={() => report(apply({ action: 'deleteGroup', group: name }), 'Group deleted.')}>
@@ -118,20 +135,24 @@ export function Group(props: Props): VNode {
         </div>
       </header>
       <ul class="list">
-        {rules.map(({ text, tokens }, index) => (
+        {rules.map((rule, index) => (
           <li key={index} class="row spread">
             <p class="text grows" dir="auto">
-              {text}
+              {rule.text}
             </p>
             <div class="row tight small">
-              <span class="muted">{counted(tokens, 'token')}</span>
-              <Button kind="quiet" onClick={() => askForText(props, index)}>
+              <span class="muted">{counted(rule.tokens, 'token')}</span>
+              <Button kind="quiet" onClick={() => askToEdit(name, index, rule)}>
                 Edit
               </Button>
-              <Button kind="quiet" disabled={props.rules.groups.length < 2} onClick={() => askToMove(props, index)}>
+              <Button
+                kind="quiet"
+                disabled={props.rules.groups.length < 2}
+                onClick={() => askToMove(props, index, rule)}
+              >
                 Move
               </Button>
-              <Button kind="quiet" onClick={() => askToDelete(props, index)}>
+              <Button kind="quiet" onClick={() => askToDelete(props, index, rule)}>
                 Delete
               </Button>
             </div>

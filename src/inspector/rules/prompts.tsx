@@ -4,61 +4,61 @@ import type { StatusView } from '../../server/admin/overview.js';
 import type { EstimateView, PromptsView } from '../../server/admin/prompts.js';
 import { change, type Refused } from '../common/api.js';
 import { Button } from '../common/button.js';
-import { keptCell, useCell } from '../common/cell.js';
+import { useCell } from '../common/cell.js';
 import { Choice } from '../common/fields.js';
 import { counted, number } from '../common/format.js';
 import { tellOutcome } from '../common/notices.js';
 import { Fault, Snippet } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
+import { goTo } from '../common/route.js';
+import { forget, keep, unsaved } from '../common/unsaved.js';
 
 const STYLES = ['auto', 'full', 'lite'];
 
 type Section = PromptsView['sections'][number];
 
-const sorted = (text: object): string => JSON.stringify(Object.entries(text).sort());
-
-/** Only what was touched, so that saving it leaves alone what someone else has saved meanwhile. */
-interface Draft {
-  /** Of the wording that it was begun on. */
-  readonly version: string;
-  readonly style?: string;
-  readonly text?: Readonly<Record<string, string>>;
-}
-
-/** By profile. They are kept until they are saved or discarded, and closing the tab asks first. */
-const drafts = keptCell<Readonly<Record<string, Draft | undefined>>>('pleat-wording', {});
-addEventListener('beforeunload', (event) => Object.values(drafts.value).some(Boolean) && event.preventDefault());
-
 function Workbench({ section, file }: { section: Section; file: string | null }): VNode {
   const { profile, prompts: inForce, inherited } = section;
-  const draft = useCell(drafts)[profile ?? ''] ?? { version: section.version };
-  const [refusal, setRefusal] = useState<Refused>();
-  const setDraft = (next: Draft | undefined): void => drafts.set({ ...drafts.value, [profile ?? '']: next });
-  const style = draft.style ?? inForce.style;
-  const typed: Record<string, string | undefined> = { ...inForce.text, ...draft.text };
+  const item = `/prompts ${profile ?? ''}`;
+  const draft = useCell(unsaved)[item];
+  const [{ refusal, isBusy }, setSaving] = useState<{ refusal?: Refused; isBusy?: boolean }>({});
+  /** The version that a conflict has shown. */
+  const [seen, setSeen] = useState<string>();
+  const origin = { title: 'Wording', place: ['prompts', profile ?? ''], version: (draft ?? section).version };
+  const type = (name: string, text: string, stored: string | undefined): void =>
+    keep(item, origin, name, { label: name, text }, stored);
+  const touched = Object.entries(draft?.fields ?? {}).map(([name, { text }]): [string, string] => [name, text]);
+  const { style = inForce.style, ...own } = Object.fromEntries(touched);
+  const typed: Record<string, string | undefined> = { ...inForce.text, ...own };
   // A text that is blank falls back to the parent's, or the style's own.
   const text = { ...inherited.text, ...Object.fromEntries(Object.entries(typed).filter(([, value]) => value?.trim())) };
   const body = { profile, style, text };
   const { data, error } = useResource<EstimateView>('/prompts/estimate', { body });
+  const usual = useResource<EstimateView>('/prompts/estimate', { body: { profile, style, text: inForce.text } }).data;
   if (!data) return <Fault error={error} />;
-  const isChanged = style !== inForce.style || sorted(text) !== sorted(inForce.text);
+
+  /** What a field shows before it is typed in. */
+  const storedText = (name: string): string | undefined => usual?.texts.find((one) => one.name === name)?.text;
 
   function reset(): void {
-    setDraft(undefined);
-    setRefusal(undefined);
+    forget(item);
+    setSaving({});
+    setSeen(undefined);
   }
 
   async function save(): Promise<void> {
+    if (isBusy) return;
+    setSaving({ isBusy: true });
     try {
       tellOutcome(
-        await change('PUT', '/prompts', { ...body, version: draft.version }),
+        await change('PUT', '/prompts', { ...body, version: seen ?? origin.version }),
         'Saved. It applies from the next request.',
       );
       reset();
     } catch (thrown) {
       const refused = thrown as Refused;
-      setRefusal(refused);
-      if (refused.current) setDraft({ ...draft, version: refused.current.version });
+      setSaving({ refusal: refused });
+      setSeen(refused.current?.version ?? seen);
     }
   }
 
@@ -75,8 +75,9 @@ function Workbench({ section, file }: { section: Section; file: string | null })
                 id={`text-${name}`}
                 rows={1}
                 placeholder={shown}
-                value={typed[name] ?? shown}
-                onInput={(event) => setDraft({ ...draft, text: { ...draft.text, [name]: event.currentTarget.value } })}
+                value={typed[name] ?? storedText(name) ?? shown}
+                readOnly={isBusy}
+                onInput={(event) => type(name, event.currentTarget.value, storedText(name))}
               />
               <small class="muted figure">{counted(tokens, 'token')}</small>
             </li>
@@ -85,7 +86,7 @@ function Workbench({ section, file }: { section: Section; file: string | null })
         <aside class="card padded stack leads" aria-label="Cost">
           <div class="row spread">
             <h2>All texts together</h2>
-            <Choice label="Style" options={STYLES} value={style} onChange={(to) => setDraft({ ...draft, style: to })} />
+            <Choice label="Style" options={STYLES} value={style} onChange={(to) => type('style', to, inForce.style)} />
           </div>
           <dl class="figures">
             <div>
@@ -104,10 +105,10 @@ function Workbench({ section, file }: { section: Section; file: string | null })
             <small class="muted">These are the full texts. A small window gets the lite ones, and your own.</small>
           )}
           <Fault error={error} />
-          {isChanged && <Snippet text={data.yaml.trim()} />}
+          {draft && <Snippet text={data.yaml.trim()} />}
         </aside>
       </div>
-      {isChanged && (
+      {draft && (
         <div class="card stack unsaved">
           <Fault error={refusal} />
           <div class="row end">
@@ -123,11 +124,12 @@ function Workbench({ section, file }: { section: Section; file: string | null })
   );
 }
 
-export function PromptsPage({ status }: { status: StatusView }): VNode {
-  const [chosen, setChosen] = useState(status.defaultProfile);
+/** The `profile` in the address is '' for all modes. */
+export function PromptsPage({ status, profile }: { status: StatusView; profile: string | undefined }): VNode {
+  const chosen = profile ?? status.defaultProfile;
   const { data, error } = useResource<PromptsView>('/prompts', { live: true });
   const sections = data?.sections ?? [];
-  const section = sections.find(({ profile }) => profile === chosen) ?? sections[0];
+  const section = sections.find((one) => (one.profile ?? '') === chosen) ?? sections[0];
   return (
     <>
       <div class="heading">
@@ -141,7 +143,7 @@ export function PromptsPage({ status }: { status: StatusView }): VNode {
             options={sections.map(({ profile }) => profile ?? '')}
             nameOf={(name) => name || 'All modes'}
             value={section?.profile ?? ''}
-            onChange={setChosen}
+            onChange={(to) => goTo('prompts', to)}
           />
         )}
       </div>

@@ -4,23 +4,26 @@ import type { RulesView } from '../../server/admin/rules.js';
 import { change } from '../common/api.js';
 import { Button } from '../common/button.js';
 import { Changes } from '../common/changes.js';
-import { ask } from '../common/dialog.js';
+import { type Question, resumable } from '../common/dialog.js';
 import { Field } from '../common/fields.js';
 import { number } from '../common/format.js';
 import { Empty, Fault, Snippet } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
 import { Group } from './group.js';
 
-function askForGroup(): void {
-  ask({
+function newGroup(): Question {
+  return {
     title: 'New group',
+    item: '/rules',
     text: 'Its rules are switched on and off together.',
     fields: <Field label="Name" name="name" hint="House style" required />,
     action: 'Add',
     done: 'Group added.',
     run: (values) => change('POST', '/rules', { edit: { action: 'addGroup', group: values('name') } }),
-  });
+  };
 }
+
+const askForGroup = resumable('new group', newGroup);
 
 export function RulesPage({ status }: { status: StatusView }): VNode {
   const { data: rules, error } = useResource<RulesView>('/rules', { live: true });
@@ -33,7 +36,7 @@ export function RulesPage({ status }: { status: StatusView }): VNode {
           <p class="muted">Standing instructions, added to the end of the system prompt of every request.</p>
         </div>
         {rules.file && (
-          <Button kind="primary" onClick={askForGroup}>
+          <Button kind="primary" onClick={() => askForGroup()}>
             New group
           </Button>
         )}
