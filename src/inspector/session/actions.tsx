@@ -2,11 +2,11 @@ import type { VNode } from 'preact';
 import type { Numbers } from '../../admin/ranges.js';
 import type { SessionView } from '../../server/admin/sessions.js';
 import { change, download, read } from '../common/api.js';
-import { ask, type Values } from '../common/dialog.js';
+import { ask, type Question, resumable, type Values } from '../common/dialog.js';
 import { Field, TextField } from '../common/fields.js';
 import { report } from '../common/notices.js';
 import { goTo } from '../common/route.js';
-import { askToChange } from './edit.js';
+import { questionOf } from './edit.js';
 import { pathOf } from './figures.js';
 
 /** The dialogs that act on a whole session, or on a range of it. */
@@ -30,8 +30,8 @@ export function rangeAndNote(values: Values): Numbers & { note: string } {
   return { first: Number(values('first')), last: Number(values('last')), note: values('note') };
 }
 
-export function askToCompact(session: SessionView): void {
-  askToChange({
+function compacting(session: SessionView): Question {
+  return questionOf({
     title: 'Compact now',
     text: 'Folds all but the most recent turns, and waits for the model to summarise them.',
     fields: <NoteField />,
@@ -42,8 +42,9 @@ export function askToCompact(session: SessionView): void {
   });
 }
 
-export function askToFile(session: SessionView, range: Numbers): void {
-  askToChange({
+function filing(session: SessionView, range: Numbers): Question {
+  return questionOf({
+    item: `${pathOf(session)}/file ${range.first}-${range.last}`,
     title: 'File a range',
     text: 'Folds these messages into one chapter, however much room there is.',
     fields: (
@@ -67,8 +68,8 @@ export function askToFileFrom(session: SessionView, number: number): void {
   );
 }
 
-export function askToBind(session: SessionView, range: Numbers): void {
-  askToChange({
+function binding(session: SessionView, range: Numbers): Question {
+  return questionOf({
     title: 'Bind an arc',
     text: 'The model writes one shorter summary from the chapters that fill this range. They stay stored under it.',
     fields: (
@@ -83,6 +84,10 @@ export function askToBind(session: SessionView, range: Numbers): void {
     body: rangeAndNote,
   });
 }
+
+export const askToCompact = resumable('compact', compacting);
+export const askToFile = resumable('file', filing);
+export const askToBind = resumable('bind', binding);
 
 export function askToExport(session: SessionView): void {
   ask({

@@ -12,8 +12,9 @@ interface Edit extends Omit<Question, 'preview' | 'run'> {
 
 type Asking = Question & Required<Pick<Question, 'preview'>>;
 
-function questionOf({ method = 'POST', path, body, ...question }: Edit): Asking {
+export function questionOf({ method = 'POST', path, body, ...question }: Edit): Asking {
   return {
+    item: path,
     ...question,
     preview: (values, { version, signal }) =>
       read(method, `${path}?preview=true`, { ...body?.(values), version }, signal),

@@ -3,10 +3,11 @@ import type { SummaryView } from '../../admin/views.js';
 import type { Fact } from '../../compaction/chapter.js';
 import type { SessionView } from '../../server/admin/sessions.js';
 import { Button } from '../common/button.js';
+import { type Question, resumable, type Values } from '../common/dialog.js';
 import { Check, Field, TextField } from '../common/fields.js';
 import { rangeOf } from '../common/format.js';
 import { NoteField, RangeFields, rangeAndNote } from './actions.js';
-import { askToChange, changeOrAsk } from './edit.js';
+import { askToChange, changeOrAsk, questionOf } from './edit.js';
 import { pathOf } from './figures.js';
 
 export const lineOf = ({ subject, value }: Fact): string => (subject ? `${subject}: ${value}` : value);
@@ -19,42 +20,66 @@ function factOf(line: string): Fact {
 const linesOf = (text: string): string[] => text.split('\n').filter((line) => line.trim() !== '');
 const nameOf = (summary: SummaryView): string => `${summary.kind} ${rangeOf(summary)}`;
 
-function askToEdit(path: string, summary: SummaryView): void {
-  askToChange({
-    version: summary.version,
-    title: `Edit ${nameOf(summary)}`,
-    text: 'The model never overwrites what you save.',
+function ContentFields({ summary }: { summary: SummaryView }): VNode {
+  return (
+    <>
+      <Field label="Title" name="title" value={summary.title} />
+      <TextField label="Summary" name="story" value={summary.story} rows={7} required isPriced />
+      <TextField
+        label="Key facts, one on a line"
+        name="facts"
+        value={summary.facts.map(lineOf).join('\n')}
+        hint="Budget: €150"
+      />
+      <TextField label="Topics, one on a line" name="topics" value={summary.topics.join('\n')} rows={2} />
+      <TextField label="Where things stood" name="state" value={summary.state} rows={2} />
+    </>
+  );
+}
+
+const contentOf = (values: Values): object => ({
+  title: values('title'),
+  story: values('story'),
+  facts: linesOf(values('facts')).map(factOf),
+  topics: linesOf(values('topics')),
+  state: values('state'),
+});
+
+/** For the text of a summary that has gone. */
+function asNewChapter(path: string, summary: SummaryView): Question {
+  return questionOf({
+    title: 'Save as a new chapter',
     fields: (
       <>
-        <Field label="Title" name="title" value={summary.title} />
-        <TextField label="Summary" name="story" value={summary.story} rows={7} required isPriced />
-        <TextField
-          label="Key facts, one on a line"
-          name="facts"
-          value={summary.facts.map(lineOf).join('\n')}
-          hint="Budget: €150"
-        />
-        <TextField label="Topics, one on a line" name="topics" value={summary.topics.join('\n')} rows={2} />
-        <TextField label="Where things stood" name="state" value={summary.state} rows={2} />
+        <RangeFields {...summary} />
+        <ContentFields summary={summary} />
       </>
     ),
     action: 'Save',
     done: 'Saved.',
-    method: 'PATCH',
-    path,
-    body: (values) => ({
-      title: values('title'),
-      story: values('story'),
-      facts: linesOf(values('facts')).map(factOf),
-      topics: linesOf(values('topics')),
-      state: values('state'),
-    }),
+    path: path.replace(/\/summaries\/.*/, '/file'),
+    body: (values) => ({ ...rangeAndNote(values), ...contentOf(values) }),
   });
 }
 
-function askToRewrite(path: string, summary: SummaryView): void {
+function editing(path: string, summary: SummaryView): Question {
+  return questionOf({
+    version: summary.version,
+    title: `Edit ${nameOf(summary)}`,
+    text: 'The model never overwrites what you save.',
+    fields: <ContentFields summary={summary} />,
+    action: 'Save',
+    done: 'Saved.',
+    method: 'PATCH',
+    path,
+    body: contentOf,
+    instead: asNewChapter(path, summary),
+  });
+}
+
+function rewriting(path: string, summary: SummaryView): Question {
   const source = summary.kind === 'arc' ? 'its chapters' : 'the original messages';
-  askToChange({
+  return questionOf({
     version: summary.version,
     title: `Rewrite ${nameOf(summary)}`,
     text: `The model writes it again from ${source}.`,
@@ -66,8 +91,8 @@ function askToRewrite(path: string, summary: SummaryView): void {
   });
 }
 
-function askToMove(path: string, summary: SummaryView): void {
-  askToChange({
+function moving(path: string, summary: SummaryView): Question {
+  return questionOf({
     version: summary.version,
     title: `Change the range of ${nameOf(summary)}`,
     text: 'Messages that it no longer covers stay folded until you bring them back.',
@@ -83,6 +108,10 @@ function askToMove(path: string, summary: SummaryView): void {
     body: (values) => ({ ...rangeAndNote(values), rewrite: values('rewrite') !== '' }),
   });
 }
+
+const askToEdit = resumable('edit summary', editing);
+const askToRewrite = resumable('rewrite', rewriting);
+const askToMove = resumable('change range', moving);
 
 function askToRevert(path: string, summary: SummaryView): void {
   const back =
