@@ -1,9 +1,11 @@
 import { type FSWatcher, statSync, watch } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { setImmediate as nextTick } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { Serial } from '../support/serial.js';
 import { type Catalogue, NO_PAGES, updated } from './catalogue.js';
+import { EXTENSION } from './page.js';
 import { emptyScan, rescan, scan, stampOf } from './scan.js';
 
 /** Up to this many pages, looking at every file for every turn is cheap, and right on any file system. */
@@ -48,6 +50,16 @@ export class Folder {
     if (!this.#isQuiet()) await this.#turns.run('', () => this.#refresh());
     if (this.#isWatched && Date.now() - this.#scannedAt > SWEEP_MS) this.#sweep();
     return this.#catalogue;
+  }
+
+  /** The names of the files that are no pages, in the folders that `current` last found. */
+  async otherFiles(): Promise<string[]> {
+    const names: string[][] = [];
+    for (const folder of this.#scan.folders.keys()) {
+      const entries = await readdir(join(this.#root, folder), { withFileTypes: true }).catch(() => []);
+      names.push(entries.flatMap((entry) => (entry.isDirectory() || EXTENSION.test(entry.name) ? [] : entry.name)));
+    }
+    return names.flat();
   }
 
   close(): void {

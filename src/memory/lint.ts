@@ -1,7 +1,7 @@
 import { phraseOf } from '../search/bm25.js';
 import { eachPaced } from '../support/pace.js';
 import type { Catalogue } from './catalogue.js';
-import { graphOf } from './links.js';
+import type { Graph } from './links.js';
 import type { Page } from './page.js';
 import { search } from './search.js';
 
@@ -23,8 +23,7 @@ const NEIGHBOURS = 3;
 const NEWEST_PAGES = 500;
 const REASON_CHARACTERS = 300;
 
-export function lintPages(pages: readonly Page[], staleDays: number, now: number): Finding[] {
-  const { links, broken } = graphOf(pages);
+export function lintPages(pages: readonly Page[], { links, broken }: Graph, staleDays: number, now: number): Finding[] {
   const linked = new Set(links.flatMap(({ from, to }) => [from, to]));
   const findings = broken.map(
     ({ from, target }): Finding => ({ kind: 'broken-link', path: from, detail: `No page is called [[${target}]].` }),

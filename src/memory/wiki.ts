@@ -13,7 +13,7 @@ import { Folder } from './folder.js';
 import { type Graph, graphOf, type Link, linkFinder } from './links.js';
 import { type Ask, contradictionsIn, type Finding, lintPages, STALE_DAYS } from './lint.js';
 import { checkOwner, fileNameFor, isOwner, keyOf } from './names.js';
-import { formatPage, type Note, type Page, parsePage, redated, type Source } from './page.js';
+import { formatPage, type Note, oneLine, type Page, parsePage, redated, type Source } from './page.js';
 import { PAGE_BYTES } from './scan.js';
 import { search } from './search.js';
 import { lineOfNewSecret } from './secrets.js';
@@ -140,7 +140,9 @@ export class Wiki {
       // Another replica may have just written the same note.
       const catalogue = page ? before : await this.catalogue(owner);
       page ??= catalogue.pages.get(path);
-      if (!page || keyOf(page.body) !== keyOf(note.content)) continue;
+      // Titles that differ, such as "F" and "F#", can have one file name.
+      if (!page || keyOf(page.title) !== keyOf(oneLine(note.title))) continue;
+      if (keyOf(page.body) !== keyOf(note.content)) continue;
       if (timeOf(page) >= atMs || !laterThan(page, catalogue, note.title)) return { page, isNew: false };
       const renewed = page.isFromChat && redated(page, atMs);
       if (renewed) return { page: await this.update(owner, page.path, renewed, page.version, files), isNew: true };
@@ -163,7 +165,7 @@ export class Wiki {
   }
 
   async graph(owner: string): Promise<Graph> {
-    return graphOf(await this.#pages(owner));
+    return graphOf(await this.#pages(owner), await this.#folderOf(owner).otherFiles());
   }
 
   /** Where a page's links lead, and the pages that link to it. */
@@ -183,7 +185,7 @@ export class Wiki {
     const skipped = [...this.#folderOf(owner).skipped];
     return [
       ...skipped.map(([path, cause]): Finding => ({ kind: 'unreadable', path, detail: `Not used: ${cause}.` })),
-      ...lintPages([...catalogue.pages.values()], options.staleDays ?? STALE_DAYS, Date.now()),
+      ...lintPages([...catalogue.pages.values()], await this.graph(owner), options.staleDays ?? STALE_DAYS, Date.now()),
       ...(options.ask ? await contradictionsIn(catalogue, options.ask) : []),
     ];
   }

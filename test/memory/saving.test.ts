@@ -135,6 +135,7 @@ test('a link is read in a table, by the end of a path, to any attachment, and as
       '[r]: Ref.md',
       '[Note]: this is no link',
     ].join('\n'),
+    'Boards/Board.canvas': '{}',
     ...Object.fromEntries(
       ['Tabled', 'Notes/People/Sam', 'My Boat', 'Near (old)', 'Notes/Near (old)', 'Ref'].map((name) => [
         `${name}.md`,

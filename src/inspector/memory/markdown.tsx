@@ -1,27 +1,8 @@
-import { Marked, type MarkedToken, type Token, type Tokens } from 'marked';
+import type { Token, Tokens } from 'marked';
 import { type ComponentChild, h, type VNode } from 'preact';
-import { targetOf, WIKI_LINK } from '../../memory/link-syntax.js';
+import { type Element, parseMarkdown, targetOf } from '../../memory/markdown.js';
 
 /** Markdown as elements. No text becomes HTML, and no picture is loaded. */
-
-const LEADING_LINK = new RegExp(`^!?${WIKI_LINK.source}`);
-
-const parser = new Marked({
-  breaks: true,
-  extensions: [
-    {
-      name: 'wikiLink',
-      level: 'inline',
-      start: (text) => text.indexOf('[['),
-      tokenizer(text) {
-        const [raw, target = '', label] = LEADING_LINK.exec(text) ?? [];
-        return raw ? { type: 'wikiLink', raw, target: target.trim(), label: label || target } : undefined;
-      },
-    },
-  ],
-});
-
-type Piece = MarkedToken | { readonly type: 'wikiLink'; readonly target: string; readonly label: string };
 
 interface Props {
   readonly text: string;
@@ -30,7 +11,7 @@ interface Props {
 }
 
 export function Markdown({ text, hrefOf }: Props): VNode {
-  const all = (tokens: readonly Token[] = []): ComponentChild[] => tokens.map((token) => one(token as Piece));
+  const all = (tokens: readonly Token[] = []): ComponentChild[] => tokens.map((token) => one(token as Element));
   const cells = (tag: string, row: readonly Tokens.TableCell[]): VNode => (
     <tr>{row.map((cell) => h(tag, null, all(cell.tokens)))}</tr>
   );
@@ -46,7 +27,7 @@ export function Markdown({ text, hrefOf }: Props): VNode {
     );
   }
 
-  function one(token: Piece): ComponentChild {
+  function one(token: Element): ComponentChild {
     switch (token.type) {
       case 'wikiLink':
         return link(token.target, token.label);
@@ -103,7 +84,7 @@ export function Markdown({ text, hrefOf }: Props): VNode {
 
   return (
     <div class="markdown stack" dir="auto">
-      {all(parser.lexer(text))}
+      {all(parseMarkdown(text))}
     </div>
   );
 }
