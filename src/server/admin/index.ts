@@ -1,7 +1,7 @@
 import { timingSafeEqual } from 'node:crypto';
 import swagger from '@fastify/swagger';
-import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { jsonSchemaTransform, serializerCompiler, validatorCompiler } from 'fastify-type-provider-zod';
+import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { jsonSchemaTransform, serializerCompiler } from 'fastify-type-provider-zod';
 import { adminToken } from '../../admin/token.js';
 import { fileFaultOf } from '../../config/files.js';
 import type { Services } from '../../pipeline/services.js';
@@ -16,10 +16,9 @@ import { registerReview } from './review.js';
 import { registerRules } from './rules.js';
 import type { Admin } from './scope.js';
 import { registerSessions } from './sessions.js';
+import { BODY_BYTES, bodyFaultOf, compileValidator } from './validation.js';
 
 const REFUSALS = { invalid: 400, missing: 404, conflict: 409 } as const;
-/** Room for the largest memory page, as JSON. */
-const BODY_BYTES = 4 * 2 ** 20;
 
 function tokenCheck({ settings, store }: Services): (request: FastifyRequest, reply: FastifyReply) => Promise<void> {
   // Hashes have one length, so the time taken tells nothing about the token.
@@ -37,21 +36,21 @@ function tokenCheck({ settings, store }: Services): (request: FastifyRequest, re
 }
 
 async function adminRoutes(admin: Admin, services: Services): Promise<void> {
-  admin.setValidatorCompiler(validatorCompiler);
+  admin.setValidatorCompiler(compileValidator);
   admin.setSerializerCompiler(serializerCompiler);
   admin.addHook('onRoute', (route) => {
     route.config = { open: true, quiet: true };
     route.bodyLimit = BODY_BYTES;
   });
   admin.addHook('onRequest', tokenCheck(services));
-  admin.setErrorHandler((error, _request, reply) => {
+  admin.setErrorHandler<FastifyError>((error, _request, reply) => {
     if (error instanceof Conflict) {
       const { message, kind: code, current } = error;
       return reply.status(409).send({ error: { message, type: 'invalid_request_error', param: null, code }, current });
     }
     if (error instanceof Refusal) throw new ApiError(REFUSALS[error.kind], error.kind, error.message);
     const fault = fileFaultOf(error);
-    throw fault ? new ApiError(409, 'file_fault', `${fault}.`) : error;
+    throw fault ? new ApiError(409, 'file_fault', `${fault}.`) : (bodyFaultOf(error) ?? error);
   });
   await admin.register(swagger, {
     transform: jsonSchemaTransform,
