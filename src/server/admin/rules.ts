@@ -11,8 +11,9 @@ import { Refusal } from '../../support/api-error.js';
 import { counterFor } from '../../tokens/counter.js';
 import { type Admin, CHANGES, DONE, done, version } from './scope.js';
 
-const group = z.string().max(200);
-const text = z.string().max(20_000);
+const words = z.string().regex(/\S/, 'must not be blank');
+const group = words.max(200);
+const text = words.max(20_000);
 const index = z.int().min(0);
 const names = z.array(group);
 
