@@ -36,7 +36,9 @@ export async function searchSessions(
   const found: Opened[] = [];
   for await (const opened of sessionsFrom(storage, 0, Number.POSITIVE_INFINITY)) {
     const { session, usage } = opened;
-    const text = searchable([usage.title, session.id, session.tenant, usage.latest?.model].join('\n'));
+    // The list names no tenant for a client without a key.
+    const tenant = session.tenant === 'anonymous' ? '' : session.tenant;
+    const text = searchable([usage.title, session.id, tenant, usage.latest?.model].join('\n'));
     if (words.every((word) => text.includes(word)) && found.push(opened) === offset + limit) break;
   }
   return found.slice(offset);

@@ -14,3 +14,13 @@ test('the list of sessions is searched without regard to case, accents or width'
   expect(await Promise.all(queries.map(found))).toEqual(titles);
   expect(await Promise.all(['cafe\u0301', 'カイ', '하'].map(found))).toEqual([titles[0], '', '']);
 });
+
+test('a session is found by its tenant only where the list shows one', async () => {
+  const { proxy, admin } = await startAdmin();
+  await proxy.chat({ messages: [user('Hello')] }, { 'x-session-id': 'keyless' });
+  await proxy.chat({ messages: [user('Hello')] }, { 'x-session-id': 'keyed', authorization: 'Bearer any' });
+  await proxy.settle();
+  const [{ tenant }] = await admin.get('/sessions?query=keyed');
+  expect(await admin.get(`/sessions?query=${tenant}`)).toMatchObject([{ id: 'keyed' }]);
+  expect(await admin.get('/sessions?query=anonymous')).toEqual([]);
+});
