@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { askerOf } from '../admin/writing.js';
 import { STALE_DAYS } from '../memory/lint.js';
 import { memoryDirOf } from '../memory/memories.js';
+import { Owners } from '../memory/owners.js';
 import { Wiki } from '../memory/wiki.js';
 import { Cache } from '../support/cache.js';
 import { silentLog } from '../support/log.js';
@@ -26,17 +27,21 @@ async function report<Row extends { path: string }>(
   none: string,
 ): Promise<number> {
   const { owner: chosen, json } = command.opts<Options>();
-  const wiki = new Wiki(memoryDirOf(configFor(command).settings), log);
-  const owners = await wiki.owners();
-  if (chosen !== undefined && !owners.includes(chosen)) {
-    throw new Error(`${wiki.root} has no folder "${chosen}". It has: ${owners.join(', ') || 'none'}`);
+  const { settings } = configFor(command);
+  const wiki = new Wiki(memoryDirOf(settings), log);
+  const names = await new Owners(wiki, settings.keys).names();
+  const all = (await wiki.owners()).map((owner) => ({ owner, ownerName: names.get(owner) ?? owner }));
+  const folders = all.filter(({ owner, ownerName }) => chosen === undefined || [owner, ownerName].includes(chosen));
+  if (chosen !== undefined && folders.length === 0) {
+    const known = oneLine(all.map(({ ownerName }) => ownerName).join(', '));
+    throw new Error(`${wiki.root} has no folder "${chosen}". It has: ${known || 'none'}`);
   }
-  const rows: (Row & { owner: string })[] = [];
-  for (const owner of chosen === undefined ? owners : [chosen]) {
-    for (const row of await rowsOf(wiki, owner)) rows.push({ owner, ...row });
+  const rows: (Row & { owner: string; ownerName: string })[] = [];
+  for (const folder of folders) {
+    for (const row of await rowsOf(wiki, folder.owner)) rows.push({ ...folder, ...row });
   }
   wiki.close();
-  const lines = rows.map((row) => `${row.owner}/${oneLine(row.path)}\t${oneLine(describe(row))}`);
+  const lines = rows.map((row) => `${oneLine(row.ownerName)}/${oneLine(row.path)}\t${oneLine(describe(row))}`);
   console.log(json ? JSON.stringify(rows, null, 2) : lines.join('\n') || `${none} in ${wiki.root}`);
   return rows.length;
 }

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { IncomingHttpHeaders } from 'node:http';
 import { join, resolve } from 'node:path';
-import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { codeOf } from '../config/files.js';
 import type { Profile } from '../config/profile.js';
@@ -16,9 +15,11 @@ import type { Cache } from '../support/cache.js';
 import { shortHash } from '../support/hash.js';
 import type { RawObject } from '../support/json.js';
 import { Serial } from '../support/serial.js';
+import { isBlank } from '../support/text.js';
 import { type Catalogue, type Part, textOf } from './catalogue.js';
 import { type Allowance, fenced } from './excerpts.js';
 import { ownerName, tenantFolderOf } from './names.js';
+import { Owners } from './owners.js';
 import { type Note, type Page, titleFrom } from './page.js';
 import { Review } from './review.js';
 import { search } from './search.js';
@@ -44,7 +45,6 @@ export interface SaveCall {
   readonly profile: Pick<Profile, 'memory'>;
 }
 
-const RECENT_OWNERS = 100;
 /** The tenant of the key "none", which is sent by clients that insist on a key. It counts as none, unless it has a folder. */
 const NO_KEY = shortHash('none');
 
@@ -62,22 +62,24 @@ export class Memories {
   readonly wiki: Wiki;
   /** Proposals and unseen saves, for the inspector. */
   readonly review: Review;
+  /** Folders and their names, for the inspector. */
+  readonly owners: Owners;
   readonly #userHeader: string | undefined;
   readonly #vectors: VectorSearch;
   readonly #log: Logger;
   readonly #writes = new Serial();
-  readonly #recentOwners = new LRUCache<string, true>({ max: RECENT_OWNERS });
   #hasWarned = false;
   #isClosed = false;
 
   constructor(
-    settings: Pick<Settings, 'memoryDir' | 'dataDir' | 'memoryUserHeader'>,
+    settings: Pick<Settings, 'memoryDir' | 'dataDir' | 'memoryUserHeader' | 'keys'>,
     store: Store,
     cache: Cache,
     log: Logger,
   ) {
     this.wiki = new Wiki(memoryDirOf(settings), log);
     this.review = new Review(this.wiki);
+    this.owners = new Owners(this.wiki, settings.keys);
     this.#userHeader = settings.memoryUserHeader?.toLowerCase();
     this.#vectors = new VectorSearch(store, cache, log);
     this.#log = log;
@@ -88,14 +90,7 @@ export class Memories {
     const user = this.#userHeader === 'none' ? '' : userOf(headers, fields, this.#userHeader);
     const own = ownerName(tenant, user);
     const isKeyless = tenant === NO_KEY && !this.#foldersOf(own).some((name) => existsSync(this.wiki.pathOf(name)));
-    const owner = isKeyless ? ownerName('anonymous', user) : own;
-    this.#recentOwners.set(owner, true);
-    return owner;
-  }
-
-  /** The folders that this process's latest chats looked in, which need not exist yet. */
-  get recentOwners(): string[] {
-    return [...this.#recentOwners.keys()];
+    return this.owners.note(isKeyless ? 'anonymous' : tenant, user);
   }
 
   /** The notes that bear on the latest user message, fenced; '' if there are none. */
@@ -124,7 +119,7 @@ export class Memories {
 
   /** Queues the summariser's facts, but none that is saved, waiting or rejected. */
   async propose(owner: string, facts: readonly string[]): Promise<void> {
-    const contents = facts.map((fact) => fact.trim()).filter(Boolean);
+    const contents = facts.map((fact) => fact.trim()).filter((fact) => !isBlank(fact));
     await Promise.all(contents.map((content) => this.#take(owner, { title: titleFrom(content), content }, 'summary')));
   }
 
@@ -140,6 +135,7 @@ export class Memories {
   }
 
   async #find(input: Retrieval): Promise<string> {
+    await this.owners.keep(input.owner);
     const sought = soughtFor(queryAt(input.transcript, input.latest), input.counter);
     const found = await Promise.all(this.#foldersOf(input.owner).map((folder) => this.#hitsIn(folder, sought, input)));
     // Scores of two folders cannot be compared, so they take turns.
@@ -191,7 +187,9 @@ export class Memories {
       if (isNew) await this.#attempt('written', () => this.review.noteSave(owner, page));
       return isNew ? 'saved' : 'known';
     };
-    return (await this.#attempt('written', () => this.#writes.run(owner, write))) ?? 'failed';
+    const answer = await this.#attempt('written', () => this.#writes.run(owner, write));
+    await this.owners.keep(owner);
+    return answer ?? 'failed';
   }
 
   async #attempt<T>(verb: 'read' | 'written', work: () => Promise<T>): Promise<T | undefined> {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Wording } from '../config/wording.js';
 import type { ToolSpec } from '../formats/format.js';
+import { isBlank } from '../support/text.js';
 import { type Note, titleFrom } from './page.js';
 
 export const MEMORY_TOOL = 'save_memory';
@@ -21,7 +22,7 @@ export const ANSWERS = {
   failed: 'Not saved: memory cannot be written now. Do not try again.',
 } as const;
 
-const argumentsSchema = z.object({ title: z.string().trim().catch(''), content: z.string().trim().min(1) });
+const argumentsSchema = z.object({ title: z.string().trim().catch(''), content: z.string().trim() });
 
 export function memoryToolSchema(wording: Wording): ToolSpec {
   const properties = { title: { type: 'string' }, content: { type: 'string' } };
@@ -32,7 +33,7 @@ export function memoryToolSchema(wording: Wording): ToolSpec {
 export function noteOf(json: string): Note | undefined {
   try {
     const { title, content } = argumentsSchema.parse(JSON.parse(json));
-    return { title: title || titleFrom(content), content };
+    return isBlank(content) ? undefined : { title: isBlank(title) ? titleFrom(content) : title, content };
   } catch {
     return undefined;
   }

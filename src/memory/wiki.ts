@@ -7,6 +7,7 @@ import { phraseOf } from '../search/bm25.js';
 import { Refusal, requireVersion } from '../support/api-error.js';
 import { eachPaced } from '../support/pace.js';
 import { Serial } from '../support/serial.js';
+import { isBlank, searchable } from '../support/text.js';
 import { type Catalogue, headingOf, type Part } from './catalogue.js';
 import { excerptOf } from './excerpts.js';
 import { Folder } from './folder.js';
@@ -37,9 +38,12 @@ function secretIn(place: string): Refusal {
 
 /** For a search as it is typed: whether each of its words begins a word of the page. */
 function openingsTest(query: string): (page: Page) => boolean {
-  const words = query.normalize('NFC').match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
-  const patterns = words.map((word) => new RegExp(`(?<![\\p{L}\\p{N}])${word}`, 'iu'));
-  return (page) => words.length > 0 && patterns.every((word) => word.test(headingOf(page)) || word.test(page.body));
+  const words = searchable(query).match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
+  const patterns = words.map((word) => new RegExp(`(?<![\\p{L}\\p{N}])${word}`, 'u'));
+  return (page) => {
+    const text = searchable(`${headingOf(page)}\n${page.body}`);
+    return words.length > 0 && patterns.every((word) => word.test(text));
+  };
 }
 
 /** Every owner's pages. What a caller got wrong is thrown as a Refusal. */
@@ -125,7 +129,9 @@ export class Wiki {
     files: Files = DISK,
     atMs = Date.now(),
   ): Promise<{ page: Page; isNew: boolean }> {
-    if (note.title.trim() === '') throw new Refusal('invalid', 'A page needs a title.');
+    if (isBlank(note.title)) throw new Refusal('invalid', 'A page needs a title.');
+    // A person may start a page with its title alone, but what comes from a chat is a fact.
+    if (source !== 'person' && isBlank(note.content)) throw new Refusal('invalid', 'A memory needs some content.');
     const text = formatPage(note, source, atMs);
     checkSize(text);
     const line = lineOfNewSecret(`${note.title}\n${note.content}`);

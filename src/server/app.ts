@@ -54,11 +54,14 @@ export interface RunningProxy {
 }
 
 const IDLE_SWEEP_MS = 50;
+/** Room for the name of any memory folder, which may be longer than the router's default. */
+const PARAMETER_CHARACTERS = 255;
 
 function buildApp(services: Services): FastifyInstance {
   const loggerInstance: FastifyBaseLogger = services.log;
   const logController = new LogController({ disableRequestLogging: true });
-  const app = Fastify({ loggerInstance, logController, routerOptions: { ignoreTrailingSlash: true } });
+  const routerOptions = { ignoreTrailingSlash: true, maxParamLength: PARAMETER_CHARACTERS };
+  const app = Fastify({ loggerInstance, logController, routerOptions });
   registerErrors(app, services);
   registerRequestLog(app, services);
   registerAccess(app, services.settings);

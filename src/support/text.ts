@@ -10,6 +10,9 @@ export function ends(text: string, first: number, last: number): string {
 
 export const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
 
+/** Whether a text has nothing that a person could see. */
+export const isBlank = (text: string): boolean => !/[^\s\p{Cc}\p{Default_Ignorable_Code_Point}]/u.test(text);
+
 /**
  * A text as a search compares it: blind to letter case, accents and the width of characters. Its length may differ.
  * Marks that make another letter, as in が or कु, stay.

@@ -1,19 +1,19 @@
 import { z } from 'zod';
 import type { Outcome } from '../../admin/views.js';
 import type { Files } from '../../config/files.js';
-import { ownerName } from '../../memory/names.js';
 import type { Services } from '../../pipeline/services.js';
 import { historyOf, ownerParams } from './memory.js';
 import { type Admin, DONE, done } from './scope.js';
 
 const waiting = z.object({ owner: z.string(), id: z.string(), atMs: z.number(), title: z.string() });
-const saveSchema = waiting.extend({ excerpt: z.string(), path: z.string() });
+const saveSchema = waiting.extend({ ownerName: z.string(), excerpt: z.string(), path: z.string() });
 const proposalSchema = waiting
   .omit({ owner: true })
   .extend({ content: z.string(), source: z.enum(['model', 'summary']) });
 const memorySchema = z.object({
   root: z.string(),
   owners: z.array(z.string()).describe('The folders that exist, then those that a client would get.'),
+  names: z.record(z.string(), z.string()).describe('For each of those, its tenant and user as people write them.'),
   saves: z.array(saveSchema).describe("The model's saves that nobody has seen, newest first."),
   proposals: z.array(z.object({ owner: z.string(), count: z.int() })).describe('How many wait in each folder.'),
 });
@@ -22,10 +22,9 @@ export type MemoryView = z.output<typeof memorySchema>;
 export type SaveView = z.output<typeof saveSchema>;
 export type ProposalView = z.output<typeof proposalSchema>;
 
-export function registerReview(admin: Admin, { memories, settings }: Services): void {
+export function registerReview(admin: Admin, { memories }: Services): void {
   const { wiki, review } = memories;
   const onItem = { params: ownerParams.extend({ id: z.string() }), response: DONE };
-  const tenants = settings.keys.length > 0 ? settings.keys.map(({ name }) => name) : ['anonymous'];
 
   async function decide(
     owner: string,
@@ -40,16 +39,18 @@ export function registerReview(admin: Admin, { memories, settings }: Services): 
     '/memory',
     { schema: { summary: 'Folders and unseen saves', response: { 200: memorySchema } } },
     async () => {
-      const owners = await wiki.owners();
+      const [owners, names] = [await wiki.owners(), await memories.owners.names()];
       const saves: SaveView[] = [];
-      for (const owner of owners) saves.push(...(await review.unseen(owner)).map((save) => ({ ...save, owner })));
+      for (const owner of owners) {
+        const ownerName = names.get(owner) ?? owner;
+        saves.push(...(await review.unseen(owner)).map((save) => ({ ...save, owner, ownerName })));
+      }
       const counts = owners.map(async (owner) => ({ owner, count: await review.countProposals(owner) }));
       return {
         proposals: await Promise.all(counts),
         root: wiki.root,
-        owners: [
-          ...new Set([...owners, ...tenants.map((tenant) => ownerName(tenant)), ...memories.recentOwners.sort()]),
-        ],
+        owners: [...names.keys()],
+        names: Object.fromEntries(names),
         saves: saves.sort((a, b) => b.atMs - a.atMs),
       };
     },
