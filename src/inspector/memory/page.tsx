@@ -32,6 +32,11 @@ function waitingIn({ proposals, saves }: MemoryView, owner: string): number {
   );
 }
 
+function labelOf(memory: MemoryView, owner: string): string {
+  const [name, waiting] = [memory.names[owner] ?? owner, waitingIn(memory, owner)];
+  return waiting > 0 ? `${name} (${waiting} waiting)` : name;
+}
+
 interface Props {
   readonly status: StatusView;
   readonly memory: Resource<MemoryView>;
@@ -58,14 +63,14 @@ export function MemoryPage({ status, memory: { data: memory, error }, place }: P
       <div class="heading">
         <div>
           <h1>Memory</h1>
-          <p class="muted clipped">Markdown pages in {memory.root}</p>
+          <p class="muted clipped">Markdown pages in {`${memory.root}/${owner}`}</p>
         </div>
         <div class="row">
           <Choice
             label="Folder"
             options={[...new Set([...memory.owners, owner])]}
             value={owner}
-            nameOf={(name) => (waitingIn(memory, name) ? `${name} (${waitingIn(memory, name)} waiting)` : name)}
+            nameOf={(name) => labelOf(memory, name)}
             onChange={(to) => goTo('memory', to, tab)}
           />
           <Button kind="primary" onClick={() => askForPage(owner)}>

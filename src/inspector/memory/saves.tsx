@@ -26,7 +26,7 @@ function Save({ save }: { save: SaveView }): VNode {
     <>
       <div>
         <small class="muted">
-          Saved to memory{save.owner !== 'anonymous' && ` for ${save.owner}`} · <Ago at={save.atMs} />
+          Saved to memory{save.owner !== 'anonymous' && ` for ${save.ownerName}`} · <Ago at={save.atMs} />
         </small>
         <h3 dir="auto">{save.title}</h3>
       </div>
