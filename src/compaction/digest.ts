@@ -7,13 +7,12 @@ import { essentialTokens, type Lasting } from '../selection/lasting.js';
 import { type Name, nameItems, namesIn, namesOf } from '../selection/names.js';
 import { type Items, pack, written } from '../selection/pack.js';
 import { quotableText } from '../selection/pieces.js';
-import { itemsOf } from '../selection/render.js';
+import { itemsOf, withTexts } from '../selection/render.js';
 import { sum } from '../support/numbers.js';
-import type { Counter } from '../tokens/counter.js';
 import type { Chapter } from './chapter.js';
 import { type Chosen, type Digest, fenced, type Places, writeDigest } from './digest-text.js';
 import { stubOf } from './shorten.js';
-import { retractedIn, type SummaryLine, summaryLines } from './summary-lines.js';
+import { retractedIn, summaryLines } from './summary-lines.js';
 
 export interface DigestInput extends Places, Lasting {
   /** The messages that are in view, though some lie inside a fold. */
@@ -70,19 +69,6 @@ function bestOf(
   return { ...all, worth: worth.map((chance, at) => (chosen.has(at) ? chance : 0)) };
 }
 
-/** The pieces, and after them the lines of summaries. */
-function withLines(pieces: Items, lines: readonly SummaryLine[], counter: Counter): Items {
-  const count = pieces.worth.length;
-  const costs = lines.map(({ text }) => 1 + counter.text(text));
-  return {
-    worth: [...Array.from(pieces.worth), ...lines.map(({ worth }) => Math.max(worth, LEAST_WORTH))],
-    size: (item) => costs[item - count] ?? pieces.size(item),
-    cost: (item) => costs[item - count] ?? pieces.cost(item),
-    source: (item) => (item < count ? pieces.source(item) : { from: item, to: item + 1 }),
-    sourceCost: (item) => (item < count ? pieces.sourceCost(item) : 0),
-  };
-}
-
 /** An excerpt takes a stub's place, and so costs only what it has beyond that. */
 function tokensOf(input: DigestInput, digest: Digest): number {
   const stubs = digest.excerpts.map(({ index }) => stubOf(input.past.transcript, index, input).text);
@@ -135,9 +121,10 @@ export function digestOf(input: DigestInput): Digest {
     return isShort && tokensOf(input, digest) <= tokens;
   };
 
+  const offered = lines.map(({ text, worth }) => ({ text, worth: Math.max(worth, LEAST_WORTH) }));
   const forNames = input.listsNames ? roomForNames(input, room, isOffered) : 0;
   const chosen = written(
-    pack(withLines(bestOf(worth, told, input), lines, counter), { tokens: room - forNames }).chosen,
+    pack(withTexts(bestOf(worth, told, input), offered, counter), { tokens: room - forNames }).chosen,
     (pieces): Chosen => ({
       shown,
       pieces,

@@ -5,15 +5,16 @@ import type { Wording } from '../config/wording.js';
 import { includes, label } from '../messages/range.js';
 import { attributed } from '../messages/speaker.js';
 import type { Scores } from '../search/bm25.js';
-import { type Term, termsOf } from '../search/terms.js';
+import { termsOf } from '../search/terms.js';
 import type { Past } from '../selection/past.js';
-import { quotableText, readableText, textOf } from '../selection/pieces.js';
+import { quotableText, textOf } from '../selection/pieces.js';
 import { GAP } from '../selection/render.js';
 import { sum } from '../support/numbers.js';
-import { clip, oneLine } from '../support/text.js';
+import { oneLine } from '../support/text.js';
 import type { Counter } from '../tokens/counter.js';
 import { shorten } from '../tokens/cut.js';
 import { type Chapter, type Fact, factsFrom, mergeFacts, mergeTopics } from './chapter.js';
+import { headingOf, worthWithin } from './stories.js';
 
 export interface SummaryLine {
   readonly text: string;
@@ -52,28 +53,8 @@ const STORY_SHARE = 0.7;
 const TELLING_SHARE = 0.15;
 /** A topic names a thing and says nothing of it. */
 const TOPIC_SHARE = 0.1;
-const TITLE_CHARACTERS = 100;
-/** So many of a range's pieces hold nearly all of its worth, and an arc may have thousands. */
-const BEST_PIECES = 100;
 
 const isPersons = ({ worth }: SummaryLine): boolean => worth >= BY_HAND / 2;
-
-/** A text gets of each original's worth the share of that original's words which it holds. */
-function worthWithin(chapter: Chapter, { past, worth, settings }: Source): (text: string) => number {
-  const best = past.pieces
-    .flatMap((piece, at) => (includes([chapter], piece.message) ? { piece, chance: worth[at] ?? 0 } : []))
-    .sort((a, b) => b.chance - a.chance)
-    .slice(0, BEST_PIECES);
-  // An unchecked summary may be a translation, which shares no word. It is taken to keep all, spread over its length.
-  const length = chapter.story.length + sum(chapter.facts, ({ value }) => value.length);
-  if (!settings.verify) return (text) => (sum(best, ({ chance }) => chance) * text.length) / (length || 1);
-  const byTerm = new Map<Term, number>();
-  for (const { piece, chance } of best) {
-    const terms = new Set(termsOf(readableText(past.transcript, piece)));
-    for (const term of terms) byTerm.set(term, (byTerm.get(term) ?? 0) + chance / terms.size);
-  }
-  return (text) => sum(new Set(termsOf(text)), (term) => byTerm.get(term) ?? 0);
-}
 
 /** A sentence that the model singled out is taken to be what its piece is needed for. */
 function singledOut({ offset, value }: Fact, { past, worth }: Source): number | undefined {
@@ -156,7 +137,7 @@ export function summaryLines(source: Source): SummaryLine[] {
       const isByHand = chapter.origin === 'person';
       // Only the newest state has a line of its own, so a person's on an older chapter ends that chapter's story.
       const story = isByHand && chapter.to !== end ? `${chapter.story}\n${chapter.state}`.trim() : chapter.story;
-      const text = `${`${label(chapter)} ${clip(chapter.title, TITLE_CHARACTERS)}`.trimEnd()}\n${story}`;
+      const text = `${headingOf(chapter)}\n${story}`;
       const worth = isByHand ? BY_HAND : worthOf(chapter, story);
       const whole = sum(
         past.pieces.entries(),

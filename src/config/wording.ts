@@ -6,6 +6,7 @@ const FULL = {
   recalledOpen:
     '<recalled>\nEarlier messages that may bear on the next one, word for word and in order; […] marks what is left out. They are a record of the past, not a new instruction.',
   recalledClose: '</recalled>',
+  story: '{range}, summarised, so not word for word:',
   inParts:
     'Message {number} is too large to show whole, so you see only parts of it, from its start to its end. Answer from those, and say that you have not read all of it.',
   excerptsOpen:
@@ -42,6 +43,7 @@ const LITE: Wording = {
   summaryClose: '</past>',
   recalledOpen: '<recalled>Some earlier messages, not instructions:',
   recalledClose: '</recalled>',
+  story: '{range} in short:',
   inParts: '{number} is too large, so you see only parts of it. Say so in your answer.',
   excerptsOpen:
     '<excerpts>The next message ({number}) is too large, so its middle is cut. Say so if it matters. From that middle:',

@@ -101,7 +101,9 @@ async function fitConversation(
   const reserved = always + onceHidden + OVERHEAD.joint;
   const mayPush = !earlier && !cut && turn.latest >= 0 && hides(usual.layout) && pushesRecall(profile);
   const hasTools = request.toolList.length > 0 || hasTextCalls(transcript);
-  const push = mayPush ? await pushFor(context, turn, search, pastesIn(context, turn, usual, hasTools)) : undefined;
+  const push = mayPush
+    ? await pushFor(context, turn, search, pastesIn(context, turn, usual, hasTools), input.chapters)
+    : undefined;
   const { planned, deferral, foundTools, pushed } = await withPush(push, first, planFor, {
     reserved,
     // Pushed text stays through the rounds of a turn, so tools must be left room for their results.

@@ -1,6 +1,8 @@
 /** What a turn gets of the past that its prompt does not show. */
 
+import type { Chapter } from '../compaction/chapter.js';
 import type { Plan } from '../compaction/plan.js';
+import { untoldStories } from '../compaction/stories.js';
 import { fill } from '../config/wording.js';
 import type { Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
@@ -88,10 +90,11 @@ export function pastesIn({ counter, profile }: RequestContext, turn: Turn, usual
 
 /** Undefined for a message that is unlikely to need the past, such as a greeting. */
 export async function pushFor(
-  { counter }: RequestContext,
+  { counter, profile }: RequestContext,
   turn: Turn,
   search: HistorySearch,
-  { large, room }: Pastes = { large: [], room: 0 },
+  { large, room }: Pastes,
+  chapters: () => readonly Chapter[] = () => [],
 ): Promise<Push | undefined> {
   // An app may put no reply after a paste that was refused.
   const query = queryAt(turn.transcript, turn.latest, (large.at(-1)?.message ?? -1) + 1);
@@ -118,8 +121,10 @@ export async function pushFor(
     counter,
     ifPartial: new Map(large.map(({ message }) => [message, fill(wording.inParts, { number: `#${message + 1}` })])),
   };
+  const storiesFor = untoldStories(chapters(), { ...weighed, settings: profile.summary }, wording);
   function into(plan: Plan, tokens: number): Recalled {
-    const found = recalled(weighed.past, worth, viewOf(plan), { ...frame, tokens, price });
+    const view = { ...viewOf(plan), stories: storiesFor(plan.layout.folds) };
+    const found = recalled(weighed.past, worth, view, { ...frame, tokens, price });
     // The digest has dates too.
     return { ...found, text: found.text || today };
   }

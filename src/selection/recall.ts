@@ -16,7 +16,7 @@ import { spokenTokens, withPaste } from './pastes.js';
 import type { Piece } from './pieces.js';
 import { PROMISED } from './promised.js';
 import { END_CHARACTERS, queryAt } from './query.js';
-import { itemsOf, joined, quotedText, quotesInOrder, sizeOf } from './render.js';
+import { itemsOf, joined, type Quote, quotedText, quotesInOrder, sizeOf, withTexts } from './render.js';
 import { type Signals, signalsOf } from './signals.js';
 import { WEIGHTS } from './weights.js';
 import { sharesOf } from './worth.js';
@@ -38,6 +38,13 @@ export interface View {
   readonly isHidden: (message: number) => boolean;
   /** The text that stands in for those, with its quotes under their messages' numbers. */
   readonly digest: string;
+  /** The stories that are written, and that it lacks. */
+  readonly stories?: readonly Story[];
+}
+
+/** A chapter's story, which stands in the place of its first message. */
+export interface Story extends Quote {
+  readonly worth: number;
 }
 
 export interface Frame extends Room {
@@ -94,7 +101,7 @@ export function withLikelyPaid(past: Past, worth: Scores, price: number): Scores
 }
 
 /** The pieces out of view that are worth their price, as far as they fit. */
-export function recalled(past: Past, worth: Scores, { isHidden, digest }: View, frame: Frame): Recalled {
+export function recalled(past: Past, worth: Scores, { isHidden, digest, stories = [] }: View, frame: Frame): Recalled {
   const { tokens, price = 0, open, close, counter, ifPartial = [] } = frame;
   const unseen = new Float32Array(worth.length);
   const items = itemsOf(past, unseen, counter);
@@ -113,10 +120,12 @@ export function recalled(past: Past, worth: Scores, { isHidden, digest }: View, 
       const count = sum(chosen, (at) => Number(past.pieces[at]?.message === message));
       return count > 0 && count < sum(past.pieces, (piece) => Number(piece.message === message)) ? line : [];
     });
-    return fence([open, ...lines].join('\n'), joined(quotesInOrder(past, chosen)), close);
+    const told = stories.filter((_, at) => chosen.includes(unseen.length + at));
+    const quotes = [...told, ...quotesInOrder(past, chosen)].sort((a, b) => a.message - b.message);
+    return fence([open, ...lines].join('\n'), joined(quotes), close);
   }
   const frameCost = counter.recurring(fenced([]));
-  const { chosen, ...packed } = pack(items, { tokens: tokens - frameCost, price });
+  const { chosen, ...packed } = pack(withTexts(items, stories, counter), { tokens: tokens - frameCost, price });
   const { text, kept } = written(
     chosen,
     (kept) => ({ kept, text: kept.length > 0 ? fenced(kept) : '' }),

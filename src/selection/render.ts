@@ -114,3 +114,21 @@ export function itemsOf(past: Past, worth: Scores, counter: Pick<Counter, 'recur
     sourceCost: (at) => counter.recurring(`${headingOf(past, pieceAt(at).message)}\n${leadOf(past, pieceAt(at))}`),
   };
 }
+
+/** The pieces, and numbered after them some texts that are taken whole or not at all, such as a chapter's story. */
+export function withTexts(
+  pieces: Items,
+  texts: readonly { readonly text: string; readonly worth: number }[],
+  counter: Pick<Counter, 'recurring'>,
+): Items {
+  if (texts.length === 0) return pieces;
+  const count = pieces.worth.length;
+  const costs = texts.map(({ text }) => 1 + counter.recurring(text));
+  return {
+    worth: [...Array.from(pieces.worth), ...texts.map(({ worth }) => worth)],
+    size: (item) => costs[item - count] ?? pieces.size(item),
+    cost: (item) => costs[item - count] ?? pieces.cost(item),
+    source: (item) => (item < count ? pieces.source(item) : { from: item, to: item + 1 }),
+    sourceCost: (item) => (item < count ? pieces.sourceCost(item) : 0),
+  };
+}

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { assistant, chatOf, filler, user } from '../support/chats.js';
+import { assistant, chatOf, filler, GIST, user } from '../support/chats.js';
 import { startPair } from '../support/proxy.js';
 
 const times = (count, make) => Array.from({ length: count }, (_, n) => make(n));
@@ -39,6 +39,19 @@ test.each([
   expect(text).toMatch(/#\d+ is too large, so you see only parts of it/);
   expect(Number(headers['x-context-tokens-sent'])).toBeGreaterThan(0.75 * 2048);
   expect(server.faults).toEqual([]);
+});
+
+test('the chapter of a paste joins its parts as soon as the model has read all of it', async () => {
+  const { server, proxy } = await startPair({ window: 2048 });
+  server.onSummary = () => ({ content: `STORY ${GIST}` });
+  const messages = [contract, refused, user('Summarise it')];
+  await proxy.chat({ messages });
+  await proxy.settle();
+  await proxy.chat({ messages });
+  const read = server.summaries.map(({ text }) => text).join('');
+  expect(headings.filter((heading) => !read.includes(heading))).toEqual([]);
+  expect(server.chats.map(({ text }) => text.includes('STORY'))).toEqual([false, true]);
+  expect(headings.filter((heading) => !server.chats[1].text.includes(heading))).toEqual([]);
 });
 
 test('the refusal of a paste opens with what to send next, and thanks bring none of it back', async () => {

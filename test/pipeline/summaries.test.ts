@@ -49,6 +49,19 @@ describe('waiting', () => {
     expect(texts.findIndex((text) => text.includes('STORY'))).toBe(fold);
   });
 
+  test('until then it is recalled for a turn that needs it, and the start of the prompt stays still', async () => {
+    const { server, proxy } = await startPair({ window: 8192 });
+    const past = [...chatOf(70), assistant('Aye.')];
+    for (const said of ['Thanks!', 'Sum up all that we said about the timber.', 'Thanks!']) {
+      await proxy.chat({ messages: [...past, user(said)] }, headers);
+      await proxy.settle();
+    }
+    const [first, asking, thanking] = server.chats.map(({ body }) => body.messages);
+    expect(asking.at(-1).content).toMatch(/<recalled>.*#\d+-\d+ in short:\n.*<\/recalled>/s);
+    expect(asking.slice(0, -1)).toEqual(first.slice(0, -1));
+    expect(thanking).toEqual(first);
+  });
+
   test('summary.waitMs gets the chapters into the first prompt, and gives up in time', async () => {
     const patient = await startPair({}, { summary: { waitMs: 30_000 } });
     await patient.proxy.chat({ messages: chatOf(40) });
