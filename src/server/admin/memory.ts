@@ -137,7 +137,7 @@ export function registerMemory(admin: Admin, services: Services): void {
   admin.post(
     '/memory/:owner/changes/:id/undo',
     { schema: { summary: 'Take a change back', params: params.extend({ id: z.string() }), response: DONE } },
-    async ({ params }) => done(await historyOf(wiki, params.owner).undo(params.id)),
+    async ({ params }) => historyOf(wiki, params.owner).undo(params.id),
   );
 
   admin.get(

@@ -112,7 +112,7 @@ export function registerRules(admin: Admin, services: Services): void {
   admin.post(
     '/rules/changes/:id/undo',
     { schema: { summary: 'Take a change back', params: z.object({ id: z.string() }), response: DONE } },
-    async ({ params }) => done(await historyOf(services).undo(params.id)),
+    async ({ params }) => historyOf(services).undo(params.id),
   );
 
   admin.post(
