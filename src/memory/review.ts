@@ -29,6 +29,10 @@ function idOf({ title, content }: Note): string {
   return hexHash(fact.includes(subject) ? fact : `${subject}: ${fact}`);
 }
 
+/** A save's id is that of its file's name, which a later save can take. */
+const isOther = (save: Save | undefined, seen: string | undefined): boolean =>
+  seen !== undefined && save?.version !== seen;
+
 /** What waits for a person: proposed facts, and saves that nobody has seen. It is kept in the owner's folder. */
 export class Review {
   readonly #wiki: Wiki;
@@ -95,14 +99,16 @@ export class Review {
     await queue.trim(MOST_UNSEEN);
   }
 
-  async markSeen(owner: string, id: string): Promise<void> {
+  /** With `version`, a later save under the same name stays unseen. */
+  async markSeen(owner: string, id: string, version?: string): Promise<void> {
+    if (isOther(await this.#unseen(owner).get(id), version)) return;
     await this.#unseen(owner).remove(id);
   }
 
   /** Deletes the page of an unseen save, unless someone has edited it since. Its fact is not saved again. */
-  async rejectSave(owner: string, id: string, files: Files = DISK): Promise<Save> {
+  async rejectSave(owner: string, id: string, files: Files = DISK, version?: string): Promise<Save> {
     const save = await this.#unseen(owner).get(id);
-    if (!save) throw new Refusal('missing', 'That save is no longer in the list.');
+    if (!save || isOther(save, version)) throw new Refusal('missing', 'That save is no longer in the list.');
     const page = await this.#wiki.read(owner, save.path);
     if (page.version !== save.version)
       throw new Refusal('conflict', 'The page has been edited since. Open it to delete it.');

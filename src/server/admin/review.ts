@@ -3,10 +3,15 @@ import type { Outcome } from '../../admin/views.js';
 import type { Files } from '../../config/files.js';
 import type { Services } from '../../pipeline/services.js';
 import { historyOf, ownerParams } from './memory.js';
-import { type Admin, DONE, done } from './scope.js';
+import { type Admin, DONE, done, version } from './scope.js';
 
 const waiting = z.object({ owner: z.string(), id: z.string(), atMs: z.number(), title: z.string() });
-const saveSchema = waiting.extend({ ownerName: z.string(), excerpt: z.string(), path: z.string() });
+const saveSchema = waiting.extend({
+  ownerName: z.string(),
+  excerpt: z.string(),
+  path: z.string(),
+  version: z.string(),
+});
 const proposalSchema = waiting
   .omit({ owner: true })
   .extend({ content: z.string(), source: z.enum(['model', 'summary']) });
@@ -25,6 +30,7 @@ export type ProposalView = z.output<typeof proposalSchema>;
 export function registerReview(admin: Admin, { memories }: Services): void {
   const { wiki, review } = memories;
   const onItem = { params: ownerParams.extend({ id: z.string() }), response: DONE };
+  const onSave = { ...onItem, body: z.strictObject({ version }).nullish() };
 
   async function decide(
     owner: string,
@@ -56,14 +62,17 @@ export function registerReview(admin: Admin, { memories }: Services): void {
     },
   );
 
-  admin.post('/memory/:owner/saves/:id/keep', { schema: { ...onItem, summary: 'Mark a save as seen' } }, ({ params }) =>
-    review.markSeen(params.owner, params.id).then(() => done()),
+  admin.post(
+    '/memory/:owner/saves/:id/keep',
+    { schema: { ...onSave, summary: 'Mark a save as seen' } },
+    ({ params, body }) => review.markSeen(params.owner, params.id, body?.version).then(() => done()),
   );
 
   admin.post(
     '/memory/:owner/saves/:id/reject',
-    { schema: { ...onItem, summary: "Delete a save's page" } },
-    ({ params: { owner, id } }) => decide(owner, 'Reject the save', (files) => review.rejectSave(owner, id, files)),
+    { schema: { ...onSave, summary: "Delete a save's page" } },
+    ({ params: { owner, id }, body }) =>
+      decide(owner, 'Reject the save', (files) => review.rejectSave(owner, id, files, body?.version)),
   );
 
   admin.get(
