@@ -1,5 +1,5 @@
 import { createContext, type VNode } from 'preact';
-import { useContext } from 'preact/hooks';
+import { useContext, useRef, useState } from 'preact/hooks';
 import { counted } from './format.js';
 import { useResource } from './resource.js';
 import type { Typed } from './unsaved.js';
@@ -85,16 +85,46 @@ interface ChoiceProps {
   readonly label: string;
   readonly options: readonly string[];
   readonly value: string;
+  /** A choice is stored, so one that keys step to counts only at Enter, or when the focus leaves. */
+  readonly isSaved?: boolean;
   /** What to call an option, if not by its value. */
   nameOf?(option: string): string;
   onChange(value: string): void;
 }
 
-export function Choice({ label, options, value, nameOf = String, onChange }: ChoiceProps): VNode {
+export function Choice({ label, options, value, isSaved, nameOf = String, onChange }: ChoiceProps): VNode {
+  const [steppedTo, setSteppedTo] = useState<string>();
+  const isStepping = useRef(false);
+
+  function choose(option: string | undefined): void {
+    setSteppedTo(undefined);
+    if (option !== undefined && option !== value) onChange(option);
+  }
+
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.key === 'Escape') choose(undefined);
+    else if (event.key !== 'Enter') {
+      // The browser reports the change that a key makes before any timer runs.
+      isStepping.current = true;
+      setTimeout(() => {
+        isStepping.current = false;
+      });
+    } else if (steppedTo !== undefined) {
+      event.preventDefault();
+      choose(steppedTo);
+    }
+  }
+
   return (
     <label class="choice">
       <span>{label}</span>
-      <select aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
+      <select
+        aria-label={label}
+        value={steppedTo ?? value}
+        onKeyDown={onKeyDown}
+        onBlur={() => choose(steppedTo)}
+        onChange={({ currentTarget }) => (isSaved && isStepping.current ? setSteppedTo : choose)(currentTarget.value)}
+      >
         {options.map((option) => (
           <option key={option} value={option}>
             {nameOf(option)}
