@@ -32,6 +32,8 @@ interface Props {
 interface Place {
   readonly offset?: number;
   readonly target?: string;
+  /** The person asked for a divider, and the keyboard goes on from there. */
+  readonly takesFocus?: boolean;
 }
 
 const holds = (ranges: readonly Numbers[], at: number): boolean =>
@@ -98,6 +100,7 @@ function Pages({ session, layout }: Props): VNode {
       const target = place.target ? box.querySelector<HTMLElement>(place.target) : null;
       const start = place.offset === undefined ? box.scrollHeight : 0;
       box.scrollTop = target ? target.offsetTop - box.clientHeight / 3 : start;
+      if (place.takesFocus) target?.querySelector('summary')?.focus({ preventScroll: true });
       reached.current = place;
       onScroll();
     } else if (isFollowing.current) box.scrollTop = box.scrollHeight;
@@ -124,7 +127,7 @@ function Pages({ session, layout }: Props): VNode {
       <div class="toolbar small">
         <form class="row tight" onSubmit={jump}>
           <input type="number" name="number" min={1} placeholder="Go to #" aria-label="Go to message" required />
-          {atFold && <Button onClick={() => setPlace(atFold)}>Last fold</Button>}
+          {atFold && <Button onClick={() => setPlace({ ...atFold, takesFocus: true })}>Last fold</Button>}
           <Button onClick={() => setPlace({})}>Latest</Button>
         </form>
         {total <= PAGE && <span class="muted wide-only">{counted(total, 'message')}</span>}
