@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { StatusView } from '../server/admin/overview.js';
 import type { MemoryView } from '../server/admin/review.js';
 import { sum } from '../support/numbers.js';
-import { signIn, signOut, token, tokenInLink } from './common/api.js';
+import { NO_ANSWER, signIn, signOut, token, tokenInLink } from './common/api.js';
 import { Button } from './common/button.js';
 import { useCell } from './common/cell.js';
 import { Dialogs, valuesOf } from './common/dialog.js';
@@ -56,7 +56,7 @@ const AREAS = { sessions: 'Sessions', rules: 'Rules', prompts: 'Prompts', memory
 function Inspector(): VNode {
   const [named = '', ...rest] = useCell(route);
   const area = Object.hasOwn(AREAS, named) ? named : 'sessions';
-  const { data: status, error } = useResource<StatusView>('/status', { live: true });
+  const { data: status, error, isUnreachable } = useResource<StatusView>('/status', { live: true });
   const memory = useResource<MemoryView>('/memory', { live: status?.usesMemory ?? false });
   const waiting = memory.data && memory.data.saves.length + sum(memory.data.proposals, ({ count }) => count);
   const counts: Record<string, number | undefined> = { memory: waiting, unsaved: Object.keys(useCell(unsaved)).length };
@@ -84,13 +84,18 @@ function Inspector(): VNode {
           Lock
         </Button>
       </header>
+      {isUnreachable && (
+        <p class="banner bad unreachable" role="alert">
+          {NO_ANSWER}
+        </p>
+      )}
       <main>
         <Fault error={error} />
         {area === 'unsaved' ? <UnsavedPage /> : status && page(status)}
       </main>
       <aside class="toasts" aria-label="Notices">
-        {memory.data && <SaveCards saves={memory.data.saves} />}
         <Notices />
+        {memory.data && <SaveCards memory={memory} />}
       </aside>
       <Dialogs />
     </>

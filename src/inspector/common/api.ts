@@ -23,7 +23,10 @@ export function tokenInLink(text: string): string | null {
 
 export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
 
+export const NO_ANSWER = 'Pleat does not answer. Is it still running?';
+
 export class Refused extends Error {
+  /** 0 if Pleat did not answer. */
   readonly status: number;
   /** Set if someone else has changed the same thing. */
   readonly current: Current | undefined;
@@ -50,13 +53,15 @@ export async function request(method: Method, path: string, body?: unknown, sign
     body: JSON.stringify(body),
     signal,
   }).catch(() => {
-    throw new Refused(0, 'Pleat does not answer. Is it still running?');
+    throw new Refused(0, NO_ANSWER);
   });
   if (response.ok) return response;
   if (response.status === 401 && sent === token.value) signOut(true);
   const refusal: Partial<{ error: { message: string; code: string }; current: Current }> = await response
     .json()
     .catch(() => ({}));
+  // A gateway in front of Pleat answers in its place.
+  if (response.status >= 500 && !refusal.error) throw new Refused(0, NO_ANSWER);
   throw new Refused(response.status, refusal.error?.message ?? `Pleat answered ${response.status}.`, refusal.current);
 }
 

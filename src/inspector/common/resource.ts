@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { changes, type Refused, request } from './api.js';
+import { changes, Refused, request } from './api.js';
 import { useCell } from './cell.js';
 
 const POLL_MS = 1500;
@@ -8,6 +8,11 @@ export const TYPING_MS = 150;
 export interface Resource<T> {
   readonly data?: T | undefined;
   readonly error?: Refused | undefined;
+  /** Pleat does not answer, which is no `error` of this resource alone. */
+  readonly isUnreachable?: boolean;
+  /** Where the data was read, and after how many of this page's changes. */
+  readonly path?: string;
+  readonly change?: number | undefined;
 }
 
 interface Options {
@@ -19,9 +24,12 @@ interface Options {
   readonly body?: unknown;
 }
 
-/** What the API says at `path`. The last answer stays until the next is there, so nothing flickers. */
+/**
+ * What the API says at `path`. The last answer stays until the next is there, so nothing flickers. A question is asked
+ * until Pleat answers or refuses it, so every view comes back by itself after a restart.
+ */
 export function useResource<T>(path: string | null, { live = false, revision, body }: Options = {}): Resource<T> {
-  const [state, setState] = useState<Resource<T> & { path?: string }>({});
+  const [state, setState] = useState<Resource<T>>({});
   const lastAnswer = useRef('');
   const change = useCell(changes);
 
@@ -32,21 +40,29 @@ export function useResource<T>(path: string | null, { live = false, revision, bo
 
     async function read(from: string): Promise<void> {
       const text = await (await request(body === undefined ? 'GET' : 'POST', from, body, stop.signal)).text();
-      if (stop.signal.aborted || lastAnswer.current === from + text) return;
-      lastAnswer.current = from + text;
-      setState({ path: from, data: JSON.parse(text) });
+      const answer = `${change} ${from} ${text}`;
+      if (stop.signal.aborted || lastAnswer.current === answer) return;
+      lastAnswer.current = answer;
+      setState({ path: from, change, data: JSON.parse(text) });
+    }
+
+    /** Gives whether it is worth asking again. */
+    function fail(from: string, thrown: unknown): boolean {
+      // Anything else is an answer that broke off.
+      const error = thrown instanceof Refused && thrown.status !== 0 ? thrown : undefined;
+      lastAnswer.current = '';
+      setState((old) => {
+        const kept = old.path === from && error?.status !== 404 ? old : undefined;
+        return { path: from, change: kept?.change, data: kept?.data, error, isUnreachable: !error };
+      });
+      return !error || error.status >= 500;
     }
 
     async function load(): Promise<void> {
       if (path === null) return;
-      if (!(live && document.hidden && lastAnswer.current)) {
-        await read(path).catch((error: Refused) => {
-          if (stop.signal.aborted) return;
-          lastAnswer.current = '';
-          setState((old) => ({ path, error, data: old.path === path && error.status !== 404 ? old.data : undefined }));
-        });
-      }
-      if (live && !stop.signal.aborted) timer = setTimeout(load, POLL_MS);
+      const isPaused = live && document.hidden && lastAnswer.current !== '';
+      const isOwed = !isPaused && (await read(path).catch((thrown) => !stop.signal.aborted && fail(path, thrown)));
+      if ((live || isOwed) && !stop.signal.aborted) timer = setTimeout(load, POLL_MS);
     }
 
     return () => {

@@ -26,6 +26,12 @@ addEventListener('hashchange', follow);
 
 export const linkTo = (...parts: string[]): string => `#/${parts.map(encodeURIComponent).join('/')}`;
 
+/** Writes a choice that the page has made into the address, with no step for Back. */
+export function settleOn(...parts: string[]): void {
+  history.replaceState(null, '', linkTo(...parts));
+  follow();
+}
+
 export function goTo(...parts: string[]): void {
   location.hash = linkTo(...parts);
   follow();

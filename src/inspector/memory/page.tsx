@@ -1,13 +1,15 @@
 import type { VNode } from 'preact';
+import { useLayoutEffect } from 'preact/hooks';
 import type { StatusView } from '../../server/admin/overview.js';
 import type { MemoryView, ProposalView } from '../../server/admin/review.js';
 import { sum } from '../../support/numbers.js';
 import { Button } from '../common/button.js';
+import { keptCell } from '../common/cell.js';
 import { Changes } from '../common/changes.js';
 import { Choice } from '../common/fields.js';
 import { Fault, Tabs } from '../common/parts.js';
 import { type Resource, useResource } from '../common/resource.js';
-import { goTo, linkTo } from '../common/route.js';
+import { goTo, linkTo, settleOn } from '../common/route.js';
 import { Graph } from './graph.js';
 import { Lint } from './lint.js';
 import { askForPage } from './page-dialogs.js';
@@ -37,6 +39,9 @@ function labelOf(memory: MemoryView, owner: string): string {
   return waiting > 0 ? `${name} (${waiting} waiting)` : name;
 }
 
+/** For an address that names no folder. */
+const lastOwner = keptCell('pleat-folder', '');
+
 interface Props {
   readonly status: StatusView;
   readonly memory: Resource<MemoryView>;
@@ -44,8 +49,15 @@ interface Props {
   readonly place: readonly string[];
 }
 
-export function MemoryPage({ status, memory: { data: memory, error }, place }: Props): VNode {
-  const [owner = memory?.owners[0], named = '', path] = place;
+export function MemoryPage({ status, memory: source, place }: Props): VNode {
+  const { data: memory, error } = source;
+  const [owner, named = '', path] = place;
+  // Only the address says which folder is shown, since the list of folders changes whenever a new tenant saves.
+  useLayoutEffect(() => {
+    const usual = memory?.owners.includes(lastOwner.value) ? lastOwner.value : memory?.owners[0];
+    if (owner) lastOwner.set(owner);
+    else if (usual) settleOn('memory', usual);
+  }, [owner, memory]);
   const tab = Object.hasOwn(TABS, named) ? named : 'pages';
   const proposals = useResource<ProposalView[]>(owner ? `${folderPath(owner)}/proposals` : null, { live: true });
   if (!memory || !owner) return <Fault error={error} />;
@@ -88,7 +100,7 @@ export function MemoryPage({ status, memory: { data: memory, error }, place }: P
         {tab === 'pages' && <Pages owner={owner} path={path} />}
         {tab === 'graph' && <Graph owner={owner} />}
         {tab === 'proposals' && <Proposals owner={owner} proposals={proposals} />}
-        {tab === 'saves' && <Saves saves={saves} />}
+        {tab === 'saves' && <Saves memory={source} saves={saves} />}
         {tab === 'lint' && <Lint owner={owner} />}
         {tab === 'changes' && <Changes path={folderPath(owner)} />}
       </section>

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { LinksView, PageList, PageView } from '../../server/admin/memory.js';
 import { Button } from '../common/button.js';
 import { Ago, Empty, Fault, Pager } from '../common/parts.js';
-import { useResource } from '../common/resource.js';
+import { type Resource, useResource } from '../common/resource.js';
+import { useStill } from '../common/still.js';
 import { Markdown } from './markdown.js';
 import { askToDelete, askToEdit } from './page-dialogs.js';
 import { folderPath, pageLink, pagePath } from './paths.js';
@@ -48,14 +49,31 @@ function Page({ owner, path }: { owner: string; path: string }): VNode {
   );
 }
 
+/** The page to show if the address names none: the list's first, and still that one when the model has saved another. */
+function useFirst({ data, path, change }: Resource<PageList>): string | undefined {
+  const last = useRef<{ page?: string | undefined; path?: string | undefined; change?: number | undefined }>({});
+  const { page, ...before } = last.current;
+  const isListed = data?.pages.some((one) => one.path === page);
+  const stays = page !== undefined && path === before.path && (change === before.change || isListed);
+  last.current = { page: stays ? page : data?.pages[0]?.path, path, change };
+  return last.current.page;
+}
+
 export function Pages({ owner, path }: { owner: string; path: string | undefined }): VNode {
   const [{ query, offset }, setSearch] = useState({ query: '', offset: 0 });
   const search = new URLSearchParams({ query, offset: `${offset}`, limit: `${PAGE}` });
-  const { data, error } = useResource<PageList>(`${folderPath(owner)}/pages?${search}`, { live: true });
+  const source = useResource<PageList>(`${folderPath(owner)}/pages?${search}`, { live: true });
+  const { data, error } = source;
+  const [pages, list] = useStill<PageList['pages'][number], HTMLElement>(
+    source,
+    data?.pages ?? [],
+    (page) => page.path,
+  );
+  const first = useFirst(source);
   useEffect(() => {
     if (data?.pages.length === 0 && offset > 0) setSearch({ query, offset: Math.max(0, offset - PAGE) });
   }, [data]);
-  const shown = path ?? data?.pages[0]?.path;
+  const shown = path ?? first;
   return (
     <div class="browser">
       <div class="index">
@@ -67,8 +85,8 @@ export function Pages({ owner, path }: { owner: string; path: string | undefined
           onInput={(event) => setSearch({ query: event.currentTarget.value, offset: 0 })}
         />
         <Fault error={error} />
-        <nav aria-label="Pages">
-          {data?.pages.map((page) => (
+        <nav aria-label="Pages" ref={list}>
+          {pages.map((page) => (
             <a
               key={page.path}
               href={pageLink(owner, page.path)}

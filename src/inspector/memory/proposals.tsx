@@ -7,6 +7,7 @@ import { Field, TextField } from '../common/fields.js';
 import { report } from '../common/notices.js';
 import { Ago, Empty, Fault } from '../common/parts.js';
 import type { Resource } from '../common/resource.js';
+import { useStill } from '../common/still.js';
 import { asNewPage } from './page-dialogs.js';
 import { folderPath } from './paths.js';
 
@@ -31,17 +32,12 @@ function accepting(owner: string, path: string, { title, content }: ProposalView
 
 const askToAccept = resumable('accept proposal', accepting);
 
-export function Proposals({
-  owner,
-  proposals: { data, error },
-}: {
-  owner: string;
-  proposals: Resource<ProposalView[]>;
-}): VNode {
-  if (!data) return <Fault error={error} />;
+export function Proposals({ owner, proposals }: { owner: string; proposals: Resource<ProposalView[]> }): VNode {
+  const [rows, list] = useStill(proposals, proposals.data ?? [], ({ id }) => id);
+  if (!proposals.data) return <Fault error={proposals.error} />;
   return (
-    <div class="sheet stack">
-      {data.length === 0 && (
+    <div class="sheet stack" ref={list}>
+      {rows.length === 0 && (
         <Empty title="Nothing waits for you">
           <p>
             With <code>memory.propose</code> the summariser's facts wait here, and with <code>memory.review</code> the
@@ -49,7 +45,7 @@ export function Proposals({
           </p>
         </Empty>
       )}
-      {data.map((proposal) => {
+      {rows.map((proposal) => {
         const path = `${folderPath(owner)}/proposals/${proposal.id}`;
         return (
           <article key={proposal.id} class="summary stack" aria-label={proposal.title}>

@@ -1,20 +1,22 @@
 import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import type { SaveView } from '../../server/admin/review.js';
+import type { MemoryView, SaveView } from '../../server/admin/review.js';
 import { change } from '../common/api.js';
 import { Button } from '../common/button.js';
 import { report } from '../common/notices.js';
 import { Ago, Empty } from '../common/parts.js';
+import type { Resource } from '../common/resource.js';
 import { goTo } from '../common/route.js';
+import { useStill } from '../common/still.js';
 import { folderPath } from './paths.js';
 
 const MOST_CARDS = 3;
 
 const nameOf = ({ owner, id, atMs }: SaveView): string => `${owner} ${id} ${atMs}`;
 
-function decide({ owner, id }: SaveView, decision: 'keep' | 'reject'): void {
+function decide({ owner, id, version }: SaveView, decision: 'keep' | 'reject'): void {
   const done = decision === 'reject' ? 'The page is deleted.' : undefined;
-  report(change('POST', `${folderPath(owner)}/saves/${id}/${decision}`), done);
+  report(change('POST', `${folderPath(owner)}/saves/${id}/${decision}`, { version }), done);
 }
 
 function Save({ save }: { save: SaveView }): VNode {
@@ -42,7 +44,7 @@ function Save({ save }: { save: SaveView }): VNode {
   );
 }
 
-/** The bar's animation is the card's clock, and the style sheet pauses it under the pointer or the focus. */
+/** The bar's animation is the card's clock, and the style sheet pauses all while one has the pointer or the focus. */
 function Card({ save, onOver }: { save: SaveView; onOver(): void }): VNode {
   const wasSeen = useRef(false);
   const see = (): void => {
@@ -61,21 +63,24 @@ function Card({ save, onOver }: { save: SaveView; onOver(): void }): VNode {
 }
 
 /** A card for each save that comes while the page is open. One that nobody touched stays in the list. */
-export function SaveCards({ saves }: { saves: readonly SaveView[] }): VNode {
+export function SaveCards({ memory }: { memory: Resource<MemoryView> }): VNode {
+  const saves = memory.data?.saves ?? [];
   const [past, setPast] = useState(() => new Set(saves.map(nameOf)));
   const fresh = saves.filter((save) => !past.has(nameOf(save))).reverse();
+  const [cards, list] = useStill(memory, fresh, nameOf);
   return (
-    <div class="stack" aria-live="polite">
-      {fresh.slice(0, MOST_CARDS).map((save) => (
+    <div class="cards" aria-live="polite" ref={list}>
+      {cards.slice(0, MOST_CARDS).map((save) => (
         <Card key={nameOf(save)} save={save} onOver={() => setPast((old) => new Set([...old, nameOf(save)]))} />
       ))}
     </div>
   );
 }
 
-export function Saves({ saves }: { saves: readonly SaveView[] }): VNode {
+export function Saves(props: { memory: Resource<MemoryView>; saves: readonly SaveView[] }): VNode {
+  const [saves, list] = useStill(props.memory, props.saves, nameOf);
   return (
-    <div class="sheet stack">
+    <div class="sheet stack" ref={list}>
       {saves.length === 0 && (
         <Empty title="You have seen every save in this folder">
           <p>What the model saves while nobody looks is listed here.</p>

@@ -7,12 +7,14 @@ import { ask, type Question, resumable } from '../common/dialog.js';
 import { Check, TextField } from '../common/fields.js';
 import { counted } from '../common/format.js';
 import { report } from '../common/notices.js';
+import type { Resource } from '../common/resource.js';
+import { useStill } from '../common/still.js';
 
 type Rule = RulesView['groups'][number]['rules'][number];
 
 interface Props {
   readonly group: RulesView['groups'][number];
-  readonly rules: RulesView;
+  readonly rules: Resource<RulesView>;
   readonly profiles: readonly string[];
 }
 
@@ -54,7 +56,7 @@ const askToEdit = resumable('edit rule', editing);
 
 function askToMove(props: Props, index: number, { version }: Rule): void {
   const { name: group } = props.group;
-  const others = props.rules.groups.filter(({ name }) => name !== group);
+  const others = props.rules.data?.groups.filter(({ name }) => name !== group) ?? [];
   ask({
     title: 'Move the rule to',
     fields: others.map(({ name }, at) => (
@@ -97,9 +99,15 @@ function askForProfiles(props: Props): void {
 
 export function Group(props: Props): VNode {
   const { name, enabled, profiles, rules } = props.group;
+  // A group can hold the same rule twice.
+  const keyed = rules.map((rule, index) => {
+    const copy = rules.slice(0, index).filter(({ version }) => version === rule.version).length;
+    return { rule, index, key: `${rule.version} ${copy}` };
+  });
+  const [rows, list] = useStill<(typeof keyed)[number], HTMLElement>(props.rules, keyed, ({ key }) => key);
   const unknown = profiles.filter((one) => !props.profiles.some((known) => known.toLowerCase() === one.toLowerCase()));
   return (
-    <section class={enabled ? 'card group' : 'card group off'} aria-label={name}>
+    <section class={enabled ? 'card group' : 'card group off'} aria-label={name} ref={list}>
       <header class="row spread">
         <div class="row">
           <button
@@ -135,8 +143,8 @@ export function Group(props: Props): VNode {
         </div>
       </header>
       <ul class="list">
-        {rules.map((rule, index) => (
-          <li key={index} class="row spread">
+        {rows.map(({ rule, index }, at) => (
+          <li key={at} class="row spread">
             <p class="text grows" dir="auto">
               {rule.text}
             </p>
@@ -147,7 +155,7 @@ export function Group(props: Props): VNode {
               </Button>
               <Button
                 kind="quiet"
-                disabled={props.rules.groups.length < 2}
+                disabled={props.rules.data?.groups.length === 1}
                 onClick={() => askToMove(props, index, rule)}
               >
                 Move

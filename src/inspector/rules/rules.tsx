@@ -9,6 +9,7 @@ import { Field } from '../common/fields.js';
 import { number } from '../common/format.js';
 import { Empty, Fault, Snippet } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
+import { useStill } from '../common/still.js';
 import { Group } from './group.js';
 
 function newGroup(): Question {
@@ -26,7 +27,9 @@ function newGroup(): Question {
 const askForGroup = resumable('new group', newGroup);
 
 export function RulesPage({ status }: { status: StatusView }): VNode {
-  const { data: rules, error } = useResource<RulesView>('/rules', { live: true });
+  const source = useResource<RulesView>('/rules', { live: true });
+  const { data: rules, error } = source;
+  const [groups, list] = useStill(source, rules?.groups ?? [], ({ name }) => name);
   if (!rules) return <Fault error={error} />;
   return (
     <>
@@ -51,16 +54,16 @@ export function RulesPage({ status }: { status: StatusView }): VNode {
         </div>
       ) : (
         <div class="columns">
-          <div class="stack">
-            {rules.groups.length === 0 && (
+          <div class="stack" ref={list}>
+            {groups.length === 0 && (
               <div class="card">
                 <Empty title="No rules yet">
                   <p>Add a group, then its rules. They apply from the next request.</p>
                 </Empty>
               </div>
             )}
-            {rules.groups.map((group) => (
-              <Group key={group.name} group={group} rules={rules} profiles={status.profiles} />
+            {groups.map((group) => (
+              <Group key={group.name} group={group} rules={source} profiles={status.profiles} />
             ))}
           </div>
           <aside class="stack">

@@ -8,8 +8,9 @@ import { Changes } from '../common/changes.js';
 import { Choice } from '../common/fields.js';
 import { report } from '../common/notices.js';
 import { Ago, Empty, Fault, Tabs } from '../common/parts.js';
-import { useResource } from '../common/resource.js';
+import { type Resource, useResource } from '../common/resource.js';
 import { linkTo } from '../common/route.js';
+import { useStill } from '../common/still.js';
 import { askToCompact, askToDelete, askToExport } from './actions.js';
 import { Chart } from './chart.js';
 import { pathOf } from './figures.js';
@@ -46,6 +47,7 @@ function Heading({ session, status }: { session: SessionView; status: StatusView
           options={['', ...status.profiles]}
           nameOf={(name) => name || `default (${modes.usual})`}
           value={profile ?? ''}
+          isSaved
           onChange={setProfile}
         />
         <Button onClick={() => askToExport(session)}>Export</Button>
@@ -54,6 +56,15 @@ function Heading({ session, status }: { session: SessionView; status: StatusView
           Compact now
         </Button>
       </div>
+    </div>
+  );
+}
+
+function StillSummaries({ session, layout }: { session: SessionView; layout: Resource<LayoutView> }): VNode {
+  const [summaries, list] = useStill(layout, layout.data?.summaries ?? [], ({ id }) => id);
+  return (
+    <div class="contents" ref={list}>
+      {layout.data && <Summaries session={session} layout={{ ...layout.data, summaries: [...summaries] }} />}
     </div>
   );
 }
@@ -88,6 +99,11 @@ export function SessionPage(props: { status: StatusView; sessionKey: string; tab
         <section class="card reader">
           <Tabs label="Views" tabs={tabs} />
           <Fault error={layout.error} />
+          {tab === 'transcript' && layout.data && <Transcript session={session} layout={layout.data} status={status} />}
+          {tab === 'summaries' && <StillSummaries session={session} layout={layout} />}
+          {tab === 'prompt' && <Prompt session={session} />}
+          {tab === 'changes' && <Changes path={path} revision={session.revision} />}
+          {/* Last, since it goes by itself with the next request, and must not move what is above it. */}
           {layout.data?.isForecast && tab !== 'changes' && (
             <p class="banner">
               {tab === 'prompt'
@@ -95,10 +111,6 @@ export function SessionPage(props: { status: StatusView; sessionKey: string; tab
                 : 'Shown with your changes, as the next request is expected to go.'}
             </p>
           )}
-          {tab === 'transcript' && layout.data && <Transcript session={session} layout={layout.data} status={status} />}
-          {tab === 'summaries' && layout.data && <Summaries session={session} layout={layout.data} />}
-          {tab === 'prompt' && <Prompt session={session} />}
-          {tab === 'changes' && <Changes path={path} revision={session.revision} />}
         </section>
         <aside class="gauges" aria-label="Figures">
           {session.latest && <Ring latest={session.latest} />}
