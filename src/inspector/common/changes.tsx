@@ -4,10 +4,13 @@ import { Button } from './button.js';
 import { undo } from './notices.js';
 import { Ago, Empty, Fault } from './parts.js';
 import { useResource } from './resource.js';
+import { useStill } from './still.js';
 
 /** The latest changes to what lies at `path`, from any tab or replica. */
 export function Changes({ path, revision }: { path: string; revision?: string }): VNode {
-  const { data, error } = useResource<ChangeView[]>(`${path}/changes`, { revision });
+  const source = useResource<ChangeView[]>(`${path}/changes`, { revision });
+  const { data, error } = source;
+  const [rows, list] = useStill<ChangeView, HTMLUListElement>(source, data ?? [], ({ id }) => id);
   if (!data) return <Fault error={error} />;
   if (data.length === 0) {
     return (
@@ -17,8 +20,8 @@ export function Changes({ path, revision }: { path: string; revision?: string })
     );
   }
   return (
-    <ul class="list changes scrolls" aria-label="Changes">
-      {data.map(({ id, title, atMs, undo: undoPath }) => (
+    <ul class="list changes scrolls" aria-label="Changes" ref={list}>
+      {rows.map(({ id, title, atMs, undo: undoPath }) => (
         <li key={id} class="row spread">
           <p class={undoPath ? undefined : 'muted'} dir="auto">
             {title}{' '}

@@ -5,6 +5,7 @@ import { number } from '../common/format.js';
 import { Ago, Pager } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
 import { linkTo } from '../common/route.js';
+import { useStill } from '../common/still.js';
 
 const PAGE = 10;
 
@@ -42,12 +43,13 @@ function Row({ activity: { at, status, plan } }: { activity: ActivityView }): VN
 
 export function Activity(): VNode | null {
   const [offset, setOffset] = useState(0);
-  const { data } = useResource<ActivityView[]>('/activity', { live: true });
-  if (!data?.length) return null;
+  const source = useResource<ActivityView[]>('/activity', { live: true });
+  const [data, list] = useStill(source, source.data ?? [], ({ id, at }) => `${id} ${at}`);
+  if (data.length === 0) return null;
   return (
     <section class="stack apart">
       <h2>Recent activity</h2>
-      <div class="card scrolls">
+      <div class="card scrolls" ref={list}>
         <table>
           <thead>
             <tr>

@@ -7,6 +7,7 @@ import { counted, number } from '../common/format.js';
 import { Ago, Empty, Fault, Pager, Snippet } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
 import { linkTo } from '../common/route.js';
+import { useStill } from '../common/still.js';
 import { contextUsed, tokensSaved } from '../session/figures.js';
 import { Activity } from './activity.js';
 
@@ -82,7 +83,9 @@ export function SessionsPage({ status }: { status: StatusView }): VNode {
   const [hasSearched, setHasSearched] = useState(false);
   const search = new URLSearchParams({ query, offset: `${offset}`, limit: `${PAGE + 1}` });
   // A search opens every session, which is too much to repeat.
-  const { data, error } = useResource<SessionView[]>(`/sessions?${search}`, { live: query === '' });
+  const source = useResource<SessionView[]>(`/sessions?${search}`, { live: query === '' });
+  const { data, error } = source;
+  const [rows, list] = useStill(source, data ?? [], ({ key }) => key);
   useEffect(() => {
     if (data?.length === 0 && offset > 0) place.set({ query, offset: 0 });
   }, [data]);
@@ -104,8 +107,8 @@ export function SessionsPage({ status }: { status: StatusView }): VNode {
               onInput={(event) => place.set({ query: event.currentTarget.value, offset: 0 })}
             />
           </div>
-          {error?.status !== 0 && <Fault error={error} />}
-          <div class="card scrolls">
+          <Fault error={error} />
+          <div class="card scrolls" ref={list}>
             <table>
               <thead>
                 <tr>
@@ -118,7 +121,7 @@ export function SessionsPage({ status }: { status: StatusView }): VNode {
                 </tr>
               </thead>
               <tbody>
-                {data.slice(0, PAGE).map((session) => (
+                {rows.slice(0, PAGE).map((session) => (
                   <Row key={session.key} session={session} />
                 ))}
               </tbody>
