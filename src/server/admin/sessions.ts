@@ -9,6 +9,7 @@ import { layoutViewSchema, messageViewSchema, numbersSchema, promptViewSchema } 
 import type { Services } from '../../pipeline/services.js';
 import type { Opened } from '../../session/sessions.js';
 import { pointSchema, usageSchema } from '../../session/usage.js';
+import { describeRest } from '../../summarizer/brake.js';
 import { shortHash } from '../../support/hash.js';
 import { type Admin, DONE, done, pageQuery, searchQuery } from './scope.js';
 
@@ -48,7 +49,7 @@ function viewOf(services: Services, opened: Opened): SessionView {
     lastUsedAt: lastUsedAt || createdAt,
     messages: transcriptHeadOf(services, opened)?.length ?? 0,
     drafts: chapters.filter(({ draft }) => draft).length,
-    revision: shortHash(JSON.stringify([edition, lastUsedAt, written])),
+    revision: shortHash(JSON.stringify([edition, lastUsedAt, written, describeRest(services.cache, key)])),
   };
 }
 
