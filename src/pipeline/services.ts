@@ -13,6 +13,7 @@ import { MemoryData, MemoryStore } from '../store/memory.js';
 import { idleMsOf, openStore } from '../store/open.js';
 import { type Store, StoreError } from '../store/store.js';
 import { IdleQueue } from '../summarizer/queue.js';
+import { StoppedModels } from '../summarizer/stopped.js';
 import { SummaryWorker } from '../summarizer/worker.js';
 import { ByteBudget } from '../support/byte-budget.js';
 import { Cache } from '../support/cache.js';
@@ -75,11 +76,12 @@ export function openServices(config: Config, log: Logger, options: ServiceOption
     background: new Set<Promise<unknown>>(),
     memories: new Memories(settings, store, cache, log),
   };
+  const stoppedModels = new StoppedModels(store);
   return {
     ...config,
     ...shared,
     heldBytes,
-    summaryWorker: new SummaryWorker({ ...shared, clock }),
+    summaryWorker: new SummaryWorker({ ...shared, clock, stoppedModels }),
     indexes: new Indexes(cache),
     embeddings: new Embeddings(store, cache, log, heldBytes.limit),
     // Tools belong to no session, so deleting sessions would never rid the store of their vectors.
@@ -92,6 +94,7 @@ export function openServices(config: Config, log: Logger, options: ServiceOption
     },
     async close() {
       await shared.queue.close();
+      await stoppedModels.close();
       await shared.localModel.close();
       await shared.sessions.drained();
       await shared.memories.close();

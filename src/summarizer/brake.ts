@@ -77,11 +77,14 @@ export function noteWriter(cache: Cache, key: string, { separate }: Brakes): voi
 
 /** What a person is told while a session's summary model is left alone. */
 export function describeRest(cache: Cache, key: string): string | undefined {
-  const minutes = Math.ceil((cache.get(WRITERS, folderOf(key))?.restMs ?? 0) / 60_000);
-  if (minutes === 0) return undefined;
+  const restMs = cache.get(WRITERS, folderOf(key))?.restMs;
+  return restMs ? `${describeStop('the model', restMs)}, and summary.model can name another model.` : undefined;
+}
+
+export function describeStop(model: string, restMs: number): string {
   return (
-    'Pleat has stopped asking the model for chapters, because too few of its answers were borne out by the chat. ' +
-    `Quoted passages stand in. It tries again in ${minutes} min, and summary.model can name another model.`
+    `Pleat has stopped asking ${model} for chapters, because too few of its answers were usable. ` +
+    `Quoted passages stand in. It tries again in ${Math.ceil(restMs / 60_000)} min`
   );
 }
 

@@ -25,6 +25,7 @@ import { isCurrent, outdated, scheduleOf } from './job-state.js';
 import type { IdleQueue } from './queue.js';
 import { RetryState } from './retry-state.js';
 import { lastChapterOf, nextArc, nextGap, type ScheduleInput, type Task } from './schedule.js';
+import type { StoppedModels } from './stopped.js';
 import { pieceTokens } from './summarise.js';
 import { writeSummary } from './write.js';
 
@@ -35,6 +36,7 @@ interface Dependencies extends SessionStorage {
   readonly upstreams: Upstreams;
   readonly queue: IdleQueue;
   readonly memories: Memories;
+  readonly stoppedModels: StoppedModels;
 }
 
 type Step = 'wrote' | 'done' | 'busy';
@@ -98,7 +100,7 @@ export class SummaryWorker {
 
   /** One summary that a person asked for. The caller stores it. Throws if the model fails. */
   async writeOne(job: SummaryJob, task: Task, signal: AbortSignal, continuation?: Continuation): Promise<Chapter> {
-    const { upstreams, sessions, queue, cache, clock, events } = this.#services;
+    const { upstreams, sessions, queue, cache, clock, events, stoppedModels } = this.#services;
     const retry = this.#retryStateOf(job);
     retry.trying = task.kind === 'chapter' ? task.range : undefined;
     const summaryModel = await summaryModelOf(job, upstreams);
@@ -126,6 +128,7 @@ export class SummaryWorker {
         notePaidInVain(cache, job.key, spanOf(job.transcript, task.range));
       throw error;
     } finally {
+      if (!continuation) await stoppedModels.note(summaryModel, brake);
       if (spent.summaries + spent.summaryTokens > 0)
         await sessions.updateUsage(job.key, (usage) => ({ usage: { ...usage, totals: added(usage.totals, spent) } }));
     }

@@ -3,6 +3,8 @@ import type { Config } from '../../config/load.js';
 import { assertSafeToListen } from '../../server/access.js';
 import { openStore } from '../../store/open.js';
 import { type Store, StoreEvicts } from '../../store/store.js';
+import { describeStop } from '../../summarizer/brake.js';
+import { stoppedModels } from '../../summarizer/stopped.js';
 import { Cache } from '../../support/cache.js';
 import { silentLog } from '../../support/log.js';
 import { Upstreams } from '../../upstream/upstreams.js';
@@ -27,6 +29,14 @@ async function examineStore(store: Store, { settings }: Config): Promise<Finding
   );
 }
 
+/** One good summary does not show that a model helps, so the running Pleat's own verdict is given too. */
+async function examineStops(store: Store): Promise<Finding[]> {
+  const advice = 'Set PLEAT_SUMMARY_MODEL (summary.model) to a larger model, or restart Pleat to have it ask at once.';
+  // A store that fails has its own finding.
+  const stopped = await stoppedModels(store).catch(() => []);
+  return [...stopped].map(([model, restMs]) => note('Summaries', describeStop(model, restMs), advice));
+}
+
 async function* examine(command: Command, model: string | undefined): AsyncGenerator<Finding> {
   let config: Config;
   let store: Store;
@@ -49,6 +59,7 @@ async function* examine(command: Command, model: string | undefined): AsyncGener
     yield await examineStore(store, config);
     yield await examineSearch(config.settings);
     yield* examineUpstreams(config, upstreams, model);
+    yield* await examineStops(store);
   } finally {
     await Promise.all([upstreams.close(), store.close()]);
   }
