@@ -42,6 +42,9 @@ describe.skipIf(!hasBrowser)('names, links and refusals in a browser', () => {
     await page.getByText('Saved to memory for 営業+田中').waitFor();
     const folders = await page.getByLabel('Folder').locator('option').allInnerTexts();
     expect(folders.sort()).toEqual(['営業', '営業+田中 (1 waiting)']);
+    await button(page, 'Open').click();
+    await button(page, 'Delete').click();
+    await page.getByRole('dialog').getByText('in the folder 営業+田中').waitFor();
     const flags = ['--owner', '営業+田中', '--data-dir', proxy.services.settings.dataDir];
     expect((await runPleat(['memory', 'list', ...flags])).stdout).toBe('営業+田中/Mooring.md\tMooring\n');
   });

@@ -55,10 +55,10 @@ function editing(owner: string, { path, title, text, version }: PageView): Quest
 
 export const askToEdit = resumable('edit page', editing);
 
-export function askToDelete(owner: string, { path, title, version }: PageView): void {
+export function askToDelete(owner: string, ownerName: string, { path, title, version }: PageView): void {
   ask({
     title: `Delete ${title}?`,
-    text: `The file ${path} in the folder ${owner} goes. Undo, under Changes, brings it back.`,
+    text: `The file ${path} in the folder ${ownerName} goes. Undo, under Changes, brings it back.`,
     action: 'Delete',
     isDestructive: true,
     done: 'Page deleted.',

@@ -97,7 +97,7 @@ export function MemoryPage({ status, memory: source, place }: Props): VNode {
       )}
       <section class="card reader memory" key={owner}>
         <Tabs label="Views" tabs={tabs} />
-        {tab === 'pages' && <Pages owner={owner} path={path} />}
+        {tab === 'pages' && <Pages owner={owner} ownerName={memory.names[owner] ?? owner} path={path} />}
         {tab === 'graph' && <Graph owner={owner} />}
         {tab === 'proposals' && <Proposals owner={owner} proposals={proposals} />}
         {tab === 'saves' && <Saves memory={source} saves={saves} />}

@@ -11,7 +11,12 @@ import { folderPath, pageLink, pagePath } from './paths.js';
 
 const PAGE = 50;
 
-function Page({ owner, path }: { owner: string; path: string }): VNode {
+interface Folder {
+  readonly owner: string;
+  readonly ownerName: string;
+}
+
+function Page({ owner, ownerName, path }: Folder & { path: string }): VNode {
   const { data: page, error } = useResource<PageView>(pagePath(owner, path), { live: true });
   const linked = useResource<LinksView>(page ? pagePath(owner, path, 'links') : null, { revision: page?.version });
   const { links = [], backlinks = [] } = linked.data ?? {};
@@ -30,7 +35,7 @@ function Page({ owner, path }: { owner: string; path: string }): VNode {
         </div>
         <div class="row tight small">
           <Button onClick={() => askToEdit(owner, page)}>Edit</Button>
-          <Button onClick={() => askToDelete(owner, page)}>Delete</Button>
+          <Button onClick={() => askToDelete(owner, ownerName, page)}>Delete</Button>
         </div>
       </div>
       {page.fault && <p class="banner warn">{page.fault}</p>}
@@ -59,7 +64,7 @@ function useFirst({ data, path, change }: Resource<PageList>): string | undefine
   return last.current.page;
 }
 
-export function Pages({ owner, path }: { owner: string; path: string | undefined }): VNode {
+export function Pages({ owner, ownerName, path }: Folder & { path: string | undefined }): VNode {
   const [{ query, offset }, setSearch] = useState({ query: '', offset: 0 });
   const search = new URLSearchParams({ query, offset: `${offset}`, limit: `${PAGE}` });
   const source = useResource<PageList>(`${folderPath(owner)}/pages?${search}`, { live: true });
@@ -107,7 +112,7 @@ export function Pages({ owner, path }: { owner: string; path: string | undefined
         </div>
       </div>
       <div class="sheet">
-        {shown && <Page key={shown} owner={owner} path={shown} />}
+        {shown && <Page key={shown} owner={owner} ownerName={ownerName} path={shown} />}
         {!shown && data?.total === 0 && (
           <Empty title={query ? 'No page matches' : 'No pages yet'}>
             {!query && <p>Write one here or in any editor, or let the model save what it learns.</p>}
