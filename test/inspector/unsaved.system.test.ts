@@ -47,9 +47,14 @@ describe.skipIf(!hasBrowser)('unsaved text in a browser', () => {
     await admin.ok('PATCH', chapter, theirs);
     await edit(0);
     await page.reload();
+    await page.locator('dialog [name=title]:focus').waitFor();
     expect(await field(page, 'Summary').inputValue()).toBe('Mine.');
     await button(page, 'Save').click();
     expect(await page.getByRole('alert').innerText()).toMatch(/meanwhile.*Refit.*Mast: spruce.*rigging.*Afloat/s);
+    // The second click of a double click does not go over it.
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+    expect(await page.getByRole('alert').count()).toBe(1);
     const [save, edge] = [await button(page, 'Save').boundingBox(), await page.getByRole('dialog').boundingBox()];
     expect(save.y + save.height).toBeLessThan(Math.min(800, edge.y + edge.height));
     await answer(page, 'Save');

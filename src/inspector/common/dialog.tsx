@@ -115,7 +115,11 @@ function Dialog({ opened }: { opened: Opened }): VNode {
   const [edits, setEdits] = useState(0);
   const [foreseen, setForeseen] = useState<Pick<Outcome, 'warning' | 'effects'>>();
   const close = (): void => element.current?.close();
-  useLayoutEffect(() => element.current?.showModal(), []);
+  useLayoutEffect(() => {
+    element.current?.showModal();
+    // The browser would give the focus to the box that the fields scroll in.
+    form.current?.querySelector<HTMLElement>('input, textarea')?.focus();
+  }, []);
   // It belongs to the view that it was opened on.
   useLayoutEffect(() => route.listen(close), []);
 
