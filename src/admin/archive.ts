@@ -1,16 +1,16 @@
 import { z } from 'zod';
-import { formatNamed, type StoredMessage, storedMessageSchema } from '../formats/index.js';
-import type { Message } from '../messages/message.js';
+import { type StoredMessage, storedMessageSchema } from '../formats/index.js';
 import { decode, encode } from '../session/encoding.js';
 import { BACKUP } from '../session/salvage.js';
 import { folderOf, type Session } from '../session/session.js';
 import type { Opened } from '../session/sessions.js';
 import type { SessionStorage } from '../session/storage.js';
 import { messageName } from '../session/transcripts.js';
-import { promptSchema, UNUSED, usageSchema } from '../session/usage.js';
+import { UNUSED, usageSchema } from '../session/usage.js';
 import type { Changes, Store } from '../store/store.js';
 import { type Archive, ArchiveError, hasOwnField, readArchive, writeArchive } from './archive-file.js';
 import { markdownOf } from './markdown.js';
+import { fatesOf, readSent, requestIn } from './sent.js';
 
 /** An import would overwrite a session, and nobody asked for that. */
 export class SessionExists extends ArchiveError {}
@@ -47,27 +47,12 @@ export async function exportJson(
   });
 }
 
-/** Only the last forwarded prompt holds them. */
-async function instructionsOf(store: Store, key: string): Promise<Message[]> {
-  const [text] = await store.read(folderOf(key), ['prompt']);
-  const { format, messages = [] } = decode(promptSchema, text) ?? {};
-  const instructions: Message[] = [];
-  for (const part of messages) {
-    const message = typeof part === 'string' ? formatNamed(format).readMessage(part) : undefined;
-    if (message?.role !== 'system') break;
-    instructions.push(message);
-  }
-  return instructions;
-}
-
 /** The session for a person to read. Undefined if there is none. */
-export async function exportMarkdown(
-  { store, sessions, transcripts }: Pick<SessionStorage, 'store' | 'sessions' | 'transcripts'>,
-  key: string,
-): Promise<string | undefined> {
-  const opened = await sessions.open(key);
+export async function exportMarkdown(storage: SessionStorage, key: string): Promise<string | undefined> {
+  const opened = await storage.sessions.open(key);
   if (!opened) return undefined;
-  return markdownOf(opened, await transcripts.load(key, opened.usage.shelf), await instructionsOf(store, key));
+  const [transcript, sent] = [await storage.transcripts.load(key, opened.usage.shelf), await readSent(storage, opened)];
+  return markdownOf(opened, transcript, fatesOf(sent, opened, transcript), (await requestIn(sent))?.messages ?? []);
 }
 
 /** All of a folder but what `Sessions` writes: the head, its checkpoints and its chapters. */

@@ -1,8 +1,12 @@
 import type { Chapter } from '../compaction/chapter.js';
+import { conversationOf } from '../messages/conversation.js';
 import { locate } from '../messages/fingerprint.js';
 import { callAnswered, type Message, spokenText } from '../messages/message.js';
 import { label } from '../messages/range.js';
 import type { Opened } from '../session/sessions.js';
+import { asidesOf } from './asides.js';
+import type { Fate } from './sent.js';
+import { NOTE_STOOD_HERE, wordsFor } from './status-words.js';
 
 const SPEAKERS = {
   system: 'System',
@@ -37,20 +41,33 @@ function chapterSection(chapter: Chapter): string[] {
   ];
 }
 
-function messageSection(message: Message, index: number, transcript: readonly Message[]): string[] {
+const ASIDES = { reminder: 'Reminder:', thinking: 'Thinking:', other: 'Sent with it:' } as const;
+
+function textSections(message: Message): string[] {
+  const asides = asidesOf(message).flatMap(({ kind, text }) => [ASIDES[kind], block(text)]);
+  return [...asides, ...(asides.length > 0 ? ['Message:'] : []), block(spokenText(message))];
+}
+
+function messageSection(transcript: readonly Message[], index: number, { status, notesBefore }: Fate): string[] {
+  const message = transcript[index] as Message;
   const tool = message.role === 'tool' ? callAnswered(transcript, index)?.name : undefined;
+  const who = tool ? ` of ${inline(tool)}` : message.name ? ` ${inline(message.name)}` : '';
   return [
-    `### #${index + 1} ${SPEAKERS[message.role]}${tool ? ` of ${inline(tool)}` : ''}`,
-    block(spokenText(message)),
+    ...(notesBefore > 0 ? [`*${NOTE_STOOD_HERE}*`] : []),
+    `### #${index + 1} ${SPEAKERS[message.role]}${who}`,
+    `*${wordsFor(status)}.*`,
+    ...textSections(message),
   ];
 }
 
-/** A session for a person to read: its system prompt, its summaries, then its messages. */
+/** A session for a person to read: the system messages of its last `prompt`, its summaries, then its messages. */
 export function markdownOf(
   { session, usage }: Opened,
   transcript: readonly Message[],
-  instructions: readonly Message[],
+  fates: readonly Fate[],
+  prompt: readonly Message[],
 ): string {
+  const { instructions, notes } = conversationOf(prompt);
   const chapters = transcript.length > 0 ? locate(transcript, session.chapters) : session.chapters;
   const about = [
     `- Session: ${inline(session.id)}`,
@@ -62,11 +79,14 @@ export function markdownOf(
     `# ${inline(usage.title || session.id)}`,
     about.join('\n'),
     ...(instructions.length > 0 ? ['## System prompt', 'As it was last sent, with any rules.'] : []),
-    ...instructions.map((message) => block(spokenText(message))),
+    ...instructions.flatMap(textSections),
+    ...(notes.length > 0 ? ['## Notes', 'The system messages inside the history of the last prompt.'] : []),
+    ...notes.flatMap(({ message }) => textSections(message)),
     ...(chapters.length > 0 ? ['## Summaries'] : []),
     ...chapters.toSorted((a, b) => a.from - b.from || b.to - a.to).flatMap(chapterSection),
     '## Messages',
-    ...(transcript.length > 0 ? transcript.flatMap(messageSection) : ['None are stored.']),
+    transcript.length > 0 ? 'Each says how much of it the last prompt held.' : 'None are stored.',
+    ...fates.flatMap((fate, index) => messageSection(transcript, index, fate)),
   ];
   return `${sections.join('\n\n')}\n`;
 }

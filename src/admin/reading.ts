@@ -1,18 +1,21 @@
 import type { ChatRequest } from '../formats/format.js';
-import { formatNamed, textMessage } from '../formats/index.js';
 import { type Message, spokenText } from '../messages/message.js';
 import type { Services } from '../pipeline/services.js';
 import { decode } from '../session/encoding.js';
+import { openPrompt } from '../session/last-prompt.js';
 import { folderOf } from '../session/session.js';
 import type { Opened } from '../session/sessions.js';
-import { KEPT_POINTS, type Point, pointName, pointSchema, promptSchema, type StoredPrompt } from '../session/usage.js';
+import { entriesOf, isInPlace, matched } from '../session/statuses.js';
+import { KEPT_POINTS, type Point, pointName, pointSchema } from '../session/usage.js';
 import { ApiError } from '../support/api-error.js';
-import { splitObject } from '../support/json.js';
-import { counterFor } from '../tokens/counter.js';
+import { joinObject } from '../support/json.js';
+import { type Counter, counterFor } from '../tokens/counter.js';
+import { asidesOf } from './asides.js';
 import { transcriptHeadOf } from './context.js';
-import type { MessageView, PromptView } from './views.js';
+import { fatesOf, readSent, requestIn, type Sent } from './sent.js';
+import type { MessageView, PromptView, TranscriptMessageView } from './views.js';
 
-/** A session's records, a page at a time, so that a long chat costs no more to look at than a short one. */
+/** A session's records, a page at a time, so that the browser never gets more of a long chat than of a short one. */
 
 export interface Page {
   readonly offset: number;
@@ -21,22 +24,39 @@ export interface Page {
   readonly characters: number;
 }
 
-function viewOf({ usage }: Opened, message: Message, index: number | null, { characters }: Page): MessageView {
-  const text = [message.reminders, spokenText(message)].filter(Boolean).join('\n');
-  return {
-    number: index === null ? null : index + 1,
-    role: message.role,
-    text: text.slice(0, characters),
+function viewOf(message: Message, index: number | undefined, counter: Counter, page: Page): MessageView {
+  const clipped = (text: string): Pick<MessageView, 'text' | 'characters'> => ({
+    text: text.slice(0, page.characters),
     characters: text.length,
-    tokens: counterFor(usage.latest?.model ?? '').message(message),
+  });
+  return {
+    number: index === undefined ? null : index + 1,
+    role: message.role,
+    name: message.name || null,
+    ...clipped(spokenText(message)),
+    asides: asidesOf(message).map(({ kind, text }) => ({ kind, ...clipped(text) })),
+    tokens: counter.message(message),
   };
 }
 
-export async function readMessages(services: Services, opened: Opened, page: Page): Promise<MessageView[]> {
-  const to = Math.min(page.offset + page.limit, transcriptHeadOf(services, opened)?.length ?? 0);
-  const messages = await services.transcripts.read(opened.key, { from: page.offset, to });
-  await counterFor(opened.usage.latest?.model ?? '').prepare(messages);
-  return messages.map((message, at) => viewOf(opened, message, page.offset + at, page));
+async function pageOf(
+  { usage }: Opened,
+  all: readonly Message[],
+  { offset, limit }: Page,
+): Promise<[Message[], Counter]> {
+  const [messages, counter] = [all.slice(offset, offset + limit), counterFor(usage.latest?.model ?? '')];
+  await counter.prepare(messages);
+  return [messages, counter];
+}
+
+export const readTranscript = (services: Services, opened: Opened): Promise<readonly Message[]> =>
+  services.transcripts.load(opened.key, transcriptHeadOf(services, opened));
+
+export async function readMessages(services: Services, opened: Opened, page: Page): Promise<TranscriptMessageView[]> {
+  const [transcript, prompt] = await Promise.all([readTranscript(services, opened), openPrompt(services, opened)]);
+  const [messages, counter] = await pageOf(opened, transcript, page);
+  const fates = fatesOf(prompt, opened, transcript).slice(page.offset, page.offset + page.limit);
+  return fates.map((fate, at) => ({ ...viewOf(messages[at] as Message, page.offset + at, counter, page), ...fate }));
 }
 
 /** The newest requests, oldest first. */
@@ -46,51 +66,35 @@ export async function readPoints({ store }: Services, { key }: Opened): Promise<
   return texts.flatMap((text) => decode(pointSchema, text) ?? []).sort((a, b) => a.at - b.at);
 }
 
-async function promptIn({ store }: Services, key: string): Promise<StoredPrompt | undefined> {
-  const [text] = await store.read(folderOf(key), ['prompt']);
-  return decode(promptSchema, text);
-}
-
-async function storedPrompt(services: Services, opened: Opened): Promise<StoredPrompt> {
-  const prompt = transcriptHeadOf(services, opened) && (await promptIn(services, opened.key));
-  if (prompt) return prompt;
-  const cause = services.settings.store.transcripts ? 'none has been forwarded yet' : 'store.transcripts is off';
+export async function requireSent(services: Services, opened: Opened): Promise<Sent & { readonly body: string }> {
+  const sent = transcriptHeadOf(services, opened) && (await readSent(services, opened));
+  if (sent?.body !== undefined) return { ...sent, body: sent.body };
+  const missing = sent ? 'it was damaged, and the next request replaces it' : 'none has been forwarded yet';
+  const cause = services.settings.store.transcripts ? missing : 'store.transcripts is off';
   throw new ApiError(404, 'no_prompt', `No prompt is stored for this session: ${cause}.`);
 }
 
-/** The last forwarded request without its messages, which tells how the chat's model is to be asked. */
+/** The last forwarded request, which tells how the chat's model is to be asked. */
 export async function lastRequest(services: Services, key: string): Promise<ChatRequest | undefined> {
-  const prompt = await promptIn(services, key);
-  if (!prompt) return undefined;
-  const format = formatNamed(prompt.format);
-  const body = format.writeBody(splitObject(prompt.fields), [textMessage('user', '.', format).json]);
-  return format.readRequest(Buffer.from(body), services.settings.limits);
+  const opened = await services.sessions.open(key);
+  return opened && requestIn(await readSent(services, opened));
 }
 
 export async function readPrompt(services: Services, opened: Opened, page: Page): Promise<PromptView> {
-  const { format, fields, messages: all } = await storedPrompt(services, opened);
-  const parts = all.slice(page.offset, page.offset + page.limit);
-  const messagesOf = async (part: string | number): Promise<Message[]> =>
-    typeof part === 'string'
-      ? [formatNamed(format).readMessage(part)]
-      : services.transcripts.read(opened.key, { from: part, to: part + 1 });
-  const messages = (await Promise.all(parts.map(messagesOf))).flat();
-  await counterFor(opened.usage.latest?.model ?? '').prepare(messages);
+  const sent = await requireSent(services, opened);
+  const { fields = {}, messages: all = [] } = (await requestIn(sent)) ?? {};
+  const inPlace = entriesOf(sent.ledger).filter(({ status }) => isInPlace(status));
+  const entries = matched(all, inPlace);
+  const [messages, counter] = await pageOf(opened, all, page);
   return {
-    fields,
+    fields: joinObject(fields),
+    serverStatus: sent.serverStatus,
+    offset: page.offset,
     length: all.length,
-    messages: messages.map((message, at) => {
-      const part = parts[at];
-      const view = viewOf(opened, message, typeof part === 'number' ? part : null, page);
-      return { ...view, json: message.json.slice(0, page.characters), jsonCharacters: message.json.length };
-    }),
+    messages: messages.map((message, at) => ({
+      ...viewOf(message, entries[page.offset + at]?.index, counter, page),
+      json: message.json.slice(0, page.characters),
+      jsonCharacters: message.json.length,
+    })),
   };
-}
-
-/** The whole body of the last forwarded request. */
-export async function readPromptBody(services: Services, opened: Opened): Promise<string> {
-  const { format, fields, messages } = await storedPrompt(services, opened);
-  const transcript = await services.transcripts.load(opened.key, opened.usage.shelf);
-  const texts = messages.map((part) => (typeof part === 'string' ? part : (transcript[part]?.json ?? 'null')));
-  return formatNamed(format).writeBody(splitObject(fields), texts);
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { chapterSchema, factSchema } from '../compaction/chapter.js';
+import { statusSchema } from '../session/statuses.js';
 
 /** What the inspector is shown of a session. Ranges are message numbers from 1, with both ends included. */
 
@@ -28,7 +29,7 @@ const summarySchema = chapterSchema
 export const layoutViewSchema = z.object({
   isForecast: z.boolean().describe('True after a change that no request has used yet.'),
   folds: z.array(foldSchema),
-  hidden: z.array(numbersSchema).describe('The messages that the model does not see.'),
+  hidden: z.array(numbersSchema).describe('The messages that are not in their place, though some may be quoted.'),
   shortened: z.array(z.int()).describe('The messages that it sees as a stub, or cut.'),
   pins: z.array(z.int()).describe('One that is also hidden has no room.'),
   restored: z.array(numbersSchema),
@@ -36,16 +37,46 @@ export const layoutViewSchema = z.object({
   rest: z.string().nullable().describe('Set while the model is not asked for chapters: why, and for how long.'),
 });
 
-export const messageViewSchema = z.object({
-  number: z.int().nullable().describe('Null for instructions and other messages outside the transcript.'),
-  role: z.string(),
+const clippedSchema = z.object({
   text: z.string(),
   characters: z.int().describe('The length of the whole text, which is more if it was clipped.'),
+});
+
+const messageViewSchema = z.object({
+  number: z.int().nullable().describe('Null for instructions and other messages outside the transcript.'),
+  role: z.string(),
+  name: z.string().nullable(),
+  ...clippedSchema.shape,
+  asides: z
+    .array(clippedSchema.extend({ kind: z.enum(['reminder', 'thinking', 'other']) }))
+    .describe('What goes with the message, and is no part of what it says.'),
   tokens: z.number(),
+});
+
+export const transcriptMessageSchema = messageViewSchema.extend({
+  status: statusSchema.describe('How much of it the last prompt held, and why.'),
+  notesBefore: z.int().describe("The client's notes that stood before it in the last request. They are not stored."),
+});
+
+const hitSchema = z.object({
+  at: z.int().describe("The message's offset, from 0, or -1 for the prompt's other fields."),
+  nth: z.int().describe('Which match in that message it is, from 0.'),
+  role: z.string(),
+  before: z.string(),
+  match: z.string(),
+  after: z.string(),
+});
+
+export const searchViewSchema = z.object({
+  query: z.string(),
+  total: z.int(),
+  hits: z.array(hitSchema).describe('The first 500.'),
 });
 
 export const promptViewSchema = z.object({
   fields: z.string().describe("The JSON of the body's other fields."),
+  serverStatus: z.int().nullish().describe("The HTTP status of the server's answer. Null if none came."),
+  offset: z.int(),
   length: z.int(),
   messages: z.array(
     messageViewSchema.extend({ json: z.string().describe('The message as it was sent.'), jsonCharacters: z.int() }),
@@ -71,4 +102,7 @@ export type LayoutView = z.output<typeof layoutViewSchema>;
 export type FoldView = z.output<typeof foldSchema>;
 export type SummaryView = z.output<typeof summarySchema>;
 export type MessageView = z.output<typeof messageViewSchema>;
+export type TranscriptMessageView = z.output<typeof transcriptMessageSchema>;
+export type Hit = z.output<typeof hitSchema>;
+export type SearchView = z.output<typeof searchViewSchema>;
 export type PromptView = z.output<typeof promptViewSchema>;

@@ -70,8 +70,12 @@ export class Exchange {
   readonly #ownNames = new Set<string>();
   /** The latest reply that called only Pleat's tools. `own` may no longer claim them, once one has been loaded. */
   #answered: Reply | undefined;
-  /** The one to send next, or the last that was sent. */
+  /** The one to send next. After an error it may have been planned anew, and yet never go. */
   round: Round;
+  /** The last that went, and the status of the server's answer once there is one. */
+  sent: { readonly round: Round; status?: number };
+  /** The sizes of the rounds that led to another. */
+  readonly earlierRounds: number[] = [];
   /** The model's replies, one for each round that was not refused. */
   readonly replies: Reply[] = [];
   readonly own: OwnCalls;
@@ -90,6 +94,7 @@ export class Exchange {
       owns: (call) => this.#ownNames.has(call.name) || this.#isBadGuess(call),
     };
     this.round = this.#roundOf(prepared);
+    this.sent = { round: this.round };
   }
 
   /** Plans the round again after an error. False if that would not help. */
@@ -135,6 +140,7 @@ export class Exchange {
     this.#answered = reply;
     if (context.loadedTools.size > loaded) await this.#replan(limits);
     else this.round = this.#roundOf(round.prepared);
+    this.earlierRounds.push(round.tokens);
     return true;
   }
 

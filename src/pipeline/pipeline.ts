@@ -105,8 +105,10 @@ async function sendRounds(
   try {
     rounds: for (;;) {
       const { round } = exchange;
+      exchange.sent = { round };
       const chat = { route: request.route, headers: round.headers ?? caller.headers };
       const { statusCode: status, headers, body } = await send(to, chat, round.body, caller.signal);
+      exchange.sent.status = status;
       const head = { status, headers: relayedHeaders(headers) };
       const reply = relay.nextRound(round.hidesUsage);
 

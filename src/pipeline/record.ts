@@ -1,39 +1,31 @@
 import type { Breakdown } from '../compaction/breakdown.js';
 import { hides } from '../compaction/state.js';
 import { callAnswered, type Message } from '../messages/message.js';
-import { isUnchanged } from '../messages/prompt-message.js';
 import { RECALL_TOOL } from '../selection/lookup.js';
 import { encode } from '../session/encoding.js';
+import { promptChanges } from '../session/last-prompt.js';
 import type { UsageChange } from '../session/sessions.js';
-import {
-  added,
-  KEPT_POINTS,
-  type Latest,
-  type Point,
-  pointName,
-  type StoredPrompt,
-  type Totals,
-  type Usage,
-} from '../session/usage.js';
-import { joinObject } from '../support/json.js';
+import { added, KEPT_POINTS, type Latest, type Point, pointName, type Totals, type Usage } from '../session/usage.js';
+import type { Changes } from '../store/store.js';
 import { sum } from '../support/numbers.js';
 import { clip } from '../support/text.js';
 import { memoryOwner, type RequestContext } from './context.js';
 import { deferredOf } from './deferral.js';
 import type { Exchange } from './exchange.js';
 import type { PreparedPrompt } from './prompt.js';
-import { jsonOf, type Round } from './round.js';
+import type { Round } from './round.js';
 import { embedderFor } from './search.js';
 import { inBackground } from './services.js';
+import { ledgerFor } from './statuses.js';
 import { embedTools, keepOffer } from './tool-state.js';
 
 const TITLE_CHARACTERS = 80;
 
-function totalsOf({ round: { prepared }, replies }: Exchange): Partial<Totals> {
+function totalsOf({ sent: { round }, earlierRounds, replies }: Exchange): Partial<Totals> {
   return {
     requests: 1,
-    tokensIn: prepared.tokensIn,
-    tokensSent: prepared.tokens,
+    tokensIn: round.prepared.tokensIn,
+    tokensSent: round.tokens + sum(earlierRounds, Number),
     promptTokens: sum(replies, ({ usage }) => usage?.prompt ?? 0),
     completionTokens: sum(replies, ({ usage }) => usage?.completion ?? 0),
     cachedTokens: sum(replies, ({ usage }) => usage?.cached ?? 0),
@@ -78,7 +70,7 @@ function plannedOf(
   };
 }
 
-function sentOf(context: RequestContext, { round, replies }: Exchange, reply: Message | undefined): Latest {
+function sentOf(context: RequestContext, { sent: { round }, replies }: Exchange, reply: Message | undefined): Latest {
   const reported = replies.at(-1)?.usage;
   return {
     ...plannedOf(context, round.prepared),
@@ -95,20 +87,16 @@ function afterCommand(context: RequestContext, prepared: PreparedPrompt, latest:
   return fold ? { ...latest, checkpoint: fold.id } : latest;
 }
 
-/** Messages that went unchanged are named by their place, since the transcript holds them already. */
-function promptOf(
-  { whole, request: { format } }: RequestContext,
-  { prepared, fields, ownMessages }: Round,
-): StoredPrompt {
-  const offset = whole.transcript.length - prepared.transcript.length;
-  const planned = prepared.prompt.map((sent) =>
-    sent.index !== undefined && isUnchanged(sent) ? offset + sent.index : jsonOf(sent, format),
-  );
-  return {
-    format: format.id,
-    fields: joinObject(fields),
-    messages: [...planned, ...ownMessages.map(({ json }) => json)],
-  };
+function promptRecords(context: RequestContext, { sent: { round, status } }: Exchange): Promise<Changes> {
+  const { services, handle, request, whole } = context;
+  const notes = whole.notes.flatMap(({ at, joined }) => (joined === undefined ? at : []));
+  const facts = { format: request.format.id, serverStatus: status ?? null, ledger: ledgerFor(context, round), notes };
+  return promptChanges(services, handle.key, facts, round.body);
+}
+
+function pointOf({ sent: { round }, earlierRounds, hasFolded }: Exchange, at: number): Point {
+  const sizes = { tokensIn: round.prepared.tokensIn, tokensSent: round.tokens };
+  return { at, ...sizes, ...(earlierRounds.length > 0 && { earlierRounds }), folded: hasFolded };
 }
 
 function titleOf(transcript: readonly Message[]): string {
@@ -139,9 +127,8 @@ async function changeOf(
   const text = changes && { title: titleOf(whole.transcript), shelf: changes.head };
   const records = { ...(changes ? changes.records : {}) };
   if (exchange) {
-    const point: Point = { at, tokensIn: prepared.tokensIn, tokensSent: prepared.tokens, folded: exchange.hasFolded };
-    records[pointName(usage.totals.requests % KEPT_POINTS)] = encode(point);
-    if (changes) records.prompt = encode(promptOf(context, exchange.round));
+    records[pointName(usage.totals.requests % KEPT_POINTS)] = encode(pointOf(exchange, at));
+    if (changes) Object.assign(records, await promptRecords(context, exchange));
   }
   return { usage: { ...usage, latest, measured, ...text }, records };
 }

@@ -26,6 +26,7 @@ export interface Round extends Contents, WrittenFields {
   readonly body: Buffer | string;
   /** In place of the client's. */
   readonly headers?: ClientHeaders;
+  readonly repairs?: readonly Repair[];
 }
 
 export function ownToolsOf({ deferral, tools }: PreparedPrompt): OwnTool[] {
@@ -136,15 +137,18 @@ export function measure(
   };
 }
 
+/** '' if nothing is left of the message. */
+export const withRepairs = (json: string, repairs: readonly Repair[]): string =>
+  repairs.reduce((left, repair) => left && (repair.message?.(left) ?? left), json);
+
 /** The round as the server takes it, after it has refused the conversation. */
 export function repaired(context: RequestContext, round: Round, repairs: readonly Repair[]): Round {
   if (repairs.length === 0) return round;
   const { format } = context.request;
   let { fields, headers = context.caller.headers } = round;
-  let messages = messagesOf(context, round);
   for (const repair of repairs) {
     [fields, headers] = [repair.fields?.(fields) ?? fields, repair.headers?.(headers) ?? headers];
-    messages = messages.map((json) => repair.message?.(json) ?? json).filter(Boolean);
   }
-  return { ...round, fields, headers, body: format.writeBody(fields, messages) };
+  const messages = messagesOf(context, round).flatMap((json) => withRepairs(json, repairs) || []);
+  return { ...round, fields, headers, repairs, body: format.writeBody(fields, messages) };
 }

@@ -7,7 +7,7 @@ import { trailSchema } from './trail.js';
 
 const totalsSchema = z.object({
   requests: z.number(),
-  /** By Pleat's count: what clients sent, and what was forwarded. */
+  /** By Pleat's count: what clients sent, and what was forwarded over every round. */
   tokensIn: z.number(),
   tokensSent: z.number(),
   /** As the server reported them, over every round. */
@@ -118,15 +118,10 @@ export const usageSchema = carriedSchema.extend({
 export const pointSchema = z.object({
   at: z.number(),
   tokensIn: z.number(),
+  /** In its last round, and in those before it, which the model answered with a call of Pleat's own tools. */
   tokensSent: z.number(),
+  earlierRounds: z.array(z.number()).optional(),
   folded: z.boolean(),
-});
-
-/** The last forwarded body: its other fields, and each message as JSON or as its place in the transcript. */
-export const promptSchema = z.object({
-  format: z.string().optional(),
-  fields: z.string(),
-  messages: z.array(z.union([z.string(), z.int()])),
 });
 
 export type Totals = z.output<typeof totalsSchema>;
@@ -139,7 +134,6 @@ export type Offer = z.output<typeof offerSchema>;
 export type Carried = Readonly<z.output<typeof carriedSchema>>;
 export type Usage = Readonly<z.output<typeof usageSchema>>;
 export type Point = z.output<typeof pointSchema>;
-export type StoredPrompt = z.output<typeof promptSchema>;
 
 export const UNUSED: Usage = {
   title: '',

@@ -4,8 +4,15 @@ import { deleteSession, listSessions, searchSessions } from '../../admin/catalog
 import { findSession, modesOf, openEditContext, transcriptHeadOf } from '../../admin/context.js';
 import { viewLayout } from '../../admin/layout-view.js';
 import { numbersOf, rangeIn, widened } from '../../admin/ranges.js';
-import { readMessages, readPoints, readPrompt, readPromptBody } from '../../admin/reading.js';
-import { layoutViewSchema, messageViewSchema, numbersSchema, promptViewSchema } from '../../admin/views.js';
+import { readMessages, readPoints, readPrompt, requireSent } from '../../admin/reading.js';
+import { search } from '../../admin/search.js';
+import {
+  layoutViewSchema,
+  numbersSchema,
+  promptViewSchema,
+  searchViewSchema,
+  transcriptMessageSchema,
+} from '../../admin/views.js';
 import type { Services } from '../../pipeline/services.js';
 import type { Opened } from '../../session/sessions.js';
 import { pointSchema, usageSchema } from '../../session/usage.js';
@@ -120,7 +127,7 @@ export function registerSessions(admin: Admin, services: Services): void {
         summary: 'The transcript',
         params,
         querystring: textQuery,
-        response: { 200: z.array(messageViewSchema) },
+        response: { 200: z.array(transcriptMessageSchema) },
       },
     },
     async (request) => readMessages(services, await find(request.params), request.query),
@@ -145,10 +152,25 @@ export function registerSessions(admin: Admin, services: Services): void {
     async (request) => readPrompt(services, await find(request.params), request.query),
   );
 
+  admin.get(
+    '/sessions/:key/search',
+    {
+      schema: {
+        summary: 'Where a text stands in the transcript or the last prompt, in any letter case and without accents',
+        params,
+        querystring: searchQuery.pick({ query: true }).extend({
+          in: z.enum(['messages', 'prompt', 'json']).default('messages').describe('`json`: the prompt as written.'),
+        }),
+        response: { 200: searchViewSchema },
+      },
+    },
+    async ({ params, query }) => search(services, await find(params), query.query, query.in),
+  );
+
   const exporters = {
     markdown: (opened: Opened) => exportMarkdown(services, opened.key),
     json: (opened: Opened) => exportJson(services, opened.key),
-    prompt: (opened: Opened) => readPromptBody(services, opened),
+    prompt: async (opened: Opened) => (await requireSent(services, opened)).body,
   };
   const format = z
     .enum(['markdown', 'json', 'prompt'])

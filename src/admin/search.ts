@@ -1,0 +1,58 @@
+/** Search in the whole texts of a session's transcript or last prompt. */
+
+import { type Message, spokenText } from '../messages/message.js';
+import type { Services } from '../pipeline/services.js';
+import type { Opened } from '../session/sessions.js';
+import { matchesIn } from '../support/find.js';
+import { joinObject } from '../support/json.js';
+import { eachPaced } from '../support/pace.js';
+import { asidesOf } from './asides.js';
+import { readTranscript, requireSent } from './reading.js';
+import { requestIn } from './sent.js';
+import type { Hit, SearchView } from './views.js';
+
+/** `json` is the last prompt with each message as it was written. */
+export type Searched = 'messages' | 'prompt' | 'json';
+
+/** Nobody steps through more, so the rest are only counted. */
+const MOST_HITS = 500;
+const AROUND = { before: 30, after: 120 } as const;
+
+interface Source extends Pick<Hit, 'at' | 'role'> {
+  /** In the order in which the inspector shows them, so that it numbers the matches alike. */
+  readonly texts: readonly string[];
+}
+
+function sourcesOf(messages: readonly Message[], searched: Searched): Source[] {
+  const textsOf = (message: Message): string[] =>
+    searched === 'json'
+      ? [message.json]
+      : [message.name ?? '', ...asidesOf(message).map(({ text }) => text), spokenText(message)];
+  return messages.map((message, at) => ({ at, role: message.role, texts: textsOf(message) }));
+}
+
+async function sourcesIn(services: Services, opened: Opened, searched: Searched): Promise<Source[]> {
+  if (searched === 'messages') return sourcesOf(await readTranscript(services, opened), searched);
+  const { fields = {}, messages = [] } = (await requestIn(await requireSent(services, opened))) ?? {};
+  return [{ at: -1, role: 'fields', texts: [joinObject(fields)] }, ...sourcesOf(messages, searched)];
+}
+
+export async function search(
+  services: Services,
+  opened: Opened,
+  query: string,
+  searched: Searched,
+): Promise<SearchView> {
+  const hits: Hit[] = [];
+  let total = 0;
+  await eachPaced(await sourcesIn(services, opened, searched), ({ at, role, texts }) => {
+    const matches = texts.flatMap((text) => matchesIn(text, query).map((match) => ({ text, ...match })));
+    total += matches.length;
+    for (const [nth, { text, from, to }] of matches.slice(0, MOST_HITS - hits.length).entries()) {
+      const before = text.slice(Math.max(0, from - AROUND.before), from).replace(/^[\udc00-\udfff]/, '');
+      const after = text.slice(to, to + AROUND.after).replace(/[\ud800-\udbff]$/, '');
+      hits.push({ at, nth, role, before, match: text.slice(from, to), after });
+    }
+  });
+  return { query, total, hits };
+}
