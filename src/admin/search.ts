@@ -2,13 +2,14 @@
 
 import { type Message, spokenText } from '../messages/message.js';
 import type { Services } from '../pipeline/services.js';
+import { openPrompt } from '../session/last-prompt.js';
 import type { Opened } from '../session/sessions.js';
 import { matchesIn } from '../support/find.js';
 import { joinObject } from '../support/json.js';
 import { eachPaced } from '../support/pace.js';
 import { asidesOf } from './asides.js';
 import { readTranscript, requireSent } from './reading.js';
-import { requestIn } from './sent.js';
+import { fatesOf, requestIn } from './sent.js';
 import type { Hit, SearchView } from './views.js';
 
 /** `json` is the last prompt with each message as it was written. */
@@ -18,7 +19,7 @@ export type Searched = 'messages' | 'prompt' | 'json';
 const MOST_HITS = 500;
 const AROUND = { before: 30, after: 120 } as const;
 
-interface Source extends Pick<Hit, 'at' | 'role'> {
+interface Source extends Pick<Hit, 'at' | 'role' | 'status'> {
   /** In the order in which the inspector shows them, so that it numbers the matches alike. */
   readonly texts: readonly string[];
 }
@@ -32,7 +33,11 @@ function sourcesOf(messages: readonly Message[], searched: Searched): Source[] {
 }
 
 async function sourcesIn(services: Services, opened: Opened, searched: Searched): Promise<Source[]> {
-  if (searched === 'messages') return sourcesOf(await readTranscript(services, opened), searched);
+  if (searched === 'messages') {
+    const transcript = await readTranscript(services, opened);
+    const fates = fatesOf(await openPrompt(services, opened), opened, transcript);
+    return sourcesOf(transcript, searched).map((source, at) => ({ ...source, status: fates[at]?.status }));
+  }
   const { fields = {}, messages = [] } = (await requestIn(await requireSent(services, opened))) ?? {};
   return [{ at: -1, role: 'fields', texts: [joinObject(fields)] }, ...sourcesOf(messages, searched)];
 }
@@ -45,13 +50,19 @@ export async function search(
 ): Promise<SearchView> {
   const hits: Hit[] = [];
   let total = 0;
-  await eachPaced(await sourcesIn(services, opened, searched), ({ at, role, texts }) => {
+  await eachPaced(await sourcesIn(services, opened, searched), ({ texts, ...source }) => {
     const matches = texts.flatMap((text) => matchesIn(text, query).map((match) => ({ text, ...match })));
     total += matches.length;
     for (const [nth, { text, from, to }] of matches.slice(0, MOST_HITS - hits.length).entries()) {
       const before = text.slice(Math.max(0, from - AROUND.before), from).replace(/^[\udc00-\udfff]/, '');
       const after = text.slice(to, to + AROUND.after).replace(/[\ud800-\udbff]$/, '');
-      hits.push({ at, nth, role, before, match: text.slice(from, to), after });
+      hits.push({
+        ...source,
+        nth,
+        before: from > AROUND.before ? `…${before}` : before,
+        match: text.slice(from, to),
+        after,
+      });
     }
   });
   return { query, total, hits };

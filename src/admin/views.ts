@@ -62,6 +62,7 @@ const hitSchema = z.object({
   at: z.int().describe("The message's offset, from 0, or -1 for the prompt's other fields."),
   nth: z.int().describe('Which match in that message it is, from 0.'),
   role: z.string(),
+  status: statusSchema.optional().describe('Set in the transcript.'),
   before: z.string(),
   match: z.string(),
   after: z.string(),

@@ -8,6 +8,7 @@ import './styles/tables.css';
 import './styles/narrow.css';
 import './styles/gauges.css';
 import './styles/session.css';
+import './styles/reading.css';
 import './styles/memory.css';
 
 render(<App />, document.body);

@@ -135,6 +135,15 @@ test('a prompt that the server refused says so', async () => {
   expect((await get('/prompt')).serverStatus).toBe(503);
 });
 
+test('thinking that the server refused is not shown as sent', async () => {
+  const { server, send, statuses, lastPrompt } = await start({}, {}, DIALECTS[1]);
+  const refusal = JSON.stringify({ error: { message: 'Invalid `signature` in `thinking` block' } });
+  server.onChat = (_, res) => (server.chats.length === 1 ? void res.writeHead(400).end(refusal) : { content: 'Yes.' });
+  const { raw } = await send([user('Oak?'), { ...assistant('No.'), reasoning_content: 'Too dear.' }, user('Pine?')]);
+  expect([raw.includes('Too dear'), await lastPrompt()]).toEqual([false, raw]);
+  expect(await statuses()).toEqual(['whole kept', 'part shortened', 'whole kept', 'none later']);
+});
+
 test('the store holds one prompt, writes only its new end, and mends it once damage is seen', async () => {
   const { proxy, admin, path, send, lastPrompt } = await start({ window: 200_000 });
   const { store } = proxy.services;

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { SessionView } from '../../server/admin/sessions.js';
 import type { Point } from '../../session/usage.js';
-import { clamp } from '../../support/numbers.js';
+import { clamp, sum } from '../../support/numbers.js';
 import { counted, number, short } from '../common/format.js';
 import { useResource } from '../common/resource.js';
 import { pathOf } from './figures.js';
@@ -22,14 +22,17 @@ export function Chart({ session }: { session: SessionView }): VNode | null {
   if (!points?.length) return null;
 
   const last = points.length - 1;
-  const most = roundUp(Math.max(10, ...points.flatMap(({ tokensIn, tokensSent }) => [tokensIn, tokensSent])));
+  const most = roundUp(
+    Math.max(10, ...points.flatMap((point) => [point.tokensIn, point.tokensSent, ...(point.earlierRounds ?? [])])),
+  );
   const x = (at: number): number => LEFT + (RIGHT - LEFT) * (last === 0 ? 0.5 : at / last);
   const y = (tokens: number): number => BOTTOM - ((BOTTOM - TOP) * tokens) / most;
   const line = (series: 'tokensIn' | 'tokensSent'): string =>
     points.map((point, at) => `${x(at)},${y(point[series])}`).join(' ');
   const folds = points.flatMap(({ folded }, at) => (folded ? [at] : []));
   const chosen = clamp(pointed ?? last, 0, last);
-  const { tokensIn, tokensSent } = points[chosen] as Point;
+  const { tokensIn, tokensSent, earlierRounds = [] } = points[chosen] as Point;
+  const rounds = sum(points, (point) => point.earlierRounds?.length ?? 0);
   const window = session.latest?.window ?? Infinity;
 
   function point({ currentTarget, clientX }: PointerEvent): void {
@@ -71,6 +74,11 @@ export function Chart({ session }: { session: SessionView }): VNode | null {
         <polygon class="area" points={`${x(0)},${BOTTOM} ${line('tokensSent')} ${x(last)},${BOTTOM}`} />
         <polyline class="received" points={line('tokensIn')} />
         <polyline class="sent" points={line('tokensSent')} />
+        {points.flatMap(({ earlierRounds = [] }, at) =>
+          earlierRounds.map((tokens, nth) => (
+            <circle key={`${at} ${nth}`} class="round" cx={x(at)} cy={y(tokens)} r={5} />
+          )),
+        )}
         <circle class="received" cx={x(chosen)} cy={y(tokensIn)} r={2} />
         <circle class="sent" cx={x(chosen)} cy={y(tokensSent)} r={2} />
         {folds.map((at) => (
@@ -94,6 +102,14 @@ export function Chart({ session }: { session: SessionView }): VNode | null {
           <i class="dot fold" /> {counted(folds.length, 'fold')}
         </span>
       </small>
+      {rounds > 0 && (
+        <small>
+          <i class="dot round" />{' '}
+          {earlierRounds.length > 0
+            ? `${number(sum(earlierRounds, Number))} more in ${counted(earlierRounds.length, 'earlier round')}`
+            : `${counted(rounds, 'extra round')} for Pleat's tools, such as recall`}
+        </small>
+      )}
     </section>
   );
 }

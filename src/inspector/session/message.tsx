@@ -1,43 +1,54 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { MessageView } from '../../admin/views.js';
+import { sum } from '../../support/numbers.js';
 import { Button } from '../common/button.js';
 import { counted, number } from '../common/format.js';
-import { report } from '../common/notices.js';
+import type { Finder } from './finder.js';
+import { useMarked } from './marked.js';
 
-/** Asks the API not to clip. */
-export const WHOLE = `limit=1&characters=${2 ** 30}`;
+const ASIDES = { reminder: 'Reminder', thinking: 'Thinking', other: 'Sent with it' } as const;
 
 interface Props {
   readonly message: MessageView;
+  /** Its offset in the view. */
+  readonly at: number;
+  readonly pages: { readonly finder: Finder; open(at: number): void };
   readonly isFolded?: boolean;
   readonly isCode?: boolean;
   /** Badges and buttons. */
   readonly children?: ComponentChildren;
-  readWhole(): Promise<string>;
 }
 
-export function Message({ message, isFolded, isCode, children, readWhole }: Props): VNode {
-  const { role, text, characters, tokens } = message;
-  const [loaded, setLoaded] = useState('');
-  // The client may have edited the message since.
-  const shown = loaded.length === characters && loaded.startsWith(text) ? loaded : text;
+export function Message({ message, at, pages, isFolded, isCode, children }: Props): VNode {
+  const { role, name, asides, tokens } = message;
+  const parts = [...asides, message];
+  const [speaker, ...texts] = useMarked([name ?? '', ...parts.map(({ text }) => text)], at, pages.finder);
   return (
-    <article class={`message ${role}${isFolded ? ' folded' : ''}`} data-number={message.number}>
+    <article class={`message ${role}${isFolded ? ' folded' : ''}`} data-number={message.number} data-at={at}>
       <header class="row tight small">
         <strong>{role}</strong>
+        {name && <bdi class="name">{speaker}</bdi>}
         <span class="muted">
           {message.number && `#${message.number} · `}
           {counted(tokens, 'token')}
         </span>
         {children}
       </header>
+      {asides.map(({ kind, text, characters }, place) => (
+        <div key={kind} class="aside small">
+          <strong>{ASIDES[kind]}</strong>
+          <p class="text" dir="auto">
+            {texts[place]}
+            {text.length < characters && '…'}
+          </p>
+        </div>
+      ))}
       <p class={isCode || role === 'tool' ? 'text code' : 'text'} dir="auto">
-        {shown}
+        {texts.at(-1)}
       </p>
-      {shown.length < characters && (
-        <Button kind="quiet more" onClick={() => report(readWhole().then(setLoaded))}>
-          Show all {number(characters)} characters
+      {parts.some(({ text, characters }) => text.length < characters) && (
+        <Button kind="quiet more" onClick={() => pages.open(at)}>
+          Show all {number(sum(parts, ({ characters }) => characters))} characters
         </Button>
       )}
     </article>

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { Breakdown } from '../../compaction/breakdown.js';
 import type { Latest } from '../../session/usage.js';
 import { sum } from '../../support/numbers.js';
-import { number, short } from '../common/format.js';
+import { counted, number, short } from '../common/format.js';
 import { contextUsed } from './figures.js';
 
 const PARTS: readonly (readonly [keyof Breakdown, string])[] = [
@@ -72,9 +72,10 @@ export function Ring({ latest }: { latest: Latest }): VNode {
         ))}
       </dl>
       {latest.deferred && (
-        <p class="muted" title={latest.deferred.names.join(', ')}>
-          Deferred: {number(latest.deferred.names.length)} tools, of {number(latest.deferred.tokens)} tokens.
-        </p>
+        <div class="deferred">
+          Deferred: {counted(latest.deferred.names.length, 'tool')}, of {number(latest.deferred.tokens)} tokens.
+          <p class="small muted">{latest.deferred.names.join(', ')}</p>
+        </div>
       )}
       <small class="muted">
         Parts are by Pleat's count. The prompt came to {number(promptTokens)} and the reply to{' '}

@@ -1,69 +1,74 @@
 import { Fragment, type VNode } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Numbers } from '../../admin/ranges.js';
-import type { LayoutView, MessageView } from '../../admin/views.js';
+import { NOTE_STOOD_HERE } from '../../admin/status-words.js';
+import type { LayoutView, TranscriptMessageView } from '../../admin/views.js';
 import type { StatusView } from '../../server/admin/overview.js';
 import type { SessionView } from '../../server/admin/sessions.js';
 import { clamp } from '../../support/numbers.js';
-import { read } from '../common/api.js';
 import { Button } from '../common/button.js';
 import { valuesOf } from '../common/dialog.js';
 import { counted } from '../common/format.js';
 import { Empty, Fault, Pager } from '../common/parts.js';
-import { useResource } from '../common/resource.js';
 import { askToFileFrom } from './actions.js';
 import { Divider } from './divider.js';
 import { changeOrAsk } from './edit.js';
 import { pathOf } from './figures.js';
-import { Message, WHOLE } from './message.js';
+import { Matches, SearchBox } from './finder.js';
+import { Message } from './message.js';
+import { type Pages, usePages } from './pages.js';
+import { around, PAGE } from './place.js';
+import { StatusBadge } from './status.js';
 
-/** Only one page is ever in the document, so a chat's length costs nothing. */
-const PAGE = 100;
 const CHARACTERS = 2000;
-/** Within this many pixels of the end, the reader is following the chat. */
-const NEAR_END = 40;
 
 interface Props {
   readonly session: SessionView;
   readonly layout: LayoutView;
 }
 
-/** The page to show, and what to scroll to. Without an offset, the newest messages. */
-interface Place {
-  readonly offset?: number;
-  readonly target?: string;
-  /** The person asked for a divider, and the keyboard goes on from there. */
-  readonly takesFocus?: boolean;
+interface EntryProps extends Props {
+  readonly message: TranscriptMessageView;
+  readonly pages: Pages<unknown, TranscriptMessageView>;
 }
 
 const holds = (ranges: readonly Numbers[], at: number): boolean =>
   ranges.some(({ first, last }) => first <= at && at <= last);
 
-function Entry({ session, layout, message }: Props & { message: MessageView }): VNode {
-  const at = message.number ?? 0;
-  const path = pathOf(session);
+/** How a change that no request has used yet is expected to alter what is sent of a message. Else ''. */
+function nextFor(layout: LayoutView, at: number, { reason }: TranscriptMessageView['status']): string {
+  if (!layout.isForecast) return '';
+  const wasInPlace = reason === 'kept' || reason === 'shortened' || reason === 'later';
+  if (holds(layout.hidden, at)) return wasInPlace ? 'folded' : '';
+  if (layout.shortened.includes(at)) return reason === 'shortened' ? '' : 'shortened';
+  return ['kept', 'later', 'client', 'unrecorded'].includes(reason) ? '' : 'sent whole';
+}
+
+function Entry({ session, layout, message, pages }: EntryProps): VNode {
+  const [at, { status }] = [message.number ?? 0, message];
   const [isFolded, isPinned] = [holds(layout.hidden, at), layout.pins.includes(at)];
-  const action = isPinned ? 'Unpin' : 'Pin';
+  const [action, next] = [isPinned ? 'Unpin' : 'Pin', nextFor(layout, at, status)];
+  const lacksRoom = isFolded && status.reason !== 'client';
   const togglePin = (): void =>
     void changeOrAsk({
       title: `${action} #${at}?`,
       action,
       done: `${action}ned.`,
       method: 'PUT',
-      path: `${path}/pins/${at}`,
+      path: `${pathOf(session)}/pins/${at}`,
       body: () => ({ pinned: !isPinned }),
     });
-  async function readWhole(): Promise<string> {
-    const [whole] = await read<MessageView[]>('GET', `${path}/messages?offset=${at - 1}&${WHOLE}`);
-    return whole?.text ?? '';
-  }
   return (
-    <Message message={message} isFolded={isFolded} readWhole={readWhole}>
-      {isFolded && <span class="badge">folded</span>}
-      {layout.shortened.includes(at) && <span class="badge warn">shortened</span>}
+    <Message
+      message={message}
+      at={at - 1}
+      pages={pages}
+      isFolded={isFolded && (status.extent === 'none' || layout.isForecast)}
+    >
+      <StatusBadge status={status} />
+      {next && <span class="badge">next: {next}</span>}
       {holds(layout.restored, at) && <span class="badge good">brought back</span>}
       {isPinned && (
-        <span class={isFolded ? 'badge warn' : 'badge good'}>{isFolded ? 'pinned, but no room' : 'pinned'}</span>
+        <span class={lacksRoom ? 'badge warn' : 'badge good'}>{lacksRoom ? 'pinned, but no room' : 'pinned'}</span>
       )}
       <span class="tools">
         <Button kind="quiet" onClick={() => askToFileFrom(session, at)}>
@@ -77,69 +82,45 @@ function Entry({ session, layout, message }: Props & { message: MessageView }): 
   );
 }
 
-function Pages({ session, layout }: Props): VNode {
+function Messages({ session, layout }: Props): VNode {
   const total = session.messages;
-  const newest = Math.max(0, total - PAGE);
-  const around = (at: number, target: string): Place => ({ offset: clamp(at - PAGE / 2, 0, total), target });
   const fold = layout.folds.at(-1);
-  const atFold = fold && around(fold.last, `[data-fold="${fold.last}"]`);
-  const [place, setPlace] = useState<Place>(atFold ?? {});
-  const offset = Math.min(place.offset ?? newest, newest);
-  const query = `offset=${offset}&limit=${PAGE}&characters=${CHARACTERS}`;
-  const { data, error } = useResource<MessageView[]>(`${pathOf(session)}/messages?${query}`, {
-    revision: session.revision,
+  const atFold = fold && around(fold.last, `[data-fold="${fold.last}"] > summary`);
+  const pages = usePages<TranscriptMessageView[], TranscriptMessageView>({
+    ...{ session, total, view: 'messages', searched: 'messages', characters: CHARACTERS, first: atFold ?? {} },
+    pageIn: (messages) => ({ offset: (messages[0]?.number ?? 0) - 1, messages }),
   });
-
-  const sheet = useRef<HTMLDivElement>(null);
-  const reached = useRef<Place | undefined>(undefined);
-  const isFollowing = useRef(false);
-  useLayoutEffect(() => {
-    const box = sheet.current;
-    if (!box || data?.[0]?.number !== offset + 1) return;
-    if (reached.current !== place) {
-      const target = place.target ? box.querySelector<HTMLElement>(place.target) : null;
-      const start = place.offset === undefined ? box.scrollHeight : 0;
-      box.scrollTop = target ? target.offsetTop - box.clientHeight / 3 : start;
-      if (place.takesFocus) target?.querySelector('summary')?.focus({ preventScroll: true });
-      reached.current = place;
-      onScroll();
-    } else if (isFollowing.current) box.scrollTop = box.scrollHeight;
-  }, [data, place]);
-
-  function onScroll(): void {
-    const box = sheet.current;
-    if (!box || reached.current !== place) return;
-    isFollowing.current = offset === newest && box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END;
-    if (isFollowing.current === (place.offset === undefined)) return;
-    // The page moves on with the chat only while the reader is at its end.
-    reached.current = isFollowing.current ? {} : { offset };
-    setPlace(reached.current);
-  }
+  const { position, finder, shown, error } = pages;
 
   function jump(event: SubmitEvent): void {
     event.preventDefault();
     const at = clamp(Number(valuesOf(event.target as HTMLFormElement)('number')), 1, total);
-    setPlace(around(at, `[data-number="${at}"]`));
+    position.go(around(at, `[data-number="${at}"]`));
   }
 
   return (
     <>
       <div class="toolbar small">
-        <form class="row tight" onSubmit={jump}>
-          <input type="number" name="number" min={1} placeholder="Go to #" aria-label="Go to message" required />
-          {atFold && <Button onClick={() => setPlace({ ...atFold, takesFocus: true })}>Last fold</Button>}
-          <Button onClick={() => setPlace({})}>Latest</Button>
-        </form>
+        <div class="row tight">
+          <SearchBox finder={finder} label="Search the transcript" />
+          <form onSubmit={jump}>
+            <input type="number" name="number" min={1} placeholder="Go to #" aria-label="Go to message" required />
+          </form>
+          {atFold && <Button onClick={() => position.go({ ...atFold, takesFocus: true })}>Last fold</Button>}
+          <Button onClick={() => position.go({})}>Latest</Button>
+        </div>
         {total <= PAGE && <span class="muted wide-only">{counted(total, 'message')}</span>}
-        <Pager offset={offset} size={PAGE} total={total} onChange={(to) => setPlace({ offset: to })} />
+        <Pager offset={position.offset} size={PAGE} total={total} onChange={(offset) => position.go({ offset })} />
       </div>
       <Fault error={error} />
-      <div class="sheet" ref={sheet} onScroll={onScroll}>
-        {data?.map((message) => {
+      <Matches finder={finder} />
+      <div class="sheet" ref={position.sheet} onScroll={position.onScroll}>
+        {shown.map(([at, message]) => {
           const ending = layout.folds.find(({ last }) => last === message.number);
           return (
-            <Fragment key={message.number}>
-              <Entry session={session} layout={layout} message={message} />
+            <Fragment key={at}>
+              {message.notesBefore > 0 && <p class="note small muted">{NOTE_STOOD_HERE}</p>}
+              <Entry session={session} layout={layout} message={message} pages={pages} />
               {ending && <Divider session={session} layout={layout} fold={ending} />}
             </Fragment>
           );
@@ -150,7 +131,7 @@ function Pages({ session, layout }: Props): VNode {
 }
 
 export function Transcript({ session, layout, status }: Props & { status: StatusView }): VNode {
-  if (session.messages > 0) return <Pages session={session} layout={layout} />;
+  if (session.messages > 0) return <Messages session={session} layout={layout} />;
   return (
     <div class="sheet">
       <Empty title="No messages are stored">
