@@ -53,7 +53,7 @@ describe.skipIf(!hasBrowser)('what stays still in a browser', () => {
 
   test('the focus holds a list, keys step through modes unsaved, and a restart is outlived', async () => {
     const settings = { dataDir: await temporaryFolder() };
-    const { server, proxy, admin, path, file } = await startSession({ settings, messages: chatOf(6) });
+    const { server, proxy, admin, path, file, next } = await startSession({ settings, messages: chatOf(6) });
     await file(1, 4, { story: 'They met.' });
     const page = await inspect(proxy);
     await page.getByLabel('Search sessions').focus();
@@ -66,13 +66,21 @@ describe.skipIf(!hasBrowser)('what stays still in a browser', () => {
     await button(page, 'Last fold').press('Enter');
     await page.locator('.divider > summary:focus').waitFor();
 
+    await button(page, 'Latest').click();
+    const pin = button(page.locator('[data-number="12"]'), 'Pin');
+    await pin.hover();
+    await next();
+    await page.locator('[data-number="14"]').waitFor();
+    await clickThere(page);
+    await notice(page, 'Pinned.');
+
     await page.getByLabel('Mode').focus();
     for (const key of ['ArrowDown', 'Escape', 'ArrowDown', 'ArrowDown', 'ArrowDown']) await page.keyboard.press(key);
     const mode = await page.getByLabel('Mode').inputValue();
     await page.keyboard.press('Enter');
     await notice(page, 'Mode changed.');
     const titles = (await admin.get(`${path}/changes`)).map(({ title }) => title);
-    expect(titles).toEqual([`Set the mode to ${mode}`, 'File #1-4']);
+    expect(titles).toEqual([`Set the mode to ${mode}`, 'Pin #12', 'File #1-4']);
 
     await proxy.close();
     await page.getByRole('link', { name: 'Last prompt' }).click();

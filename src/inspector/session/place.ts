@@ -94,6 +94,8 @@ export function usePosition(name: string, total: number, first: Place, follows: 
   }
 
   function follow(): void {
+    // Another message's button would come under the pointer.
+    if (sheet.current?.querySelector('button:hover')) return;
     if (reached.current === place && isFollowing.current) sheet.current?.scrollTo({ top: sheet.current.scrollHeight });
   }
 
