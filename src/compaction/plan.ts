@@ -2,7 +2,7 @@ import type { Profile } from '../config/profile.js';
 import type { Wording } from '../config/wording.js';
 import type { Conversation } from '../messages/conversation.js';
 import { fingerprint } from '../messages/fingerprint.js';
-import { outlineOf, widen } from '../messages/outline.js';
+import { outlineOf } from '../messages/outline.js';
 import type { PromptMessage } from '../messages/prompt-message.js';
 import type { Range } from '../messages/range.js';
 import { lastingOf } from '../selection/lasting.js';
@@ -15,8 +15,9 @@ import { type Counter, OVERHEAD } from '../tokens/counter.js';
 import { type Budget, budgetFor, UNKNOWN_WINDOW } from './budget.js';
 import type { Chapter } from './chapter.js';
 import { applies, type Checkpoint, endOf, type Layout, UNTOUCHED } from './checkpoint.js';
-import { composed, foldEnds, foldTo, foldUntil } from './fold.js';
+import { composed, foldEnds, foldUntil } from './fold.js';
 import { showHistory, showInstructions, tokensOf } from './render.js';
+import { revised } from './revise.js';
 import { foldEarly, type Growth, NO_GROWTH, shrink, shrunk, tolerance, upperMark, withRoomFor } from './shrink.js';
 import { cutsLatest, squeeze, withinBytes, withOversizeCut } from './squeeze.js';
 import { type Marks, NO_MARKS, NO_RESERVE, type PlanState, type Reserve, size } from './state.js';
@@ -57,6 +58,7 @@ export interface Plan {
   readonly credit: number;
   /** Instructions and tools. */
   readonly fixed: number;
+  readonly reserve: Reserve;
   readonly budget: Budget;
   readonly layout: Layout;
   /** Names the layout, for comparing counts. Empty while nothing is hidden. */
@@ -99,17 +101,10 @@ function stateOf(input: PlanInput): PlanState {
   };
 }
 
-/** The layout with a person's latest decisions applied. */
-function revised(state: PlanState, layout: Layout): Layout {
-  const { marks, outline, transcript } = state;
-  const holds = marks.holds.map((hold) => widen(hold, outline.cuts, transcript.length));
-  return foldTo(state, { ...layout, holds, pins: [...marks.pins] }, layout.frontier);
-}
-
 /** `compact` and `slide`: the last checkpoint stands until a trigger moves it, in one large step. */
 function stepwise(state: PlanState, last: Checkpoint | undefined, credit: number, likely: Growth): Layout {
   const { budget, marks, transcript } = state;
-  const current = last?.edition === marks.edition ? last : revised(state, last ?? UNTOUCHED);
+  const current = last?.edition === marks.edition ? last : revised(state, last);
   // The same request again, as when a reply is regenerated, must not fold twice.
   const due = last?.length === transcript.length ? current : foldEarly(state, current, likely);
   const growth = withMargin(state, likely);
@@ -207,7 +202,18 @@ export function plan(input: PlanInput): Plan {
       }
     : undefined;
   const coming = foreseen(state, layout, credit);
-  return { prompt, tokens, credit, fixed: base, budget, layout, layoutId, checkpoint, ...coming };
+  return {
+    prompt,
+    tokens,
+    credit,
+    fixed: base,
+    reserve: state.reserve,
+    budget,
+    layout,
+    layoutId,
+    checkpoint,
+    ...coming,
+  };
 }
 
 /**
