@@ -1,3 +1,5 @@
+import type { Range } from '../messages/range.js';
+import { amended } from '../session/edits.js';
 import { decode, encode } from '../session/encoding.js';
 import { folderOf, type Session } from '../session/session.js';
 import { boundToChat } from '../session/sources.js';
@@ -12,50 +14,65 @@ import {
 import type { Changes } from '../store/store.js';
 import { Refusal } from '../support/api-error.js';
 import { type EditContext, noSession, withSession } from './context.js';
-import { type Effect, effectsOf, type Subject } from './effects.js';
+import { effectsOf, note } from './effects.js';
 import type { ChangeView, Outcome } from './views.js';
 
 /** The one way by which a person's decision reaches a session: foreseen or stored, and then taken back. */
 
-export interface Decision extends Subject {
+export interface Decision {
   /** For the list of changes. */
   readonly title: string;
   /** Gets the session as it is by then, and may be called more than once. It gives the same one to change nothing. */
   change(session: Session): Session;
-  /** Those that a comparison of two plans cannot find. */
-  readonly effects?: readonly Effect[];
+  /** The messages that the person pointed at. */
+  readonly range?: Range;
+  /** What no record shows, such as why the model wrote nothing. */
+  readonly warnings?: readonly string[];
+  /** It puts back what there was, so nothing that it does is a surprise. */
+  readonly isUndo?: boolean;
 }
 
 const undoPath = (key: string, edition: number): string => `/sessions/${key}/changes/${edition}/undo`;
 
-async function outcomeOf(context: EditContext, after: Session, decision: Decision, undo?: string): Promise<Outcome> {
-  const all = [...(decision.effects ?? []), ...(await effectsOf(context, withSession(context, after), decision))];
-  const texts = (isWarning: boolean): string[] => all.flatMap((one) => (one.isWarning === isWarning ? one.text : []));
-  return { warning: texts(true).join(' ') || null, effects: texts(false), undo: undo ?? null };
+/** The records that a decision leaves. A preview and the change itself both come through here. */
+function decided({ received }: EditContext, session: Session, { change, isUndo }: Decision): Session {
+  // What an undo brings back keeps the sources that it had.
+  if (isUndo) return { ...change(session), edition: session.edition + 1 };
+  const after = amended(session, change);
+  return after === session ? session : boundToChat(session, after, received);
+}
+
+async function outcomeOf(context: EditContext, before: Session, after: Session, decision: Decision): Promise<Outcome> {
+  const { range, warnings = [], isUndo } = decision;
+  const found =
+    after === before
+      ? [note('Nothing changes.')]
+      : await effectsOf(withSession(context, before), withSession(context, after), range);
+  const texts = (isWarning: boolean): string[] =>
+    found.flatMap((one) => ((one.isWarning && !isUndo) === isWarning ? one.text : []));
+  return { warning: [...warnings, ...texts(true)].join(' ') || null, effects: texts(false), undo: null };
 }
 
 /** What `carryOut` would answer. It stores nothing. */
 export function foresee(context: EditContext, decision: Decision): Promise<Outcome> {
-  return outcomeOf(context, decision.change(context.session), decision);
+  return outcomeOf(context, context.session, decided(context, context.session, decision), decision);
 }
 
 /** Stores the change and what takes it back, in one write. */
 export async function carryOut(context: EditContext, decision: Decision): Promise<Outcome> {
-  let difference: Difference | undefined;
+  const { services, key, transcript } = context;
+  let before = context.session;
   const change = (now: Session | undefined): Session | undefined => {
-    const changed = now && decision.change(now);
-    difference = undefined;
-    if (!now || !changed || changed === now) return now;
-    // What an undo brings back keeps the sources that it had.
-    return { ...(decision.isUndo ? changed : boundToChat(now, changed, context.received)), edition: now.edition + 1 };
+    before = now ?? before;
+    return now && decided(context, now, decision);
   };
-  const records = (before: Session | undefined, after: Session): Changes => {
-    difference = before && differenceOf(before, after, decision.title);
-    return difference ? { [differenceName(after.edition)]: encode(difference) } : {};
-  };
-  const session = await context.services.sessions.update(context.key, change, { records });
-  if (!session) throw noSession();
-  return outcomeOf(context, session, decision, difference && undoPath(context.key, session.edition));
+  const records = (_: unknown, after: Session): Changes => ({
+    [differenceName(after.edition)]: encode(differenceOf(before, after, transcript, decision.title)),
+  });
+  const after = await services.sessions.update(key, change, { records });
+  if (!after) throw noSession();
+  const outcome = await outcomeOf(context, before, after, decision);
+  return { ...outcome, undo: after === before ? null : undoPath(key, after.edition) };
 }
 
 async function differencesOf({ services, key }: EditContext): Promise<Difference[]> {

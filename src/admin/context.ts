@@ -1,4 +1,4 @@
-import type { Chapter } from '../compaction/chapter.js';
+import { type Chapter, lineOf } from '../compaction/chapter.js';
 import { type Profile, policySchema } from '../config/profile.js';
 import type { Message } from '../messages/message.js';
 import { label } from '../messages/range.js';
@@ -74,11 +74,13 @@ export interface Seen {
   readonly version?: string | undefined;
 }
 
+/** Whether it stands in a preview for what the model is yet to write. */
+export const isStandIn = ({ origin, model }: Chapter): boolean => origin === 'model' && model === '';
+
 export const nameOf = (summary: Chapter): string => `${summary.draft ? 'draft' : summary.kind} ${label(summary)}`;
 
 function fieldsOf({ title, story, facts, topics, state }: Chapter): Record<string, string> {
-  const lines = facts.map(({ subject, value }) => (subject ? `${subject}: ${value}` : value));
-  return { title, story, facts: lines.join('\n'), topics: topics.join('\n'), state };
+  return { title, story, facts: facts.map(lineOf).join('\n'), topics: topics.join('\n'), state };
 }
 
 export function findSummary(session: Session, transcript: readonly Message[], { id, version }: Seen): Chapter {

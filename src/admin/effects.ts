@@ -1,14 +1,17 @@
+/** What a change to a session does, read from its records and its next request, without the change and with it. */
+
 import type { Chapter } from '../compaction/chapter.js';
 import type { Plan } from '../compaction/plan.js';
-import { contains, includes, label, overlaps, type Range, subtract } from '../messages/range.js';
+import { contains, includes, label, overlaps, type Range, subtract, union } from '../messages/range.js';
+import { wholeIn } from '../pipeline/describe-prompt.js';
 import { isByHand, placed } from '../session/edits.js';
 import { marksIn } from '../session/session.js';
 import { versionOf } from '../session/undo.js';
 import { grouped } from '../support/numbers.js';
-import { type EditContext, nameOf } from './context.js';
-import { forecast, hiddenBy } from './forecast.js';
-
-/** What any change to a session does, found by planning the next request without it and with it. */
+import { oneLine } from '../support/text.js';
+import { type EditContext, isStandIn, nameOf } from './context.js';
+import { notesDropped, tracesOf, valuesReplaced } from './correction.js';
+import { forecast } from './forecast.js';
 
 export interface Effect {
   readonly text: string;
@@ -19,48 +22,66 @@ export interface Effect {
 export const note = (text: string): Effect => ({ text, isWarning: false });
 export const warning = (text: string): Effect => ({ text, isWarning: true });
 
-/** What a change is about. */
-export interface Subject {
-  readonly range?: Range;
-  /** The ids of the summaries that it is meant to remove or replace. */
-  readonly ids?: readonly string[];
-  /** Whatever it removes is what an earlier change added. */
-  readonly isUndo?: boolean;
-}
-
 interface Side {
   readonly context: EditContext;
   readonly summaries: readonly Chapter[];
   readonly plan: Plan | undefined;
+  /** The messages that the model does not see word for word. */
   readonly hidden: readonly Range[];
-  /** The summaries that the model reads. */
+  /** The summaries that it reads. */
   readonly used: readonly Chapter[];
 }
 
+interface Comparison {
+  readonly before: Side;
+  readonly after: Side;
+  /** What the person pointed at. What happens elsewhere is a warning. */
+  readonly range: Range | undefined;
+  /** The summaries that only one side has in that version. */
+  readonly gone: readonly Chapter[];
+  readonly fresh: readonly Chapter[];
+}
+
+const MOST_LISTED = 8;
+
+const isVersionOf = (one: Chapter, other: Chapter): boolean =>
+  one.writtenAt === other.writtenAt && (one.id === other.id || one.story === other.story);
+
+const single = (from: number): Range => ({ from, to: from + 1 });
+
+function joined(items: readonly string[]): string {
+  const shown = items.length > MOST_LISTED ? [...items.slice(0, MOST_LISTED), 'more'] : items;
+  return [shown.slice(0, -1).join(', '), shown.at(-1)].filter(Boolean).join(' and ');
+}
+
+const listed = (ranges: readonly Range[]): string => union(ranges).map(label).join(', ');
+
 async function sideOf(context: EditContext): Promise<Side> {
-  const summaries = placed(context.session, context.transcript);
-  const plan = await forecast(context);
+  const { session, transcript } = context;
+  const [summaries, plan] = [placed(session, transcript), await forecast(context)];
   const ids = new Set(plan?.layout.folds.flatMap(({ covers }) => covers.map(({ chapter }) => chapter)));
-  const used = summaries.filter(({ id }) => ids.has(id));
-  return { context, summaries, plan, hidden: plan ? hiddenBy(plan.layout, context) : [], used };
+  const whole = plan && wholeIn({ plan, transcript });
+  const hidden = whole ? union([...transcript.keys()].filter((index) => !whole.has(index)).map(single)) : [];
+  return { context, summaries, plan, hidden, used: summaries.filter(({ id }) => ids.has(id)) };
 }
 
-const listed = (ranges: readonly Range[]): string => ranges.map(label).join(', ');
-
-function* deletions(before: Side, after: Side, { ids = [], isUndo }: Subject): Generator<Effect> {
-  for (const old of isUndo ? [] : before.summaries) {
-    const now = after.summaries.filter((other) => other.kind === old.kind && label(other) === label(old));
-    const isKept = after.summaries.some((other) => other.story === old.story && overlaps(other, old));
-    if (isKept || now.some(isByHand)) continue;
-    const fate = `is ${now.length > 0 ? 'replaced' : 'deleted'}`;
+function* deletions({ after, range, gone, fresh }: Comparison): Generator<Effect> {
+  for (const old of gone) {
+    const heirs = fresh.filter((other) => other.kind === old.kind && overlaps(other, old));
+    // An edit keeps the time of writing, and so do a move and an approval.
+    if (fresh.some((other) => isVersionOf(other, old))) continue;
+    const fate = `is ${heirs.length > 0 ? 'replaced' : 'deleted'}`;
     if (isByHand(old)) yield warning(`The ${nameOf(old)}, which a person wrote, ${fate}.`);
-    else if (ids.includes(old.id) || now.length > 0) yield note(`The ${nameOf(old)} ${fate}.`);
-    else if (old.kind === 'arc') yield note(`The ${nameOf(old)} is deleted, to be bound again.`);
-    else yield warning(`The ${nameOf(old)} is deleted, since summaries cannot overlap.`);
+    else if (old.kind === 'arc' && heirs.length === 0) yield note(`The ${nameOf(old)} is deleted, and its parts stay.`);
+    else yield note(`The ${nameOf(old)} ${fate}.`);
   }
+  const approved = gone.filter(({ draft }) => !draft);
+  const bare = subtract(approved, [...after.summaries, ...(range ? [range] : [])]);
+  const hidden = subtract(bare, subtract(bare, after.hidden));
+  if (hidden.length > 0) yield warning(`No summary is left for ${listed(hidden)}, so the digest stands in.`);
 }
 
-function* messages(before: Side, after: Side, { range }: Subject): Generator<Effect> {
+function* messages({ before, after, range }: Comparison): Generator<Effect> {
   const [folded, back] = [subtract(after.hidden, before.hidden), subtract(before.hidden, after.hidden)];
   const unasked = range ? subtract(folded, [range]) : [];
   const asked = subtract(folded, unasked);
@@ -72,56 +93,92 @@ function* messages(before: Side, after: Side, { range }: Subject): Generator<Eff
   const [old, now] = [marksOf(before), marksOf(after)];
   const wanted = range && now.holds.some((hold) => contains(hold, range)) ? [range] : subtract(now.holds, old.holds);
   for (const hold of wanted.filter((one) => after.hidden.some((hidden) => overlaps(hidden, one)))) {
-    yield warning(`The window has no room for all of ${label(hold)}, so a summary or the digest stands for it.`);
+    yield warning(`The window has no room for all of ${label(hold)}, so a summary or the digest stands in.`);
   }
   const wasUnsent = (pin: number): boolean => old.pins.includes(pin) && includes(before.hidden, pin);
   const unsent = now.pins.filter((pin) => includes(after.hidden, pin) && !wasUnsent(pin));
-  if (unsent.length > 0) {
-    yield warning(`Pinned, but not sent for lack of room: ${listed(unsent.map((from) => ({ from, to: from + 1 })))}.`);
-  }
+  if (unsent.length > 0) yield warning(`Pinned, but not sent for lack of room: ${listed(unsent.map(single))}.`);
 }
 
-/** Why the model will not read all of a summary that is new or changed. */
-function unread(summary: Chapter, { summaries, plan, used, context }: Side): Effect | undefined {
+/** Whether the model reads a summary that a person wrote or asked for, and why not. */
+function readingOf(summary: Chapter, { summaries, plan, used, context }: Side): Effect | undefined {
+  const name = nameOf(summary);
   const isOver = (arc: Chapter): boolean => arc.kind === 'arc' && arc.id !== summary.id && contains(arc, summary);
   const arc = summaries.find((other) => isOver(other) && isByHand(other) && !other.draft);
   if (arc)
     return warning(`The model goes on reading the ${nameOf(arc)}, which a person edited. Edit or revert that too.`);
-  if (!plan || context.profile.policy !== 'compact' || used.some(isOver)) return undefined;
+  if (!plan || context.profile.policy !== 'compact' || summaries.some((one) => isOver(one) && !one.draft))
+    return undefined;
   const { folds } = plan.layout;
-  if (!folds.some((fold) => contains(fold, summary))) {
-    return note(`The model reads the ${nameOf(summary)} once its messages are folded.`);
-  }
-  const flat = (text: string): string => text.replace(/\s+/g, ' ');
-  const sent = flat(folds.map(({ text }) => text).join(' '));
+  if (!folds.some((fold) => contains(fold, summary)))
+    return note(`The ${name} waits until all its messages are folded.`);
+
+  const sent = oneLine(folds.map(({ text }) => text).join(' '));
   const facts = summary.facts.flatMap(({ byHand, value }) => (byHand ? value : []));
   const texts = [summary.story, ...(isByHand(summary) ? [summary.state, ...facts] : [])];
-  if (texts.every((text) => sent.includes(flat(text)))) return undefined;
+  if (used.includes(summary) && texts.every((text) => sent.includes(oneLine(text))))
+    return note(`The model reads the ${name}.`);
   const room = `All summaries together get ${grouped(plan.budget.summary)} tokens of this window`;
+  const will = isStandIn(summary) ? 'may' : 'will';
   return warning(
-    `${room}, so the model will not read all of this ${summary.kind}. Shorten it, or raise summary.share.`,
+    `${room}, so the model ${will} not read all of this ${summary.kind}. Shorten it, or raise summary.share.`,
   );
 }
 
-function* readings(before: Side, after: Side, { range }: Subject): Generator<Effect> {
-  const known = new Set(before.summaries.map(versionOf));
-  const isAsked = (summary: Chapter): boolean => range !== undefined && overlaps(range, summary);
-  for (const summary of after.summaries.filter((one) => isAsked(one) && !known.has(versionOf(one)))) {
-    const draft = `The ${summary.kind} ${label(summary)} is still a draft, so the model reads it once it is approved.`;
-    const effect = summary.draft ? warning(draft) : unread(summary, after);
-    if (effect) yield effect;
-  }
-  const isCrowdedOut = (old: Chapter): boolean =>
-    after.summaries.some(({ id }) => id === old.id) &&
-    after.plan?.layout.folds.some((fold) => fold.text !== '' && contains(fold, old)) === true &&
-    !after.used.some((other) => overlaps(other, old));
-  const crowdedOut = before.used.filter(isCrowdedOut);
-  if (crowdedOut.length > 0) yield warning(`No room is left for the summary of ${listed(crowdedOut)}.`);
+function* readings({ before, after, gone, fresh }: Comparison): Generator<Effect> {
+  const isNew = (one: Chapter): boolean => !gone.some((old) => isVersionOf(one, old));
+  const written = fresh.filter((one) => !isByHand(one) && isNew(one));
+  const drafts = fresh.filter(({ draft }) => draft);
+  if (written.length > 0) yield note(`The model's summary of ${listed(written)} is added.`);
+  if (drafts.length > 0)
+    yield warning(`The summary of ${listed(drafts)} is still a draft, so the model reads it once it is approved.`);
+  const chosen = fresh.filter((one) => !one.draft && (isByHand(one) || one.asked || !isNew(one)));
+  yield* chosen.flatMap((summary) => readingOf(summary, after) ?? []);
+
+  const unread = before.used.filter(
+    (old) =>
+      after.summaries.some((now) => versionOf(now) === versionOf(old)) &&
+      !after.used.some((other) => overlaps(other, old)) &&
+      !fresh.some((other) => !other.draft && overlaps(other, old)) &&
+      after.hidden.some((hidden) => overlaps(hidden, old)),
+  );
+  const reads = after.summaries.some(isStandIn) ? 'may no longer read' : 'no longer reads';
+  if (unread.length > 0) yield warning(`The model ${reads} the ${joined(unread.map(nameOf))}.`);
 }
 
-export async function effectsOf(without: EditContext, withIt: EditContext, subject: Subject): Promise<Effect[]> {
+function* corrections({ after, gone, fresh }: Comparison): Generator<Effect> {
+  for (const now of fresh.filter(isByHand)) {
+    const old = gone.find(({ id }) => id === now.id);
+    const values = old ? valuesReplaced(old, now) : [];
+    const dropped = old ? notesDropped(old, now, values) : [];
+    if (dropped.length > 0)
+      yield warning(`These notes go too, since they repeat what you took out: ${dropped.join('; ')}.`);
+
+    const byPlaces = new Map<string, string[]>();
+    for (const value of values) {
+      const { fields, summaries, messages } = tracesOf(value, now, after.summaries, after.context.transcript);
+      const places = joined([
+        ...(fields.length > 0 ? [`this ${now.kind}'s ${joined(fields)}`] : []),
+        ...summaries.map((other) => `the ${nameOf(other)}`),
+        ...union(messages.map(single)).map(label),
+      ]);
+      if (places !== '') byPlaces.set(places, [...(byPlaces.get(places) ?? []), `“${value}”`]);
+    }
+    for (const [places, quoted] of [...byPlaces].slice(0, MOST_LISTED)) {
+      yield warning(`${joined(quoted)} still ${quoted.length > 1 ? 'stand' : 'stands'} in ${places}.`);
+    }
+  }
+}
+
+export async function effectsOf(without: EditContext, withIt: EditContext, range?: Range): Promise<Effect[]> {
   const [before, after] = [await sideOf(without), await sideOf(withIt)];
-  const promptOf = ({ plan, hidden }: Side): string => JSON.stringify([plan?.layout.folds, hidden]);
+  const onlyIn = (one: Side, other: Side): Chapter[] => {
+    const versions = new Set(other.summaries.map(versionOf));
+    return one.summaries.filter((summary) => !versions.has(versionOf(summary))).sort((a, b) => a.from - b.from);
+  };
+  const comparison = { before, after, range, gone: onlyIn(before, after), fresh: onlyIn(after, before) };
+  const promptOf = ({ plan }: Side): string =>
+    JSON.stringify(plan?.prompt.map(({ index, shortened, before, after }) => [index, shortened, before, after]));
   const applies = promptOf(before) === promptOf(after) ? [] : [note('It applies from the next request.')];
-  return [...[deletions, messages, readings].flatMap((find) => [...find(before, after, subject)]), ...applies];
+  return [...[corrections, deletions, messages, readings].flatMap((find) => [...find(comparison)]), ...applies];
 }

@@ -1,19 +1,31 @@
-import type { ChapterContent } from '../compaction/chapter.js';
-import { label } from '../messages/range.js';
-import { NOTE_UNUSED } from '../pipeline/compact.js';
-import { adopt, amended, compacted, compactionEnd, file, pin, placed, unfold } from '../session/edits.js';
+import type { Chapter, ChapterContent } from '../compaction/chapter.js';
+import { label, subtract } from '../messages/range.js';
+import { compaction, NOTE_UNUSED } from '../pipeline/compact.js';
+import { adopt, compactionEnd, file, pin, placed, unfold, withPendingNote } from '../session/edits.js';
 import type { Session } from '../session/session.js';
+import { allOf } from '../session/sources.js';
 import { ApiError } from '../support/api-error.js';
 import type { Decision } from './changes.js';
-import { type EditContext, modesOf, requireCompaction, requireTranscript } from './context.js';
-import { warning } from './effects.js';
+import { type EditContext, findSession, modesOf, requireCompaction, requireTranscript } from './context.js';
+import { forecast } from './forecast.js';
 import { foldable, type Numbers, rangeIn, refuseOverPerson } from './ranges.js';
-import { NotWritten, summaryOf, type WriteOptions, writeOne, writeUpTo } from './writing.js';
+import {
+  explained,
+  NotWritten,
+  refuseIfCancelled,
+  summaryOf,
+  TRIES_AGAIN,
+  type WriteOptions,
+  withRestWritten,
+  writeOne,
+  writerFor,
+} from './writing.js';
 
 /** What a person decides about a session's messages. */
 
-function digestStandsIn(reason: string): string {
-  return `Folded, but with a digest or earlier summaries, since the model wrote none: ${reason}.`;
+function digestStandsIn(reason: string, isRetried: boolean): string {
+  const text = `Folded, but with a digest or earlier summaries, since the model wrote none: ${explained(reason)}.`;
+  return isRetried ? `${text} ${TRIES_AGAIN}` : text;
 }
 
 export async function compactNow(context: EditContext, options: WriteOptions): Promise<Decision> {
@@ -24,17 +36,13 @@ export async function compactNow(context: EditContext, options: WriteOptions): P
     const message = `The last ${profile.fold.keepTurns} turns always stay, and there are no others yet.`;
     throw new ApiError(409, 'nothing_to_fold', message);
   }
-  const { rewritten, failure, isNoteUnused } = await writeUpTo(context, range.to, options);
-  return {
-    title: `Compact ${label(range)}`,
-    range,
-    ids: context.session.chapters.map(({ id }) => id),
-    change: (session) => compacted(session, transcript, range.to, rewritten),
-    effects: [
-      ...(failure ? [`${digestStandsIn(failure)} It tries again after the session's next chat.`] : []),
-      ...(isNoteUnused ? [NOTE_UNUSED] : []),
-    ].map(warning),
-  };
+  const folds = (await forecast(context))?.layout.folds ?? [];
+  const asked = { transcript, to: range.to, folds, note: { text: options.note, known: allOf(received) } };
+  const now = async (): Promise<Session> => (await findSession(context.services, context.key)).session;
+  const { change, failure, isNoteUnused } = await compaction(asked, await writerFor(context, range, options), now);
+  refuseIfCancelled(options);
+  const warnings = [...(failure ? [digestStandsIn(failure, true)] : []), ...(isNoteUnused ? [NOTE_UNUSED] : [])];
+  return { title: `Compact ${label(range)}`, range, change, warnings };
 }
 
 /** The facts, topics and state count only with a story. */
@@ -47,20 +55,26 @@ export async function fileRange(context: EditContext, filing: Filing, options: W
   const range = foldable(received, rangeIn(transcript, filing));
   refuseOverPerson(placed(context.session, transcript), range);
   const [task, title] = [{ kind: 'chapter', range } as const, `File ${label(range)}`];
+  const { story, facts = [], topics = [], state = '' } = filing;
+  const notes = { facts: facts.map((fact) => ({ ...fact, byHand: true })), topics, state };
+  const writer = await writerFor(context, range, options);
+  let chapter: Chapter;
   try {
-    const { story, facts = [], topics = [], state = '' } = filing;
-    const notes = { facts: facts.map((fact) => ({ ...fact, byHand: true })), topics, state };
-    const chapter = story ? { ...summaryOf(context, task, story), ...notes } : await writeOne(context, task, options);
-    const change = (session: Session): Session => {
-      refuseOverPerson(placed(session, transcript), range);
-      return file(adopt(session, transcript, { ...chapter, title: filing.title || chapter.title }), transcript, range);
-    };
-    return { title, range, change };
+    chapter = story ? { ...summaryOf(context, task, story), ...notes } : await writeOne(writer, task, options);
   } catch (error) {
-    if (!(error instanceof NotWritten) || options.signal.aborted) throw error;
-    const effects = [warning(digestStandsIn(error.reason))];
-    return { title, range, change: (session) => file(session, transcript, range), effects };
+    if (!(error instanceof NotWritten)) throw error;
+    refuseIfCancelled(options);
+    const note = { text: writer ? options.note : '', atMs: Date.now(), known: allOf(received) };
+    const change = (now: Session): Session => withPendingNote(file(now, transcript, range), transcript, [range], note);
+    const isCovered = subtract([range], placed(context.session, transcript)).length === 0;
+    const isRetried = writer !== undefined && (note.text !== '' || !isCovered);
+    return { title, range, change, warnings: [digestStandsIn(error.reason, isRetried)] };
   }
+  const change = (session: Session): Session => {
+    refuseOverPerson(placed(session, transcript), range);
+    return file(adopt(session, transcript, { ...chapter, title: filing.title || chapter.title }), transcript, range);
+  };
+  return withRestWritten(context, { title, range, change }, chapter, writer, options);
 }
 
 export function bringBack(context: EditContext, numbers: Numbers): Decision {
@@ -94,8 +108,7 @@ export function setProfile(context: EditContext, name: string | null): Decision 
   const { asked } = modesOf(context);
   return {
     title: `Set the mode to ${profile ?? 'the default'}`,
-    change: (session) => (session.profile === profile ? session : amended(session, { profile })),
-    effects:
-      asked && asked !== profile ? [warning(`The client asks for ${asked} in X-Context-Mode, and that wins.`)] : [],
+    change: (session) => (session.profile === profile ? session : { ...session, profile }),
+    warnings: asked && asked !== profile ? [`The client asks for ${asked} in X-Context-Mode, and that wins.`] : [],
   };
 }

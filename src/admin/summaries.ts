@@ -8,12 +8,10 @@ import { arcOver, type Task } from '../summarizer/schedule.js';
 import { chapterId } from '../summarizer/write.js';
 import { ApiError } from '../support/api-error.js';
 import type { Decision } from './changes.js';
-import { type EditContext, findSummary, nameOf, requireCompaction, type Seen, withSession } from './context.js';
-import { corrected, figuresLeft } from './correction.js';
-import { note, warning } from './effects.js';
-import { forecast } from './forecast.js';
+import { type EditContext, findSummary, nameOf, requireCompaction, type Seen } from './context.js';
+import { corrected } from './correction.js';
 import { foldable, type Numbers, partsOf, rangeIn, refuseOverPerson } from './ranges.js';
-import { type WriteOptions, writeOne } from './writing.js';
+import { type WriteOptions, withRestWritten, writeOne, writerFor } from './writing.js';
 
 /** What a person does to chapters and arcs. */
 
@@ -23,7 +21,7 @@ type How = (session: Session, summary: Chapter) => Session;
 function decisionOn({ session, transcript }: EditContext, seen: Seen, verb: string, how: How): Decision {
   const summary = findSummary(session, transcript, seen);
   const change = (now: Session): Session => how(now, findSummary(now, transcript, seen));
-  return { title: `${verb} ${nameOf(summary)}`, range: summary, ids: [summary.id, summary.replaces ?? ''], change };
+  return { title: `${verb} ${nameOf(summary)}`, range: summary, change };
 }
 
 /** The model takes its time, and what a person wrote in that time must not be lost. */
@@ -47,30 +45,13 @@ function succeed({ transcript }: EditContext, session: Session, old: Chapter, su
   return adopt(old.draft ? reject(session, old) : session, transcript, successorOf(old, summary));
 }
 
-export async function editSummary(
-  context: EditContext,
-  seen: Seen,
-  content: Partial<ChapterContent>,
-): Promise<Decision> {
+export function editSummary(context: EditContext, seen: Seen, content: Partial<ChapterContent>): Decision {
   const { transcript } = context;
-  const decision = decisionOn(context, seen, 'Edit', (session, old) => {
-    const { summary } = corrected(old, content);
-    return versionOf(summary) === versionOf(old)
-      ? session
-      : replace(session, transcript, { ...summary, origin: 'person' });
+  return decisionOn(context, seen, 'Edit', (session, old) => {
+    const summary = corrected(old, content, transcript);
+    if (versionOf(summary) === versionOf(old)) return session;
+    return replace(session, transcript, { ...summary, origin: 'person' });
   });
-  const edited = decision.change(context.session);
-  if (edited === context.session) return { ...decision, effects: [note('Nothing changes.')] };
-
-  const old = findSummary(context.session, transcript, seen);
-  const { summary, dropped } = corrected(old, content);
-  const folds = old.draft ? [] : ((await forecast(withSession(context, edited)))?.layout.folds ?? []);
-  const left = figuresLeft(old, summary, folds.map(({ text }) => text).join('\n'));
-  const effects = [
-    dropped.length > 0 && warning(`These notes go too, since they repeat what you took out: ${dropped.join('; ')}.`),
-    left.length > 0 && warning(`The model still reads ${left.join(' and ')} elsewhere in the summaries.`),
-  ];
-  return { ...decision, effects: effects.filter((effect) => effect !== false) };
 }
 
 export function decideDraft(context: EditContext, seen: Seen, isApproved: boolean): Decision {
@@ -91,7 +72,8 @@ export async function bindArc(context: EditContext, numbers: Numbers, options: W
   requireCompaction(context);
   const { transcript } = context;
   const range = rangeIn(transcript, numbers);
-  const arc = await writeOne(context, arcOver(partsOf(placed(context.session, transcript), range)), options);
+  const task = arcOver(partsOf(placed(context.session, transcript), range));
+  const arc = await writeOne(await writerFor(context, range, options), task, options);
   const change = (session: Session): Session => {
     refuseIfEdited(context, session, range);
     return file(adopt(session, transcript, arc), transcript, range);
@@ -104,7 +86,7 @@ export async function rewriteSummary(context: EditContext, seen: Seen, options: 
   const old = findSummary(context.session, context.transcript, seen);
   const inside = othersThan(old, context.session, context).filter((other) => contains(old, other));
   const task: Task = old.kind === 'arc' ? arcOver(partsOf(inside, old)) : { kind: 'chapter', range: old };
-  const written = await writeOne(context, task, options);
+  const written = await writeOne(await writerFor(context, old, options), task, options);
   return decisionOn(context, seen, 'Rewrite', (session, now) => {
     refuseIfEdited(context, session, old);
     return succeed(context, session, now, written);
@@ -126,12 +108,14 @@ export async function moveSummary(
   if (old.kind === 'chapter') refuseOverPerson(others, range);
   const task: Task = old.kind === 'arc' ? arcOver(partsOf(others, range)) : { kind: 'chapter', range };
   const span = spanOf(transcript, range);
+  const writer = await writerFor(context, range, options);
   const moved: Chapter = rewrite
-    ? await writeOne(context, task, options)
+    ? await writeOne(writer, task, options)
     : { ...old, ...span, id: chapterId(old.kind, span), origin: 'person' };
   const decision = decisionOn(context, seen, 'Move', (session, now) => {
     refuseIfEdited(context, session, { from: Math.min(old.from, range.from), to: Math.max(old.to, range.to) });
     return succeed(context, session, now, moved);
   });
-  return { ...decision, title: `${decision.title} to ${label(range)}`, range };
+  const title = `${decision.title} to ${label(range)}`;
+  return withRestWritten(context, { ...decision, title, range }, { ...moved, replaces: old.id }, writer, options);
 }

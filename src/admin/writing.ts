@@ -1,16 +1,25 @@
 import type { Chapter } from '../compaction/chapter.js';
 import type { Ask } from '../memory/lint.js';
 import { spanOf } from '../messages/fingerprint.js';
-import { type Range, subtract } from '../messages/range.js';
-import { type Compaction, writeForCompaction } from '../pipeline/compact.js';
-import { placed, rangesForNote } from '../session/edits.js';
+import { overlaps, type Range, subtract } from '../messages/range.js';
+import { modelWriter, type Writer, writeMissing } from '../pipeline/compact.js';
+import { isByHand, placed, withWritten } from '../session/edits.js';
+import { causeOf } from '../summarizer/cause.js';
 import { type SummaryJob, writesSummaries } from '../summarizer/job.js';
+import { scheduleOf } from '../summarizer/job-state.js';
 import { ASSUMED_WINDOW, ask, modelOn } from '../summarizer/model.js';
-import type { Task } from '../summarizer/schedule.js';
-import { causeOf } from '../summarizer/worker.js';
+import type { ScheduleInput, Task } from '../summarizer/schedule.js';
+import { chapterEntries, messageEntries, withoutLabels } from '../summarizer/source.js';
+import { chapterTokens, storyTokens } from '../summarizer/summarise.js';
 import { chapterId } from '../summarizer/write.js';
 import { ApiError } from '../support/api-error.js';
+import { once } from '../support/derived.js';
+import { sum } from '../support/numbers.js';
+import { counterFor } from '../tokens/counter.js';
+import { head } from '../tokens/cut.js';
+import { SERVERS, type ServerKind } from '../upstream/servers.js';
 import type { Upstreams } from '../upstream/upstreams.js';
+import type { Decision } from './changes.js';
 import type { EditContext } from './context.js';
 import { forecast } from './forecast.js';
 import { lastRequest } from './reading.js';
@@ -29,7 +38,9 @@ export interface WriteOptions {
 const ANSWER_TOKENS = 800;
 const NO_MODEL = 'the setting summary.model is none';
 
-function explained(cause: string): string {
+export const TRIES_AGAIN = "It tries again after the session's next chat.";
+
+export function explained(cause: string): string {
   return /answered 40[13]$/.test(cause)
     ? `${cause}. It wants a key, and Pleat never stores a client's: give it one of its own with upstreamKey`
     : cause.replace(/\.$/, '');
@@ -45,46 +56,51 @@ export function summaryOf({ transcript }: EditContext, { kind, range }: Task, st
   return { ...span, ...content, ...state, id: chapterId(kind, span), kind };
 }
 
-/** Stands for the model's summary in a preview. */
-function standIn(context: EditContext, task: Task): Chapter {
-  return { ...summaryOf(context, task, 'To be written.'), origin: 'model', draft: context.profile.summary.approval };
-}
-
-async function summaryJobOf(context: EditContext, wanted: Range, note: string): Promise<SummaryJob> {
-  const { services, key, transcript, profile, usage } = context;
-  const model = usage.latest?.model ?? '';
-  const upstream = await services.upstreams.forModel(model);
-  const { format, standingFields, window: askedWindow } = (await lastRequest(services, key)) ?? {};
-  const [{ kind }, plan] = await Promise.all([
-    upstream.describe(model, {}, { askedWindow, standingFields }),
-    forecast(context),
-  ]);
-  const window = usage.latest?.window && plan ? plan.budget.window : ASSUMED_WINDOW;
-  const chat = { upstream, kind, model, window, headers: {}, format, standingFields, askedWindow };
-  return { key, transcript, wanted: [wanted], profile, chat, allowance: plan?.budget.summary ?? 0, note };
-}
-
-/** Has the model write what a fold up to `to` needs. Throws if the person stops waiting, so that nothing is folded. */
-export async function writeUpTo(context: EditContext, to: number, options: WriteOptions): Promise<Compaction> {
-  const { services, session, transcript, profile } = context;
-  const { note, signal, isPreview } = options;
-  if (!writesSummaries(profile)) return { rewritten: [], isNoteUnused: note !== '' };
-  const frontier = (await forecast(context))?.layout.frontier ?? 0;
-  if (isPreview) {
-    const summaries = placed(session, transcript);
-    const gaps = subtract([{ from: 0, to }], summaries);
-    const ranges = note ? rangesForNote(summaries, frontier, to) : [];
-    const rewritten = [...ranges, ...subtract(gaps, ranges)].map((range) =>
-      standIn(context, { kind: 'chapter', range }),
+/** Writes the start of the source, at the length that the model would be asked for. */
+function standInWriter(context: EditContext, job: SummaryJob): Writer {
+  const { transcript, profile, allowance, chat } = job;
+  const counter = counterFor(chat.model);
+  async function write(task: Task, note: string): Promise<Chapter> {
+    const entries = task.kind === 'arc' ? chapterEntries(task.parts) : messageEntries(transcript, task.range);
+    const tokens = storyTokens(
+      { kind: task.kind, profile, allowance },
+      sum(entries, (entry) => counter.text(entry)),
     );
-    return { rewritten, isNoteUnused: note !== '' && rewritten.length === 0 };
+    const story = head(withoutLabels(entries.join('\n')), tokens, counter);
+    const state = { origin: 'model', draft: profile.summary.approval, ...(note !== '' && { asked: true }) } as const;
+    return { ...summaryOf(context, task, story), ...state };
   }
-  const written = await summaryJobOf(context, { from: 0, to }, note).then(
-    (job) => writeForCompaction(services, job, { session, frontier }, signal),
-    (error): Compaction => ({ rewritten: [], failure: causeOf(error), isNoteUnused: false }),
-  );
-  if (signal.aborted) throw new NotWritten(409, 'it was cancelled');
-  return { ...written, failure: written.failure && explained(written.failure) };
+  return { job, write, chapterTokens: async () => chapterTokens(chat, profile.summary) };
+}
+
+/** Undefined where no model is to write. A preview does not even ask the server about its model, which may load it. */
+export async function writerFor(
+  context: EditContext,
+  wanted: Range,
+  options: WriteOptions,
+): Promise<Writer | undefined> {
+  const { services, key, transcript, profile, usage } = context;
+  if (!writesSummaries(profile)) return undefined;
+  const model = usage.latest?.model ?? '';
+  const [upstream, plan] = await Promise.all([services.upstreams.forModel(model), forecast(context)]);
+  const { format, standingFields, window: askedWindow } = (await lastRequest(services, key)) ?? {};
+  const window = usage.latest?.window && plan ? plan.budget.window : ASSUMED_WINDOW;
+  const { server = '' } = usage.latest?.frame ?? {};
+  const chat = { upstream, kind: server in SERVERS ? (server as ServerKind) : 'unknown', model, window, headers: {} };
+  const job: SummaryJob = {
+    ...{ key, transcript, profile, wanted: [wanted], allowance: plan?.budget.summary ?? 0, note: options.note },
+    chat: { ...chat, format, standingFields, askedWindow },
+  };
+  if (options.isPreview) return standInWriter(context, job);
+  const ready = once(async () => {
+    const { kind } = await upstream.describe(model, {}, { askedWindow, standingFields });
+    return modelWriter(services, { ...job, chat: { ...job.chat, kind } }, options.signal);
+  });
+  return {
+    job,
+    chapterTokens: async () => (await ready()).chapterTokens(),
+    write: async (task, note) => (await ready()).write(task, note),
+  };
 }
 
 /** The message says why the model wrote no summary. */
@@ -97,18 +113,52 @@ export class NotWritten extends ApiError {
   }
 }
 
-/** Has the model write one summary, which the caller stores. */
-export async function writeOne(context: EditContext, task: Task, options: WriteOptions): Promise<Chapter> {
-  const { note, signal, isPreview } = options;
-  const { summaryWorker, events } = context.services;
-  if (!writesSummaries(context.profile)) throw new NotWritten(409, NO_MODEL);
-  if (isPreview) return standIn(context, task);
+/** Nothing is stored for a person who has stopped waiting. */
+export function refuseIfCancelled({ signal }: WriteOptions): void {
+  if (signal.aborted) throw new NotWritten(409, 'it was cancelled');
+}
+
+/** The summary that a person asked for. */
+export async function writeOne(writer: Writer | undefined, task: Task, { note }: WriteOptions): Promise<Chapter> {
+  if (!writer) throw new NotWritten(409, NO_MODEL);
   try {
-    return await summaryWorker.writeOne(await summaryJobOf(context, task.range, note), task, signal);
+    return { ...(await writer.write(task, note)), asked: true };
   } catch (error) {
-    if (!signal.aborted) events.emit('summary', 'failed');
     throw new NotWritten(502, reasonOf(error));
   }
+}
+
+/** The decision, with new chapters for what it would else leave of the chapters that its range cuts into. */
+export async function withRestWritten(
+  { session, transcript }: EditContext,
+  decision: Decision & { readonly range: Range },
+  taking: Chapter,
+  writer: Writer | undefined,
+  options: WriteOptions,
+): Promise<Decision> {
+  if (!writer || taking.kind === 'arc') return decision;
+  const isCut = (old: Chapter): boolean =>
+    old.kind === 'chapter' && !old.draft && !isByHand(old) && old.id !== taking.replaces && overlaps(old, taking);
+  const cut = placed(session, transcript).filter(isCut);
+  const after = decision.change(session);
+  const next = async (written: readonly Chapter[]): Promise<ScheduleInput> => {
+    const { chapters, ...schedule } = scheduleOf(
+      writer.job,
+      { ...after, chapters: [...after.chapters, ...written] },
+      [],
+    );
+    // While the new one is a draft, the old ones are still there. And however old they are, they had a summary.
+    const others = chapters.filter((one) => one.kind === 'chapter' && !cut.some(({ id }) => id === one.id));
+    return { ...schedule, chapters: others, wanted: subtract(cut, [taking]), window: Number.POSITIVE_INFINITY };
+  };
+  const { summaries, failure } = await writeMissing(writer, next);
+  refuseIfCancelled(options);
+  const rest = summaries.map((one) => (taking.draft ? { ...one, draft: true } : one));
+  return {
+    ...decision,
+    change: (now) => withWritten(decision.change(now), transcript, rest),
+    warnings: failure ? [`The model wrote no summary of the rest: ${explained(failure)}. ${TRIES_AGAIN}`] : [],
+  };
 }
 
 /** Puts single questions to a model for a person who waits. */

@@ -46,6 +46,8 @@ export const chapterSchema = z.object({
   ...contentSchema.shape,
   /** Who wrote the story last. The model never overwrites a person. */
   origin: z.enum(['model', 'person']),
+  /** A person had the model write it, so it gets its room before the model's others. */
+  asked: z.boolean().optional(),
   draft: z.boolean(),
   /** For a draft: the id of the summary that stays in use until this one is approved. */
   replaces: z.string().optional(),
@@ -65,6 +67,8 @@ export type Sources = z.output<typeof sourcesSchema>;
 export type Fact = z.output<typeof factSchema>;
 export type ChapterContent = z.output<typeof contentSchema>;
 export type Chapter = Readonly<z.output<typeof chapterSchema>>;
+
+export const lineOf = ({ subject, value }: Fact): string => (subject ? `${subject}: ${value}` : value);
 
 /** Blind to letter case, spacing and a closing full stop, which a model varies from one answer to the next. */
 function keyOf(text: string): string {

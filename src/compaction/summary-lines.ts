@@ -47,6 +47,8 @@ interface Source {
 
 /** More for each token than all originals together, so that what a person wrote comes first. */
 const BY_HAND = 1e6;
+/** Next comes what a person had the model write. */
+const ASKED = 1e3;
 /** The most of the room that the model's story of one range may take. */
 const STORY_SHARE = 0.7;
 /** Of its messages' worth, the part that a story holds if it is a true summary of them. */
@@ -64,11 +66,18 @@ function singledOut({ offset, value }: Fact, { past, worth }: Source): number | 
   return worth[at];
 }
 
-/** Tells whether a text holds a value that a person has corrected in one of `chapters`. */
-export function retractedIn(chapters: readonly Chapter[]): (text: string) => boolean {
-  const values = chapters.flatMap(({ retracted = [] }) => retracted.map((value) => termsOf(value)));
-  return (text) => values.some((terms) => terms.length > 0 && terms.every((term) => termsOf(text).includes(term)));
+/** Tells whether a text holds all the words of one of `values`, in any form. */
+export function holderOf(values: readonly string[]): (text: string) => boolean {
+  const sought = values.map(termsOf).filter((terms) => terms.length > 0);
+  return (text) => {
+    const held = new Set(sought.length > 0 ? termsOf(text) : []);
+    return sought.some((terms) => terms.every((term) => held.has(term)));
+  };
 }
+
+/** Tells whether a text holds a value that a person has corrected in one of `chapters`. */
+export const retractedIn = (chapters: readonly Chapter[]): ((text: string) => boolean) =>
+  holderOf(chapters.flatMap(({ retracted = [] }) => retracted));
 
 const lineOf = ({ subject, value }: Fact): string => oneLine(subject.trim() ? `${subject}: ${value}` : value);
 
@@ -153,7 +162,21 @@ export function summaryLines(source: Source): SummaryLine[] {
     const tokens = isPersons(line) ? share * costByHand([line]) : STORY_SHARE * room;
     return { ...line, text: shorten(line.text, Math.floor(tokens) - 4, counter) };
   };
-  return [...stories.map(fitted), ...notes];
+  const told = stories.map(fitted);
+  const forAsked = Math.min(STORY_SHARE * room, room - costByHand([...told, ...notes]));
+  return [...withAskedFirst(told, forAsked, counter), ...notes];
+}
+
+/** The stories that a person asked for come first, from the last written back, as far as `tokens` go. */
+function withAskedFirst(stories: readonly SummaryLine[], tokens: number, counter: Counter): SummaryLine[] {
+  const asked = stories.filter((line) => line.chapter?.asked && !isPersons(line));
+  const first = new Set<SummaryLine>();
+  let left = tokens;
+  for (const line of asked.sort((a, b) => (b.chapter?.writtenAt ?? 0) - (a.chapter?.writtenAt ?? 0))) {
+    left -= 1 + counter.text(line.text);
+    if (left >= 0) first.add(line);
+  }
+  return stories.map((line) => (first.has(line) ? { ...line, worth: ASKED } : line));
 }
 
 /** The items among `lines`, each list on a line of its own. */

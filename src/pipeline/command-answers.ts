@@ -5,11 +5,12 @@ import type { Conversation } from '../messages/conversation.js';
 import type { Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
 import { label } from '../messages/range.js';
-import { compacted, compactionEnd, pin } from '../session/edits.js';
+import { amended, compactionEnd, pin } from '../session/edits.js';
+import type { Session } from '../session/session.js';
 import { grouped } from '../support/numbers.js';
 import { clip, oneLine } from '../support/text.js';
 import { COMMANDS, type Command } from './commands.js';
-import { NOTE_UNUSED, writeForCompaction } from './compact.js';
+import { compaction, modelWriter, NOTE_UNUSED } from './compact.js';
 import { memoryOwner, type RequestContext } from './context.js';
 import { describePrompt, numbersOf, pinsIn, wholeIn } from './describe-prompt.js';
 import type { ModelLimits } from './limits.js';
@@ -51,9 +52,12 @@ const compact: Answer = async (context, before, note) => {
   await handle.update();
   if (handle.fault) return refusal(NO_STORE);
   const job = summaryJobFor(context, { ...before, transcript }, [{ from: 0, to }]);
-  const start = { session: handle.session, frontier: before.plan.layout.frontier };
-  const written = job && (await writeForCompaction(services, { ...job, note }, start, caller.signal));
-  await handle.update((session) => compacted(session, transcript, to, written?.rewritten ?? []));
+  const { requests } = handle.surroundings;
+  const writer = job && modelWriter(services, { ...job, note }, caller.signal);
+  const now = (): Promise<Session> => handle.refresh().then(() => handle.session);
+  const asked = { transcript, to, folds: before.plan.layout.folds, note: { text: note, requests } };
+  const written = await compaction(asked, writer, now);
+  await handle.update((session) => amended(session, written.change));
   const prepared = await prepare(nextRequest(context), before.limits);
   // The last turns go too if they are too large to stay.
   const end = Math.max(to, prepared.plan.layout.frontier);
@@ -61,8 +65,8 @@ const compact: Answer = async (context, before, note) => {
   const lines = [
     `Folded ${turns} ${turns === 1 ? 'turn' : 'turns'} (${label({ from: 0, to: end })}): ` +
       `${grouped(before.tokens)} tokens before, ${grouped(prepared.tokens)} after.`,
-    written?.failure && `The model failed, so earlier summaries or a digest stand in: ${written.failure}.`,
-    note && (written?.isNoteUnused ?? true) && NOTE_UNUSED,
+    written.failure && `The model failed, so earlier summaries or a digest stand in: ${written.failure}.`,
+    written.isNoteUnused && NOTE_UNUSED,
     job && profile.summary.approval && 'New summaries are drafts until they are approved in the inspector.',
   ];
   return { text: lines.filter(Boolean).join('\n\n'), prepared };
@@ -83,7 +87,7 @@ const pinMessage: Answer = async (context, before, note) => {
   const index = messageNamed(whole.transcript, note);
   const message = whole.transcript[index];
   if (!message) return refusal(note ? 'no message has that number or those words' : 'there is no message yet');
-  await handle.update((session) => pin(session, whole.transcript, index, true));
+  await handle.update((session) => amended(session, (now) => pin(now, whole.transcript, index, true)));
   if (handle.fault) return refusal(NO_STORE);
   const prepared = await fitNext(context, before.limits);
   const named = `${numbersOf([index])} ("${clip(message.text, QUOTED_CHARACTERS)}")`.toWellFormed();
@@ -100,7 +104,8 @@ const unpinMessages: Answer = async (context, before, note) => {
   const named = messageNamed(whole.transcript, note);
   const pins = pinsIn(context).filter((index) => note === '' || index === named);
   if (pins.length === 0) return `Nothing was unpinned: ${note ? 'that message is not' : 'no message is'} pinned.`;
-  await handle.update((session) => pins.reduce((all, index) => pin(all, whole.transcript, index, false), session));
+  const unpinned = (now: Session): Session => pins.reduce((all, at) => pin(all, whole.transcript, at, false), now);
+  await handle.update((session) => amended(session, unpinned));
   if (handle.fault) return `Nothing was unpinned: ${NO_STORE}.`;
   return { text: `Unpinned ${numbersOf(pins)}.`, prepared: await fitNext(context, before.limits) };
 };

@@ -40,7 +40,7 @@ export function numbersOf(indexes: readonly number[]): string {
 }
 
 /** The messages that a prompt holds word for word. */
-export function wholeIn({ plan, transcript }: PreparedPrompt): Set<number> {
+export function wholeIn({ plan, transcript }: Pick<PreparedPrompt, 'plan' | 'transcript'>): Set<number> {
   // Pleat may have added a note to a result.
   const isWhole = (index: number, text?: string): boolean => text?.startsWith(transcript[index]?.text ?? '') ?? true;
   return new Set(

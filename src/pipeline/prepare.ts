@@ -24,6 +24,7 @@ export function summaryJobFor(
     profile,
     chat: { ...modelUseOf(context), window },
     allowance: plan.budget.summary,
+    edition: handle.session.edition,
     isFirstRequest: !handle.carried.hasComeBack,
     ...(profile.memory.enabled && profile.memory.propose && { owner: memoryOwner(context) }),
   };

@@ -7,7 +7,7 @@ import { promptChanges } from '../session/last-prompt.js';
 import type { UsageChange } from '../session/sessions.js';
 import { added, KEPT_POINTS, type Latest, type Point, pointName, type Totals, type Usage } from '../session/usage.js';
 import type { Changes } from '../store/store.js';
-import { sum } from '../support/numbers.js';
+import { smallest, sum } from '../support/numbers.js';
 import { clip } from '../support/text.js';
 import { memoryOwner, type RequestContext } from './context.js';
 import { deferredOf } from './deferral.js';
@@ -51,7 +51,7 @@ function breakdownOf(
 }
 
 function plannedOf(
-  { request, profile, options, usualProfile, handle }: RequestContext,
+  { request, profile, options, usualProfile, handle, info }: RequestContext,
   prepared: PreparedPrompt,
 ): Latest {
   return {
@@ -62,6 +62,14 @@ function plannedOf(
     outputLimit: request.outputLimit ?? null,
     checkpoint: prepared.plan.layoutId || null,
     breakdown: prepared.breakdown,
+    frame: {
+      server: info.kind,
+      window: prepared.limits.window ?? smallest([options.window ?? info.window, request.window, info.limit]) ?? null,
+      fixed: prepared.plan.fixed - prepared.breakdown.rules,
+      reserve: prepared.plan.reserve,
+      replaced: handle.replaced,
+      surroundings: handle.surroundings,
+    },
     ...(prepared.deferral && { deferred: deferredOf(prepared.deferral) }),
     promptTokens: prepared.tokens,
     completionTokens: 0,

@@ -1,21 +1,37 @@
 import { type Chapter, spanSchema } from '../compaction/chapter.js';
-import { outermost } from '../compaction/cover.js';
 import { protectedFrom } from '../compaction/fold.js';
 import type { Profile } from '../config/profile.js';
-import { locate, spanOf } from '../messages/fingerprint.js';
+import { locate, type Span, spanOf } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
 import { contains, label, overlaps, type Range, subtract, union } from '../messages/range.js';
-import type { Mark, Session } from './session.js';
+import type { Mark, PendingNote, Session } from './session.js';
 
-/** A person's changes to a session, as pure functions. Each raises the edition, and so holds from the next request. */
+/** A person's changes to a session, as pure functions. */
 
 type Transcript = readonly Message[];
 
 export const isByHand = ({ origin }: Chapter): boolean => origin === 'person';
 
-export function amended(session: Session, changes: Partial<Session> = {}): Session {
-  return { ...session, ...changes, edition: session.edition + 1 };
+/** Whether two sessions differ in nothing but drafts, which no prompt holds. */
+function promptsAlike({ chapters: ones, ...one }: Session, { chapters: others, ...other }: Session): boolean {
+  const [old, now] = [ones.filter(({ draft }) => !draft), others.filter(({ draft }) => !draft)];
+  const fields = Object.keys({ ...one, ...other }) as (keyof typeof one)[];
+  return (
+    fields.every((field) => one[field] === other[field]) &&
+    old.length === now.length &&
+    old.every((summary) => now.includes(summary))
+  );
+}
+
+/** The session after a change, as its next edition. That has the next request compose its prompt anew, if need be. */
+export function amended(session: Session, change: (session: Session) => Session): Session {
+  const { sameAs: _, ...before } = session;
+  const [after, edition] = [change(before), session.edition + 1];
+  if (after === before) return session;
+  if (!promptsAlike(before, after)) return { ...after, edition };
+  const checkpoints = after.checkpoints.map((one) => (one.edition === session.edition ? { ...one, edition } : one));
+  return { ...after, edition, checkpoints };
 }
 
 /** Changes the ranges of one kind of mark. Marks on other branches of the chat stay. */
@@ -49,7 +65,7 @@ export function isBoundOver(arc: Chapter, part: Chapter): boolean {
 /** Puts a new version of a summary, or a new arc, in its place. */
 export function replace(session: Session, transcript: Transcript, chapter: Chapter): Session {
   const others = without(session, transcript, (other) => !chapter.draft && isBoundOver(other, chapter));
-  return amended(session, { chapters: [...others.filter(({ id }) => id !== chapter.id), chapter] });
+  return { ...session, chapters: [...others.filter(({ id }) => id !== chapter.id), chapter] };
 }
 
 /** Ends the id of a draft that waits beside an approved summary of the same range. */
@@ -61,7 +77,7 @@ function withDraft(session: Session, draft: Chapter): Session {
   const id = isTaken ? draft.id + DRAFT : draft.id;
   const isEarlier = (other: Chapter): boolean =>
     other.id === id || (other.replaces !== undefined && other.replaces === draft.replaces);
-  return amended(session, { chapters: [...session.chapters.filter((other) => !isEarlier(other)), { ...draft, id }] });
+  return { ...session, chapters: [...session.chapters.filter((other) => !isEarlier(other)), { ...draft, id }] };
 }
 
 /**
@@ -93,7 +109,7 @@ export function approve(session: Session, transcript: Transcript, draft: Chapter
 
 /** Whatever stood for the range goes on doing so. If that is the digest, the model may try again. */
 export function reject(session: Session, chapter: Chapter): Session {
-  return amended(session, { chapters: session.chapters.filter(({ id }) => id !== chapter.id) });
+  return { ...session, chapters: session.chapters.filter(({ id }) => id !== chapter.id) };
 }
 
 /** Replaces an arc by its parts, or a chapter by its messages, which then stay for as long as they fit. */
@@ -101,18 +117,16 @@ export function revert(session: Session, transcript: Transcript, chapter: Chapte
   const chapters = without(session, transcript, (other) => other.id === chapter.id || isBoundOver(other, chapter));
   if (chapter.kind === 'chapter') {
     if (transcript.length > 0) return unfold({ ...session, chapters }, transcript, chapter);
-    return amended(session, { chapters, marks: [...session.marks, { ...spanSchema.parse(chapter), kind: 'hold' }] });
+    return { ...session, chapters, marks: [...session.marks, { ...spanSchema.parse(chapter), kind: 'hold' }] };
   }
   const parts = new Set(placed(session, transcript).flatMap((part) => (contains(chapter, part) ? [part.id] : [])));
-  return amended(session, {
-    chapters: chapters.map((part) => (parts.has(part.id) ? { ...part, unbound: true } : part)),
-  });
+  return { ...session, chapters: chapters.map((part) => (parts.has(part.id) ? { ...part, unbound: true } : part)) };
 }
 
 /** Brings a range's messages back, whatever stood for them. */
 export function unfold(session: Session, transcript: Transcript, range: Range): Session {
   const unfiled = remarked(session.marks, transcript, 'file', (filed) => subtract(filed, [range]));
-  return amended(session, { marks: remarked(unfiled, transcript, 'hold', (holds) => union([...holds, range])) });
+  return { ...session, marks: remarked(unfiled, transcript, 'hold', (holds) => union([...holds, range])) };
 }
 
 /** Folds a range, however much room there is. */
@@ -120,7 +134,7 @@ export function file(session: Session, transcript: Transcript, range: Range): Se
   const released = remarked(session.marks, transcript, 'hold', (holds) => subtract(holds, [range]));
   // Kept apart and not joined, so that an edit to one range leaves the others filed.
   const marks = remarked(released, transcript, 'file', (filed) => [...filed, ...subtract([range], filed)]);
-  return amended(session, { marks });
+  return { ...session, marks };
 }
 
 export function pin(session: Session, transcript: Transcript, index: number, isPinned: boolean): Session {
@@ -128,7 +142,7 @@ export function pin(session: Session, transcript: Transcript, index: number, isP
     ...pins.filter(({ from }) => from !== index),
     ...(isPinned ? [{ from: index, to: index + 1 }] : []),
   ]);
-  return amended(session, { marks });
+  return { ...session, marks };
 }
 
 /** The step in hand and those that led to it. Fewer would also make a chat's turn with a few calls count as long. */
@@ -144,28 +158,26 @@ export function compactionEnd(transcript: readonly Message[], { fold, toolResult
   return inLongTurn ?? protectedFrom(outline, fold.keepTurns);
 }
 
-/** The session with everything before `to` folded, and with the chapters that were written again for a note. */
-export function compacted(
-  session: Session,
-  transcript: Transcript,
-  to: number,
-  rewritten: readonly Chapter[],
-): Session {
-  const isFree = (chapter: Chapter): boolean =>
-    !placed(session, transcript).some((other) => isByHand(other) && overlaps(other, chapter));
-  const filed = file(session, transcript, { from: 0, to });
-  return rewritten.filter(isFree).reduce((all, chapter) => adopt(all, transcript, chapter), filed);
+/** The session with what the model has written, but for any summary over which a person has written meanwhile. */
+export function withWritten(session: Session, transcript: Transcript, written: readonly Chapter[]): Session {
+  const byHand = placed(session, transcript).filter(isByHand);
+  const free = written.filter((summary) => !byHand.some((other) => overlaps(other, summary)));
+  return free.reduce((all, summary) => adopt(all, transcript, summary), session);
 }
 
-/**
- * The ranges to write again so that a note on what to keep has an effect: the model's chapters that were written
- * ahead of the fold at `frontier`, and its newest in any case. That one grows to `to` if less than a chapter follows.
- */
-export function rangesForNote(summaries: readonly Chapter[], frontier: number, to: number): Range[] {
-  const inside = summaries.filter((summary) => summary.from < to);
-  const chapters = outermost(inside.filter(({ kind }) => kind === 'chapter'));
-  const free = chapters.filter((chapter) => !inside.some((other) => isByHand(other) && overlaps(other, chapter)));
-  return free
-    .filter((chapter) => chapter.to <= to && (chapter.to > frontier || chapter === free.at(-1)))
-    .map((chapter) => ({ from: chapter.from, to: chapter === chapters.at(-1) ? to : chapter.to }));
+/** Has the model write these ranges with a note, in place of its earlier summaries and of any earlier note. */
+export function withPendingNote(
+  session: Session,
+  transcript: Transcript,
+  ranges: readonly Range[],
+  note: Omit<PendingNote, keyof Span>,
+): Session {
+  if (note.text === '' || ranges.length === 0) return session;
+  const isOutdated = (old: PendingNote): boolean =>
+    locate(transcript, [old]).some((here) => subtract([here], ranges).length === 0);
+  const others = (session.pendingNotes ?? []).filter((old) => !isOutdated(old));
+  return {
+    ...session,
+    pendingNotes: [...others, ...ranges.map((range) => ({ ...spanOf(transcript, range), ...note }))],
+  };
 }

@@ -12,6 +12,13 @@ import { correctionOf, type Measurement } from '../tokens/correction.js';
 
 const markSchema = spanSchema.extend({ kind: z.enum(['pin', 'hold', 'file']) });
 
+/** What a person said that the summaries of a range must keep, while the model has yet to write them. */
+const pendingNoteSchema = spanSchema.extend({
+  text: z.string(),
+  atMs: z.number(),
+  ...chapterSchema.pick({ requests: true, known: true }).shape,
+});
+
 /** Only the first release wrote `replies`. */
 const originSchema = spanSchema.extend({ replies: z.array(z.string()).optional() });
 
@@ -32,7 +39,10 @@ export const sessionSchema = z.object({
   profile: z.string().nullable(),
   /** Counts a person's changes, each of which applies from the next request. */
   edition: z.int(),
+  /** After an undo: the earlier edition whose decisions hold again. */
+  sameAs: z.int().optional(),
   marks: z.array(markSchema),
+  pendingNotes: z.array(pendingNoteSchema).optional(),
   /** The transcript's length when a chapter was last written again because the client had changed its messages. */
   repairedAt: z.int().nullable(),
   checkpoints: z.array(boundCheckpointSchema),
@@ -42,6 +52,7 @@ export const sessionSchema = z.object({
 export type Origin = z.output<typeof originSchema>;
 export type BoundCheckpoint = Readonly<z.output<typeof boundCheckpointSchema>>;
 export type Mark = z.output<typeof markSchema>;
+export type PendingNote = z.output<typeof pendingNoteSchema>;
 export type Session = Readonly<z.output<typeof sessionSchema>>;
 
 /** Enough to go back over several folds, or between models. */
@@ -68,6 +79,11 @@ export function withCheckpoint(session: Session, checkpoint: BoundCheckpoint): S
   return { ...session, checkpoints: [...others, checkpoint].slice(-KEPT_CHECKPOINTS) };
 }
 
+/** Whether the model wrote a summary before it was given one of these notes on its range. All stand in one transcript. */
+export function lacksNote(summary: Chapter, notes: readonly PendingNote[]): boolean {
+  return summary.origin === 'model' && notes.some((note) => summary.writtenAt < note.atMs && overlaps(note, summary));
+}
+
 /** Adds what the model wrote for this transcript, unless a person has written that very summary meanwhile. */
 export function withChapter(session: Session, chapter: Chapter, transcript: readonly Message[]): Session {
   if (session.chapters.some(({ id, origin }) => id === chapter.id && origin === 'person')) return session;
@@ -79,7 +95,9 @@ export function withChapter(session: Session, chapter: Chapter, transcript: read
     (old) =>
       (old.saw ?? old.requests) && old.origin === 'model' && chapter.kind === 'chapter' && overlaps(old, chapter),
   );
-  const gone = new Set([chapter, ...lapsed, ...strays.slice(0, -KEPT_STRAYS)].map(({ id }) => id));
+  const notes = chapter.asked && !chapter.draft ? locate(transcript, session.pendingNotes ?? []) : [];
+  const unnoted = located.filter((old) => lacksNote(old, notes) && overlaps(old, chapter));
+  const gone = new Set([chapter, ...lapsed, ...unnoted, ...strays.slice(0, -KEPT_STRAYS)].map(({ id }) => id));
   return { ...session, chapters: [...session.chapters.filter(({ id }) => !gone.has(id)), chapter] };
 }
 

@@ -4,6 +4,7 @@
  * person wrote stays in its session, and goes to another only with all the messages that they could read.
  */
 
+import { z } from 'zod';
 import type { Chapter, Sight, Sources } from '../compaction/chapter.js';
 import { applies, type Checkpoint } from '../compaction/checkpoint.js';
 import type { Conversation } from '../messages/conversation.js';
@@ -23,11 +24,13 @@ export interface Extras {
 }
 
 /** Hashes of all that a request holds beside its transcript. */
-export interface Surroundings {
-  readonly head: string;
-  readonly notes: readonly { readonly at: number; readonly hash: string }[];
-  readonly requests: string[];
-}
+export const surroundingsSchema = z.object({
+  head: z.string(),
+  notes: z.array(z.object({ at: z.int(), hash: z.string() })),
+  requests: z.array(z.string()),
+});
+
+export type Surroundings = Readonly<z.output<typeof surroundingsSchema>>;
 
 export function surroundingsOf({ instructions, notes }: Conversation, { texts, requests }: Extras): Surroundings {
   return {
@@ -66,6 +69,7 @@ export function usableBy(session: Session, transcript: Transcript, surroundings:
     ...session,
     chapters: session.chapters.filter((chapter) => chapter.origin === 'person' || isHeld(chapter)),
     checkpoints: session.checkpoints.filter(isHeld),
+    ...(session.pendingNotes && { pendingNotes: session.pendingNotes.filter(isHeld) }),
   };
 }
 
@@ -85,7 +89,7 @@ export function bound(checkpoint: Checkpoint, usable: Session, transcript: Trans
 const isOfItsMessages = ({ named, origin, known }: Chapter): boolean =>
   named !== undefined && origin === 'model' && !known;
 
-const allOf = (transcript: Transcript): Span => spanOf(transcript, { from: 0, to: transcript.length });
+export const allOf = (transcript: Transcript): Span => spanOf(transcript, { from: 0, to: transcript.length });
 
 /** What an arc has to be bound to beyond its parts' sources. */
 export function knownTo(parts: readonly Chapter[], transcript: Transcript): Pick<Chapter, 'known'> {

@@ -3,6 +3,7 @@ import { breakdownSchema } from '../compaction/breakdown.js';
 import { sightSchema } from '../compaction/chapter.js';
 import { quotedSchema } from '../messages/quoted.js';
 import { measurementSchema } from '../tokens/correction.js';
+import { surroundingsSchema } from './sources.js';
 import { trailSchema } from './trail.js';
 
 const totalsSchema = z.object({
@@ -19,6 +20,20 @@ const totalsSchema = z.object({
   summaryTokens: z.number(),
 });
 
+/** What a request gave its plan beside the messages and the session, so that the next one can be planned without it. */
+const frameSchema = z.object({
+  /** The kind of server. */
+  server: z.string().optional(),
+  /** Known even where the policy enforces none. */
+  window: z.number().nullable(),
+  /** Instructions and tools, without the rules. */
+  fixed: z.number(),
+  reserve: z.object({ always: z.number(), onceHidden: z.number() }),
+  /** How many messages the client has replaced with a recap. */
+  replaced: z.int(),
+  surroundings: surroundingsSchema.optional(),
+});
+
 /** The session's latest request. A client's side request, such as one for a title, does not count. */
 const latestSchema = z.object({
   model: z.string(),
@@ -29,6 +44,7 @@ const latestSchema = z.object({
   /** The id of the checkpoint that it used. */
   checkpoint: z.string().nullable(),
   breakdown: breakdownSchema,
+  frame: frameSchema.optional(),
   /** The client's tools that were held back, and what they would have cost. */
   deferred: z.object({ names: z.array(z.string()), tokens: z.number() }).optional(),
   promptTokens: z.number(),
@@ -125,6 +141,7 @@ export const pointSchema = z.object({
 });
 
 export type Totals = z.output<typeof totalsSchema>;
+export type Frame = z.output<typeof frameSchema>;
 export type Latest = z.output<typeof latestSchema>;
 export type TranscriptHead = z.output<typeof transcriptHeadSchema>;
 export type Additions = z.output<typeof additionsSchema>;

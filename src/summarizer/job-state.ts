@@ -2,8 +2,8 @@
 
 import type { Chapter } from '../compaction/chapter.js';
 import { locate } from '../messages/fingerprint.js';
-import { overlaps, type Range } from '../messages/range.js';
-import type { Session } from '../session/session.js';
+import type { Range } from '../messages/range.js';
+import { lacksNote, type Session } from '../session/session.js';
 import { counterFor } from '../tokens/counter.js';
 import type { SummaryJob } from './job.js';
 import type { ScheduleInput } from './schedule.js';
@@ -19,22 +19,12 @@ export function outdated(session: Session, held: readonly Chapter[]): Chapter[] 
 
 export function scheduleOf(job: SummaryJob, session: Session, skipped: readonly Range[]): ScheduleInput {
   const { transcript, wanted, profile, allowance, chat, note } = job;
-  const chapters = locate(transcript, session.chapters);
+  const [located, notes] = [locate(transcript, session.chapters), locate(transcript, session.pendingNotes ?? [])];
+  const chapters = located.filter((chapter) => !lacksNote(chapter, notes));
   const sinceRepair = Math.abs(transcript.length - (session.repairedAt ?? -REPAIR_EVERY));
   const urgent = note !== undefined;
-  const resting = !urgent && sinceRepair > 0 && sinceRepair < REPAIR_EVERY ? outdated(session, chapters) : [];
+  const resting = !urgent && sinceRepair > 0 && sinceRepair < REPAIR_EVERY ? outdated(session, located) : [];
   const counter = counterFor(chat.model);
-  return { transcript, wanted, chapters, resting, skipped, profile, counter, window: chat.window, allowance, urgent };
-}
-
-/** False if a person has changed the summaries of its range while it was written: it would hide their work. */
-export function isCurrent(
-  chapter: Chapter,
-  before: Session,
-  now: Session,
-  transcript: SummaryJob['transcript'],
-): boolean {
-  const around = ({ chapters }: Session): string =>
-    JSON.stringify(locate(transcript, chapters).filter((other) => overlaps(other, chapter)));
-  return before.edition === now.edition || around(before) === around(now);
+  const { window } = chat;
+  return { transcript, wanted, chapters, notes, resting, skipped, profile, counter, window, allowance, urgent };
 }

@@ -33,6 +33,8 @@ export interface SummaryJob {
   readonly isFirstRequest?: boolean;
   /** Set where nobody waits for it. */
   readonly queued?: { readonly sessionCreatedAt: number | undefined };
+  /** The session's, when its plan wanted these ranges. After a person's change, only the next request can tell. */
+  readonly edition?: number;
 }
 
 export function writesSummaries({ policy, summary }: Profile): boolean {

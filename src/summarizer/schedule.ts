@@ -5,6 +5,7 @@ import type { Message } from '../messages/message.js';
 import { unspokenTokens } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
 import { contains, overlaps, type Range, subtract } from '../messages/range.js';
+import type { PendingNote } from '../session/session.js';
 import { sum } from '../support/numbers.js';
 import type { Counter } from '../tokens/counter.js';
 
@@ -21,6 +22,8 @@ export interface ScheduleInput {
   readonly wanted: readonly Range[];
   /** All that hold for this transcript, drafts too. */
   readonly chapters: readonly Chapter[];
+  /** Oldest first. */
+  readonly notes?: readonly PendingNote[];
   /** Ranges to leave alone for now. */
   readonly resting: readonly Range[];
   /** Ranges for which the model is not asked again. */
@@ -34,7 +37,7 @@ export interface ScheduleInput {
 }
 
 export type Task =
-  | { readonly kind: 'chapter'; readonly range: Range }
+  | { readonly kind: 'chapter'; readonly range: Range; readonly note?: PendingNote | undefined }
   | { readonly kind: 'arc'; readonly range: Range; readonly parts: readonly Chapter[] };
 
 function readTokens(message: Message, counter: Counter): number {
@@ -80,7 +83,7 @@ export function nextGap(input: ScheduleInput): Range | undefined {
  * The last chapter of a gap that is split evenly into pieces of at most `tokens`. The newest goes first:
  * it matters most, and a range that the model always refuses then blocks no later one.
  */
-export function lastChapterOf(input: ScheduleInput, gap: Range, tokens: number): Task {
+function lastRangeOf(input: ScheduleInput, gap: Range, tokens: number): Range {
   const { turns, cuts } = outlineOf(input.transcript);
   const { chapters } = input.profile;
   // A few messages that are left over join the chapter before them.
@@ -89,7 +92,7 @@ export function lastChapterOf(input: ScheduleInput, gap: Range, tokens: number):
   );
   const range = { from: counted ?? gap.from, to: gap.to };
   const total = tokensIn(input, range);
-  if (total <= tokens) return { kind: 'chapter', range };
+  if (total <= tokens) return range;
   const even = total / Math.ceil(total / tokens);
   const startsAmong = (indexes: readonly number[]): number[] => [
     range.from,
@@ -97,13 +100,18 @@ export function lastChapterOf(input: ScheduleInput, gap: Range, tokens: number):
   ];
   const byTurn = { from: reachBack(input, startsAmong(turns), range.to, even), to: range.to };
   const isFair = tokensIn(input, byTurn) <= tokens && tokensIn(input, byTurn) >= even / 2;
-  if (isFair) return { kind: 'chapter', range: byTurn };
+  if (isFair) return byTurn;
   const starts = startsAmong(cuts);
   const nearest = reachBack(input, starts, range.to, even);
   // A few words after a huge message make no chapter by themselves.
   const isEnough = (from: number): boolean =>
     from <= nearest && tokensIn(input, { from, to: range.to }) >= LEAST_TOKENS;
-  return { kind: 'chapter', range: { ...range, from: starts.findLast(isEnough) ?? range.from } };
+  return { ...range, from: starts.findLast(isEnough) ?? range.from };
+}
+
+export function lastChapterOf(input: ScheduleInput, gap: Range, tokens: number): Task {
+  const range = lastRangeOf(input, gap, tokens);
+  return { kind: 'chapter', range, note: input.notes?.findLast((note) => overlaps(note, range)) };
 }
 
 /** Stretches of summaries with nothing between them. */

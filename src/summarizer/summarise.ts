@@ -23,6 +23,8 @@ const NOTE_TOKENS = 200;
 /** An aborted prompt is still read to its end on Ollama, and the chat waits for that. */
 const ONE_SLOT_PIECE = 4096;
 const USABLE_SHARE = 0.94;
+/** The share of a request that is left for messages, beside its task and their labels. */
+const MESSAGES_SHARE = 0.85;
 
 export interface SummaryRequest {
   readonly summaryModel: SummaryModel;
@@ -42,15 +44,20 @@ export interface SummaryRequest {
 }
 
 /** How much text one request can hold, leaving a third of the window for the answer. */
-export function pieceTokens(
-  { window, kind }: SummaryModel,
-  { maxInputTokens, maxOutputTokens }: Profile['summary'],
-): number {
+function pieceTokens({ window, kind }: SummaryModel, { maxInputTokens, maxOutputTokens }: Profile['summary']): number {
   const fitting = window * USABLE_SHARE - Math.min(maxOutputTokens, window / 3);
   return Math.floor(Math.min(fitting, maxInputTokens, SERVERS[kind].oneSlot ? ONE_SLOT_PIECE : fitting));
 }
 
-function storyTokens({ kind, profile, allowance }: SummaryRequest, source: number): number {
+/** The most of a chat that one chapter is written from. */
+export const chapterTokens = (summaryModel: SummaryModel, settings: Profile['summary']): number =>
+  MESSAGES_SHARE * pieceTokens(summaryModel, settings);
+
+/** How long a story the model is asked for, from a source of so many tokens. */
+export function storyTokens(
+  { kind, profile, allowance }: Pick<SummaryRequest, 'kind' | 'profile' | 'allowance'>,
+  source: number,
+): number {
   const { ratio, tokens } = kind === 'arc' ? profile.arcs : profile.chapters;
   // A story that took more than a third of the allowance would leave no room for the others.
   return Math.min(

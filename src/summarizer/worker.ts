@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { Chapter } from '../compaction/chapter.js';
+import { type Chapter, lineOf } from '../compaction/chapter.js';
 import type { Memories } from '../memory/memories.js';
 import { spanOf } from '../messages/fingerprint.js';
 import { bytesOf, textOnly } from '../messages/message.js';
@@ -10,7 +10,6 @@ import { usableBy } from '../session/sources.js';
 import type { SessionStorage } from '../session/storage.js';
 import { added } from '../session/usage.js';
 import { StoreError } from '../store/store.js';
-import { ApiError } from '../support/api-error.js';
 import type { Slot } from '../support/cache.js';
 import type { Clock } from '../support/clock.js';
 import type { Events } from '../support/events.js';
@@ -20,13 +19,14 @@ import { CalledOff, SummaryError, Unfaithful, Unusable } from './answer.js';
 import { brakesOf, notePaidInVain, noteWriter, spentRanges } from './brake.js';
 import { type Continuation, continuationFor } from './cached-prompt.js';
 import { confirmRequest } from './call-off.js';
+import { causeOf } from './cause.js';
 import { type SummaryJob, summaryModelOf, summaryUpstream, takesTurns } from './job.js';
-import { isCurrent, outdated, scheduleOf } from './job-state.js';
+import { outdated, scheduleOf } from './job-state.js';
 import type { IdleQueue } from './queue.js';
 import { RetryState } from './retry-state.js';
 import { lastChapterOf, nextArc, nextGap, type ScheduleInput, type Task } from './schedule.js';
 import type { StoppedModels } from './stopped.js';
-import { pieceTokens } from './summarise.js';
+import { chapterTokens } from './summarise.js';
 import { writeSummary } from './write.js';
 
 interface Dependencies extends SessionStorage {
@@ -46,15 +46,6 @@ const RETRIES: Slot<RetryState> = { lifeMs: 5 * 60_000 };
 /** Its holder renews it, so this is how long a dead replica keeps the others from a session. */
 const LEASE_MS = 10_000;
 const LEASE_POLL_MS = 200;
-/** The share of a request to the summariser that is left for messages, beside its task and their labels. */
-const MESSAGES_SHARE = 0.85;
-
-/** Why a summary failed, in words that hold none of the conversation. */
-export function causeOf(error: unknown): string {
-  if (!(error instanceof Error)) return 'the request ended with an error';
-  const isOurs = [SummaryError, CalledOff, ApiError, StoreError].some((kind) => error instanceof kind);
-  return isOurs ? error.message : `the request ended with ${error.name}`;
-}
 
 /** Gets sessions' chapters and arcs written: one at a time, and each once across all replicas. */
 export class SummaryWorker {
@@ -86,19 +77,30 @@ export class SummaryWorker {
     return queue.add(upstream, { key: job.key, idleMs, bytes: bytesOf(job.transcript), step });
   }
 
-  /** For someone who waits. Gives the cause if the model failed; what it did not write, the digest covers. */
-  async writeNow(job: SummaryJob, signal: AbortSignal): Promise<string | undefined> {
+  /** For a chat that waits. What the model does not write, the digest covers. */
+  async writeNow(job: SummaryJob, signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
       try {
-        if ((await this.#step(job, signal)) === 'done') break;
+        if ((await this.#step(job, signal)) === 'done') return;
       } catch (error) {
-        if (!signal.aborted && !(await this.#mayRetry(job, error, signal))) return causeOf(error);
+        if (!signal.aborted && !(await this.#mayRetry(job, error, signal))) return;
       }
     }
-    return undefined;
   }
 
-  /** One summary that a person asked for. The caller stores it. Throws if the model fails. */
+  /** The same as `writeOne`, tried as often as the profile allows. */
+  async writeAsked(job: SummaryJob, task: Task, signal: AbortSignal): Promise<Chapter> {
+    for (;;) {
+      try {
+        const chapter = await this.writeOne(job, task, signal);
+        return await this.#propose(job, chapter).then(() => chapter);
+      } catch (error) {
+        if (signal.aborted || !(await this.#mayRetry(job, error, signal))) throw error;
+      }
+    }
+  }
+
+  /** One summary, which the caller stores. Throws if the model fails. */
   async writeOne(job: SummaryJob, task: Task, signal: AbortSignal, continuation?: Continuation): Promise<Chapter> {
     const { upstreams, sessions, queue, cache, clock, events, stoppedModels } = this.#services;
     const retry = this.#retryStateOf(job);
@@ -152,10 +154,10 @@ export class SummaryWorker {
   }
 
   async #writeNext(job: SummaryJob, signal: AbortSignal): Promise<Step> {
-    const { sessions, memories, log } = this.#services;
-    const { key, transcript, owner } = job;
+    const { sessions, log } = this.#services;
+    const { key, transcript } = job;
     const before = (await sessions.open(key))?.session;
-    if (!before) return 'done';
+    if (!before || before.edition !== (job.edition ?? before.edition)) return 'done';
     const session = job.surroundings ? usableBy(before, transcript, job.surroundings) : before;
     const schedule = this.#scheduleOf(job, session);
     const gap = nextGap(schedule);
@@ -164,17 +166,18 @@ export class SummaryWorker {
     const isRepair = gap && outdated(session, schedule.chapters).some((old) => overlaps(old, chapter));
     const repair = isRepair ? { repairedAt: transcript.length } : {};
     const stored = await sessions.update(key, (now) =>
-      now?.createdAt === session.createdAt && isCurrent(chapter, before, now, transcript)
+      now?.createdAt === session.createdAt && now.edition === before.edition
         ? { ...withChapter(now, chapter, transcript), ...repair }
         : now,
     );
     if (stored?.createdAt !== session.createdAt) return 'done';
     log.debug({ session: session.id, range: label(chapter) }, `A new ${chapter.kind} is written`);
-    if (owner && gap) {
-      const facts = chapter.facts.map(({ subject, value }) => (subject ? `${subject}: ${value}` : value));
-      await memories.propose(owner, facts);
-    }
+    await this.#propose(job, chapter);
     return 'wrote';
+  }
+
+  async #propose({ owner }: SummaryJob, { kind, facts }: Chapter): Promise<void> {
+    if (owner && kind === 'chapter') await this.#services.memories.propose(owner, facts.map(lineOf));
   }
 
   /** The gap's last chapter, or else an arc. Undefined if none is due, or none is worth its cost now. */
@@ -206,8 +209,7 @@ export class SummaryWorker {
     if (brakes.separate.isOn && !schedule.urgent) return undefined;
     // The agent's next round queues its job again.
     if (cached?.isMidTurn && cached.key === job.key) return undefined;
-    const room = MESSAGES_SHARE * pieceTokens(summaryModel, job.profile.summary);
-    const task = gap ? lastChapterOf(schedule, gap, room) : arc;
+    const task = gap ? lastChapterOf(schedule, gap, chapterTokens(summaryModel, job.profile.summary)) : arc;
     return task && this.writeOne(job, task, signal);
   }
 

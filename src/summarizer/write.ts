@@ -35,7 +35,9 @@ export async function writeSummary(
     ...hooks
   }: Pick<SummaryRequest, 'progress' | 'confirm' | 'onSpent' | 'continuation'> & { readonly signal: AbortSignal },
 ): Promise<Chapter> {
-  const { transcript, profile, allowance, note = '' } = job;
+  const pending = task.kind === 'chapter' ? task.note : undefined;
+  const { transcript, profile, allowance } = job;
+  const note = job.note || (pending?.text ?? '');
   const { kind, range } = task;
   const entries = kind === 'arc' ? chapterEntries(task.parts) : messageEntries(transcript, range);
   const content = await summarise({ ...hooks, summaryModel, kind, entries, note, profile, allowance }, signal);
@@ -48,6 +50,8 @@ export async function writeSummary(
     ...sourcesOf(sources),
     ...(kind === 'arc' ? { ...bound(content, task.parts, job), ...knownTo(task.parts, transcript) } : content),
     ...(kind === 'arc' && { retracted: task.parts.flatMap(({ retracted = [] }) => retracted) }),
+    ...(note !== '' && { asked: true }),
+    ...(pending?.known && { known: pending.known }),
     id: chapterId(kind, span),
     kind,
     origin: 'model',

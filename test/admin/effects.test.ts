@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { assistant, chatOf, filler, user } from '../support/chats.js';
 import { holdSummaries } from '../support/deployment.js';
+import { sendJson } from '../support/model-server.js';
 import { until } from '../support/proxy.js';
 import { holdsTurn, noted, SESSION, startSession, statuses, TOKEN } from './setup.js';
 
@@ -24,17 +25,23 @@ async function foreseen({ server, admin, path }, method, route, body = undefined
   return outcome;
 }
 
-test('filing or widening over neighbours names each that is deleted', async () => {
+test('filing or widening over neighbours names each that is replaced, and has their rest written again', async () => {
   const session = await startSession({ messages: chatOf(24) });
-  const { admin, path, file, layout } = session;
+  const { server, admin, path, file, layout } = session;
   const [first] = [await file(1, 20), await file(21, 38)];
   const filed = await foreseen(session, 'POST', `${path}/file`, { first: 19, last: 22 });
-  expect(filed.warning).toMatch(/chapter #1-20 is deleted.*chapter #21-38 is deleted/);
-  expect(statuses(await layout())).toEqual(['chapter 19-22 used']);
+  expect(filed.effects.join(' ')).toMatch(/chapter #1-20 is replaced.*chapter #21-38 is replaced/);
+  expect(statuses(await layout())).toEqual(['chapter 1-18 used', 'chapter 19-22 used', 'chapter 23-38 used']);
 
   await admin.ok('POST', filed.undo);
   const widened = await foreseen(session, 'POST', `${first}/range`, { first: 1, last: 24 });
-  expect(widened.warning).toBe('The chapter #21-38 is deleted, since summaries cannot overlap.');
+  expect(widened.effects).toContain('The chapter #21-38 is replaced.');
+  expect(statuses(await layout())).toEqual(['chapter 1-24 used', 'chapter 25-38 used']);
+
+  await admin.ok('POST', widened.undo);
+  server.onSummary = (_, res) => sendJson(res, 500, { error: { message: 'Down' } });
+  const { warning } = await admin.ok('POST', `${path}/file`, { first: 5, last: 8, story: 'Mine.' });
+  expect(warning).toMatch(/wrote no summary of the rest.*tries again.*No summary is left for #1-4, #9-20/);
 });
 
 test("a revert says that it deletes a person's text, that nothing comes back, or what it folds instead", async () => {
@@ -75,11 +82,15 @@ test("a person's fact wins over a later chapter's, and their state on an older c
   const [first] = [await file(1, 6), await file(7, 12)];
   const [{ story, facts }] = (await layout()).summaries;
   const corrected = { facts: facts.with(0, { ...BUDGET, value: '150 euros' }), state: 'The hull is primed.' };
-  expect((await admin.ok('PATCH', first, corrected)).warning).toBeNull();
+  expect((await admin.ok('PATCH', first, corrected)).warning).toBe(
+    "“999” still stands in this chapter's text, the chapter #7-12 and #8.",
+  );
   const { text } = await next();
   expect(text).toMatch(/The hull is primed\..*#7-12.*facts: Budget: 150 euros/s);
   expect(text).not.toMatch(/#\d+ assistant: .*999/);
-  expect((await admin.ok('PATCH', first, { story: story.replace('999', '150') })).warning).toContain('still reads 999');
+  expect((await admin.ok('PATCH', first, { story: story.replace('999', '150') })).warning).toContain(
+    '“999” still stands in the chapter #7-12',
+  );
 });
 
 test('of too many pins, those that fit are sent and the others are marked', async () => {

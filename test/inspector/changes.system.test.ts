@@ -34,10 +34,10 @@ describe.skipIf(!hasBrowser)('effects, undo and conflicts in a browser', () => {
     await page.getByLabel('Last message').fill('22');
     await page
       .getByRole('dialog')
-      .getByText(/#1-20 is deleted.*#21-38 is deleted/)
+      .getByText(/#1-20 is replaced.*#21-38 is replaced/)
       .waitFor();
     await answer(page, 'File');
-    await notice(page, /#1-20 is deleted/);
+    await notice(page, /#1-20 is replaced/);
     await button(page, 'Undo').click();
     await notice(page, 'Undone.');
     expect(statuses(await layout())).toEqual(['chapter 1-20 used', 'chapter 21-38 used']);

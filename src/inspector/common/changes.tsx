@@ -6,6 +6,11 @@ import { Ago, Empty, Fault } from './parts.js';
 import { useResource } from './resource.js';
 import { useStill } from './still.js';
 
+/** To take back an undo is to redo. */
+function TakeBack({ path, isRedo }: { path: string; isRedo: boolean }): VNode {
+  return <Button onClick={() => undo(path, isRedo)}>{isRedo ? 'Redo' : 'Undo'}</Button>;
+}
+
 /** The latest changes to what lies at `path`, from any tab or replica. */
 export function Changes({ path, revision }: { path: string; revision?: string }): VNode {
   const source = useResource<ChangeView[]>(`${path}/changes`, { revision });
@@ -29,7 +34,7 @@ export function Changes({ path, revision }: { path: string; revision?: string })
               · <Ago at={atMs} />
             </small>
           </p>
-          <span class="small">{undoPath && <Button onClick={() => undo(undoPath)}>Undo</Button>}</span>
+          <span class="small">{undoPath && <TakeBack path={undoPath} isRedo={title.startsWith('Undo: ')} />}</span>
         </li>
       ))}
     </ul>

@@ -1,0 +1,54 @@
+import { describe, expect, test } from 'vitest';
+import { startSession, statuses } from '../admin/setup.js';
+import { writesInFull } from '../admin/summaries.js';
+import { hasBrowser } from '../support/browser.js';
+import { chatOf, filler, tag, user } from '../support/chats.js';
+import { answer, button, inspect, notice } from './setup.js';
+
+describe.skipIf(!hasBrowser)('previews and undo in a browser', () => {
+  test('Edit warns where a corrected value still stands, until it stands nowhere', async () => {
+    const said = 'The band costs 1800 euros.';
+    const { server, proxy, file, next } = await startSession({
+      messages: chatOf(24).with(3, user(`${filler(40)} ${said}`)),
+    });
+    writesInFull(server, () => ({ title: 'Band 1800', story: said, facts: [{ subject: 'Band', value: said }] }));
+    await file(1, 40);
+    const page = await inspect(proxy, tag(0), 'Summaries');
+    await page.setViewportSize({ width: 1280, height: 800 });
+    await button(page, 'Edit').click();
+    const dialog = page.getByRole('dialog');
+    async function correct(name) {
+      const field = dialog.getByRole('textbox', { name }).first();
+      await field.fill((await field.inputValue()).replace('1800', '2100'));
+    }
+    await correct('Key facts');
+    await dialog.getByText("“1800” still stands in this chapter's title and text.").waitFor();
+    await correct('Title');
+    await correct('Summary');
+    await dialog.getByText('still stands').waitFor({ state: 'detached' });
+    await answer(page, 'Save');
+    expect((await next()).text).toMatch(/^(?!.*1800).*2100/s);
+  });
+
+  test('Compact now does what its dialog says, and the list offers Redo for its undo', async () => {
+    const { server, proxy, file, layout } = await startSession({ messages: chatOf(20) });
+    writesInFull(server);
+    await file(7, 12);
+    const page = await inspect(proxy, tag(0), 'Changes');
+    await page.setViewportSize({ width: 1280, height: 800 });
+    await button(page, 'Compact now').click();
+    const preview = page.getByRole('dialog').getByText('no longer sees #1-6, #13-36');
+    const foreseen = await preview.innerText();
+    await answer(page, 'Compact');
+    await notice(page, foreseen);
+    expect([foreseen.includes('deleted'), (await layout()).summaries.length]).toEqual([false, 3]);
+
+    const row = (title) => page.getByRole('listitem').filter({ hasText: title });
+    await button(row(/^Compact #/), 'Undo').click();
+    await notice(page, 'Undone.');
+    expect(statuses(await layout())).toEqual(['chapter 7-12 used']);
+    await button(row('Undo: Compact #'), 'Redo').click();
+    await notice(page, 'Done again.');
+    expect((await layout()).summaries).toHaveLength(3);
+  });
+});
