@@ -82,7 +82,9 @@ test('import overwrites only with --replace, and says what is wrong with a file'
 
   expect(await sessions(['import', 'saved.json'])).toMatchObject(failure(/already has.*"boat".*--replace/));
   await sessions(['export', 'boat', '-o', 'chat.MD']);
-  expect(await readFile(join(home, 'chat.MD'), 'utf8')).toContain(`### #3 User\n\n\`\`\`text\n${tag(1)}`);
+  expect(await readFile(join(home, 'chat.MD'), 'utf8')).toContain(
+    `### #3 User\n\n*Sent whole.*\n\n\`\`\`text\n${tag(1)}`,
+  );
   expect(await sessions(['import', 'chat.MD'])).toMatchObject(failure(/chat\.MD\. It is not JSON/));
   expect(await sessions(['import', 'missing.json'])).toMatchObject(failure(/missing\.json.*no such file/));
   expect((await sessions(['import', 'saved.json', '--replace'])).code).toBe(0);
