@@ -5,21 +5,30 @@
 //
 // WRITER=name  the model that writes chapters (default: reader)
 // ONLY=a,b     some of evidence, digest and chapters
+// MESSAGES=n   plays only so many of each chat's messages (default: 160)
+// QUESTIONS=n  asks at most so many about each chat, evenly spread (default: 40)
 // SAVE=file    gets each question's scores
-import { writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
+import { basename } from 'node:path';
 import { pino } from 'pino';
 import { Agent, fetch } from 'undici';
+import { configOf } from '../../dist/config/load.js';
 import { answersOf, ratioOf, tokenF1 } from '../../dist/eval/answers.js';
 import { withPleat } from '../../dist/eval/client.js';
 import { asking, askingWithEvidence, exchangesOf } from '../../dist/eval/requests.js';
-import { readSamples } from '../../dist/eval/samples.js';
+import { readSamples, thinned } from '../../dist/eval/samples.js';
+import { openEmbedder } from '../../dist/eval/vectors.js';
 import { startCache } from './cache.mjs';
 
-const { WRITER = 'reader', ONLY = 'evidence,digest,chapters', SAVE } = process.env;
+const { WRITER = 'reader', ONLY = 'evidence,digest,chapters', MESSAGES = 160, QUESTIONS = 40, SAVE } = process.env;
 const [url, ...folders] = process.argv.slice(2);
 if (folders.length === 0) throw new Error('Usage: node bench/answers/chapters.mjs URL FOLDER...');
 const cache = await startCache(url);
 const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+const log = pino({ level: 'silent' });
+const embedder = await openEmbedder(configOf({}).settings, log);
+/** The project's own chats are labelled with what a task needs, so their questions with short answers stand apart. */
+const OWN_QUESTIONS = JSON.parse(await readFile(new URL('questions.json', import.meta.url), 'utf8'));
 
 const SETTINGS = {
   evidence: { policy: 'truncate' },
@@ -65,10 +74,10 @@ function serverFor(state) {
 function scoresOn(sample, condition) {
   const state = { scripted: undefined, asked: 0, summaries: new Set() };
   const settings = { upstream: cache.url, contextWindow: 2048, ...SETTINGS[condition] };
-  const [log, { signal }] = [pino({ level: 'silent' }), new AbortController()];
+  const { signal } = new AbortController();
   return withPleat(
     settings,
-    { model: 'reader', replyTokens: 16, log, signal, standIn: serverFor(state) },
+    { model: 'reader', replyTokens: 16, log, signal, embedder, standIn: serverFor(state) },
     async (pleat) => {
       for (const [prompt, reply] of condition === 'evidence' ? [] : exchangesOf(sample)) {
         state.scripted = reply?.text ?? 'OK.';
@@ -92,6 +101,13 @@ function scoresOn(sample, condition) {
   );
 }
 
+function shortened({ file, messages, questions, tools }) {
+  const asked = (OWN_QUESTIONS[basename(file)] ?? questions).filter(
+    ({ answer, evidence }) => answer !== '' && Math.max(...evidence) < MESSAGES,
+  );
+  return thinned({ file, tools, messages: messages.slice(0, MESSAGES), questions: asked }, QUESTIONS);
+}
+
 const within = (value, margin) => (value === null ? '' : `${value.toFixed(3)} ± ${margin?.toFixed(3)}`);
 const meanOf = (scores) => within(answersOf(scores).f1, answersOf(scores).f1Margin);
 
@@ -111,7 +127,7 @@ function rowOf({ evidence = [], digest = [], chapters = [] }) {
 
 const scores = Object.fromEntries([...folders, 'all'].map((name) => [name, {}]));
 for (const folder of folders) {
-  for (const sample of await readSamples(folder)) {
+  for (const sample of (await readSamples(folder)).map(shortened).filter(({ questions }) => questions.length > 0)) {
     for (const condition of ONLY.split(',')) {
       const more = await scoresOn(sample, condition);
       for (const name of [folder, 'all']) scores[name][condition] = [...(scores[name][condition] ?? []), ...more];

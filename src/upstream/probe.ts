@@ -104,6 +104,8 @@ export interface Facts {
   readonly supportsTools?: boolean | undefined;
   readonly supportsImages?: boolean | undefined;
   readonly isCloud?: boolean;
+  /** The model's size. */
+  readonly parameters?: number | undefined;
 }
 
 export const NO_FACTS: Facts = { served: undefined };

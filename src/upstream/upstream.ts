@@ -40,8 +40,9 @@ export interface ModelInfo {
   readonly loadedWindow: number | undefined;
   /** A limit learned lately for this account. */
   readonly limit: number | undefined;
-  /** Undefined if the server does not say. */
+  /** These two are undefined if the server does not say. */
   readonly supportsTools: boolean | undefined;
+  readonly parameters: number | undefined;
   /** A local server hands this model's requests on to a paid one. */
   readonly isCloud: boolean;
 }
@@ -147,11 +148,11 @@ export class Upstream extends Connection {
       asked ? discover(new Probe(this, headers), model) : this.#lookUp(model, headers, loading, last);
     const owner = asked ? this.cacheOwner(model, 'unloaded') : this.cacheOwner(model);
     const finding = await findingFor(this.cache, owner, this.address.kind, account, lookUp);
-    const { kind, served, supportsTools, isCloud = false } = finding;
+    const { kind, served, supportsTools, parameters, isCloud = false } = finding;
     const usual = this.#window ?? served ?? (this.#isHosted(finding) ? hostedWindow(model) : undefined);
     const chosen = asked && Math.min(asked, served ?? asked);
     const limit = this.limitOf(model, headers);
-    return { kind, window: chosen ?? usual, served, loadedWindow: chosen ?? served, limit, supportsTools, isCloud };
+    return { kind, window: chosen ?? usual, served, loadedWindow: chosen ?? served, limit, supportsTools, parameters, isCloud };
   }
 
   limitOf(model: string, headers: ClientHeaders): number | undefined {

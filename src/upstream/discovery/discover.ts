@@ -40,7 +40,7 @@ export interface Finding extends Facts {
 /** What the different servers add to an entry of `/models`. */
 const entrySchema = z.object({
   parent: lenient(z.string()),
-  meta: lenient(z.object({ n_ctx: tokens })),
+  meta: lenient(z.object({ n_ctx: tokens, n_params: tokens })),
   dmr: lenient(z.object({ context_window: tokens })),
   top_provider: lenient(z.object({ context_length: tokens })),
   max_model_len: tokens,
@@ -107,6 +107,7 @@ function readListing(kind: ServerKind, models: readonly ListedModel[], model: st
   const told = [max_model_len, context_window, context_length, max_input_tokens, top_provider?.context_length];
   return {
     served: meta?.n_ctx ?? smallest(told) ?? inherited,
+    parameters: meta?.n_params,
     supportsTools: entry.supported_parameters?.includes('tools') ?? (kind === 'openai' || kind === 'groq' || undefined),
     supportsImages: entry.architecture?.input_modalities.includes('image'),
   };
@@ -129,6 +130,7 @@ async function factsOf(
   const told = await askProps(probe, mayLoad ? model : undefined);
   return {
     ...told,
+    parameters: listed.parameters,
     served: told.served ?? listed.served,
     supportsImages: told.supportsImages ?? listed.supportsImages,
   };

@@ -8,6 +8,7 @@ const since04 = z.object({
   models: z.array(
     z.object({
       key: z.string(),
+      params_string: lenient(z.string()),
       loaded_instances: z.array(z.object({ id: z.string(), config: z.object({ context_length: tokens }) })),
       capabilities: lenient(z.object({ trained_for_tool_use: z.boolean(), vision: lenient(z.boolean()) })),
     }),
@@ -26,12 +27,19 @@ const since03 = z.object({
   ),
 });
 
+/** Such as "360M" or "26B-A4B". */
+function parametersIn(size = ''): number | undefined {
+  const [, count, unit] = /^([\d.]+)([MB])/.exec(size) ?? [];
+  return Number(count) * (unit === 'M' ? 1e6 : 1e9) || undefined;
+}
+
 /** Every name that a request may use: a model's key, or the id of one of its loaded instances. */
 async function entriesOf(probe: Probe): Promise<Entry[] | undefined> {
   const current = await probe.ask('/api/v1/models', since04);
   if (current) {
-    return current.models.flatMap(({ key, loaded_instances, capabilities }) => {
-      const supports = {
+    return current.models.flatMap(({ key, params_string, loaded_instances, capabilities }) => {
+      const facts = {
+        parameters: parametersIn(params_string),
         supportsTools: capabilities?.trained_for_tool_use,
         supportsImages: capabilities?.vision,
       };
@@ -39,10 +47,10 @@ async function entriesOf(probe: Probe): Promise<Entry[] | undefined> {
         id,
         isLoaded: true,
         served: config.context_length,
-        ...supports,
+        ...facts,
       }));
       const served = smallest(instances.map((instance) => instance.served));
-      return [...instances, { id: key, isLoaded: instances.length > 0, served, ...supports }];
+      return [...instances, { id: key, isLoaded: instances.length > 0, served, ...facts }];
     });
   }
   return (await probe.ask('/api/v0/models', since03))?.data.map(

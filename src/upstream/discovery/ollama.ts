@@ -71,10 +71,11 @@ export async function askOllama(probe: Probe, model: string, loading: Loading | 
   const isCloud = Boolean(card.remote_host) || /[:-]cloud$/i.test(model);
   const served =
     isCloud || !loading ? trainedLength(card) : ((await loadedWindow(probe, model, loading)) ?? modelfileWindow(card));
-  const { capabilities } = card;
+  const { capabilities, model_info } = card;
   return {
     served,
     isCloud,
+    parameters: tokens.parse(model_info?.['general.parameter_count']),
     supportsTools: capabilities?.includes('tools'),
     supportsImages: capabilities?.includes('vision'),
   };
