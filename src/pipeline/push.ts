@@ -9,6 +9,7 @@ import { outlineOf } from '../messages/outline.js';
 import type { Quoting } from '../messages/quoted.js';
 import type { Scores } from '../search/bm25.js';
 import { todayAfter } from '../selection/days.js';
+import { distractionOf, distractionPrice } from '../selection/distraction.js';
 import { lastingWorth } from '../selection/lasting.js';
 import { needOf } from '../selection/need.js';
 import { before } from '../selection/past.js';
@@ -22,7 +23,6 @@ import {
   type Recalled,
   recalled,
   type View,
-  withLikelyPaid,
   worthAtTurn,
   worthByMessage,
 } from '../selection/recall.js';
@@ -34,6 +34,7 @@ import type { HistorySearch } from './search.js';
 import type { PlannedRequest } from './server-state.js';
 
 export interface Push {
+  /** Of the server's reading a token. */
   readonly price: number;
   /** The tokens that it may take beyond the usual bound, since the turn is likely to be about a paste. Else 0. */
   readonly forPaste: number;
@@ -53,20 +54,31 @@ function viewOf({ prompt, layout }: Plan): View {
 interface Wanted {
   readonly signals: Signals;
   readonly worth: Scores;
-  readonly price: number;
+  /** What a token costs the server to read, and the model in attention. */
+  readonly prices: readonly [reading: number, distracting: number];
 }
 
-async function wantedFor(byWords: Signals, search: HistorySearch, hasPaste: boolean): Promise<Wanted | undefined> {
+async function wantedFor(
+  byWords: Signals,
+  search: HistorySearch,
+  hasPaste: boolean,
+  distraction: number,
+): Promise<Wanted | undefined> {
   const need = needOf(byWords);
   if (need.named + need.unsaid < LEAST_GAIN && !hasPaste) return undefined;
   const signals = withMeaning(byWords, await search.similarity(embeddedPart(byWords.query)));
-  return { signals, price: priceAt(signals, need), worth: worthAtTurn(signals, need) };
+  const prices = [priceAt(signals, need), distractionPrice(distraction, need)] as const;
+  return { signals, prices, worth: worthAtTurn(signals, need, distraction) };
 }
 
 /** A recap names nothing, and its client may keep nothing else, so the room is filled with what a fold would keep. */
 function wantedForRecap(signals: Signals): Wanted {
   const { past, query } = signals;
-  return { signals, price: 0, worth: lastingWorth({ ...past, transcript: past.transcript.slice(0, query.start) }) };
+  return {
+    signals,
+    prices: [0, 0],
+    worth: lastingWorth({ ...past, transcript: past.transcript.slice(0, query.start) }),
+  };
 }
 
 export interface Pastes {
@@ -90,7 +102,7 @@ export function pastesIn({ counter, profile }: RequestContext, turn: Turn, usual
 
 /** Undefined for a message that is unlikely to need the past, such as a greeting. */
 export async function pushFor(
-  { counter, profile }: RequestContext,
+  { counter, profile, info }: RequestContext,
   turn: Turn,
   search: HistorySearch,
   { large, room }: Pastes,
@@ -102,16 +114,17 @@ export async function pushFor(
   const past = before(await search.past(), query.start);
   const byWords = signalsOf(past, query);
   const hasPaste = large.some(({ message }) => inHand(byWords, message) >= LEAST_GAIN);
-  const wanted = turn.isRecap ? wantedForRecap(byWords) : await wantedFor(byWords, search, hasPaste);
+  const distraction = turn.isRecap ? 0 : distractionOf(query, info.parameters);
+  const wanted = turn.isRecap ? wantedForRecap(byWords) : await wantedFor(byWords, search, hasPaste, distraction);
   if (!wanted) return undefined;
-  const { signals, price } = wanted;
+  const { signals } = wanted;
+  const [price, distracting] = wanted.prices;
   const totals = worthByMessage(past, wanted.worth);
   const pastes = large
     .map((paste) => ({ ...paste, chance: Math.max(inHand(signals, paste.message), totals[paste.message] ?? 0) }))
     .filter(({ chance }) => chance >= LEAST_GAIN);
   let weighed: Weighed = { past, worth: wanted.worth };
   for (const paste of pastes) weighed = await paced(withPaste(weighed, signals, paste, { room }));
-  const worth = withLikelyPaid(weighed.past, weighed.worth, price);
 
   const { wording } = turn;
   const today = todayAfter(past.arrivals?.find(Boolean), past.arrivals?.[turn.latest], wording);
@@ -119,12 +132,14 @@ export async function pushFor(
     open: `${wording.recalledOpen}\n${today}`.trimEnd(),
     close: wording.recalledClose,
     counter,
+    price: price + distracting,
+    overlooked: distraction,
     ifPartial: new Map(large.map(({ message }) => [message, fill(wording.inParts, { number: `#${message + 1}` })])),
   };
   const storiesFor = untoldStories(chapters(), { ...weighed, settings: profile.summary }, wording);
   function into(plan: Plan, tokens: number): Recalled {
     const view = { ...viewOf(plan), stories: storiesFor(plan.layout.folds) };
-    const found = recalled(weighed.past, worth, view, { ...frame, tokens, price });
+    const found = recalled(weighed.past, weighed.worth, view, { ...frame, tokens });
     // The digest has dates too.
     return { ...found, text: found.text || today };
   }

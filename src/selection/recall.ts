@@ -7,6 +7,7 @@ import type { Scores } from '../search/bm25.js';
 import { sum } from '../support/numbers.js';
 import { oneLine } from '../support/text.js';
 import type { Counter } from '../tokens/counter.js';
+import { closeMatch } from './distraction.js';
 import { FEATURES } from './features.js';
 import { rareMatch } from './matches.js';
 import type { Need } from './need.js';
@@ -15,7 +16,7 @@ import type { IndexedPiece, Past } from './past.js';
 import { spokenTokens, withPaste } from './pastes.js';
 import type { Piece } from './pieces.js';
 import { PROMISED } from './promised.js';
-import { END_CHARACTERS, queryAt } from './query.js';
+import { CONTEXT_MESSAGES, END_CHARACTERS, queryAt } from './query.js';
 import { itemsOf, joined, type Quote, quotedText, quotesInOrder, sizeOf, withTexts } from './render.js';
 import { type Signals, signalsOf } from './signals.js';
 import { WEIGHTS } from './weights.js';
@@ -53,6 +54,8 @@ export interface Frame extends Room {
   readonly counter: Counter;
   /** Lines that follow `open` if some of their message is quoted, but not all. */
   readonly ifPartial?: ReadonlyMap<number, string>;
+  /** The chance that the model overlooks a piece that the prompt shows before its last exchange. */
+  readonly overlooked?: number;
 }
 
 export interface Recalled extends Omit<Packed, 'chosen'>, Quoting {
@@ -67,19 +70,21 @@ export function priceAt({ smallTalk }: Signals, need: Need): number {
 }
 
 /** For each piece, the chance that it is what the query names. */
-export function worthFor(signals: Signals): Scores {
-  return sharesOf(signals, signals.meaning ? WEIGHTS.byMeaning : WEIGHTS.byWords, PROMISED.named);
+export function worthFor(signals: Signals, distraction = 0): Scores {
+  const fitted = signals.meaning ? WEIGHTS.byMeaning : WEIGHTS.byWords;
+  return sharesOf(signals, fitted, PROMISED.named, closeMatch(distraction));
 }
 
 /** For each piece, the chance that a turn needs it. */
-export function worthAtTurn(signals: Signals, need: Need): Scores {
+export function worthAtTurn(signals: Signals, need: Need, distraction = 0): Scores {
   const unsaid = sharesOf(signals, WEIGHTS.fold, PROMISED.unsaid);
   // A remark may touch on a thing by one rare word, as an action in a story does, and match something else far better.
   const revised = FEATURES.revised(signals);
   const rare = rareMatch(signals.past, signals.sought).map((match, at) => match * (1 - (revised?.[at] ?? 0)));
   const each = TOUCHED_ON / Math.max(1, sum(rare, Number));
-  return worthFor(signals).map(
-    (named, at) => need.named * named + need.unsaid * ((unsaid[at] ?? 0) + (named && each * (rare[at] ?? 0))),
+  const forUnsaid = need.unsaid * (1 - distraction);
+  return worthFor(signals, distraction).map(
+    (named, at) => need.named * named + forUnsaid * ((unsaid[at] ?? 0) + (named && each * (rare[at] ?? 0))),
   );
 }
 
@@ -92,7 +97,7 @@ export function worthByMessage({ pieces }: Past, worth: Scores): Scores {
 }
 
 /** However large a message that is likely to be needed, its pieces pay their price, since all of it may be needed at once. */
-export function withLikelyPaid(past: Past, worth: Scores, price: number): Scores {
+function withLikelyPaid(past: Past, worth: Scores, price: number): Scores {
   const [{ pieces }, totals] = [past, worthByMessage(past, worth)];
   return worth.map((chance, at) => {
     const piece = pieces[at] as IndexedPiece;
@@ -102,18 +107,22 @@ export function withLikelyPaid(past: Past, worth: Scores, price: number): Scores
 
 /** The pieces out of view that are worth their price, as far as they fit. */
 export function recalled(past: Past, worth: Scores, { isHidden, digest, stories = [] }: View, frame: Frame): Recalled {
-  const { tokens, price = 0, open, close, counter, ifPartial = [] } = frame;
+  const { tokens, price = 0, open, close, counter, ifPartial = [], overlooked = 0 } = frame;
   const unseen = new Float32Array(worth.length);
   const items = itemsOf(past, unseen, counter);
   const [quoted, digested] = [new Set(digest.match(/(?<=^#)\d+(?= )/gm)), oneLine(digest)];
   const isQuoted = (piece: Piece): boolean =>
     quoted.has(`${piece.message + 1}`) && digested.includes(oneLine(quotedText(past, piece)));
+  const paid = withLikelyPaid(past, worth, price);
+  const lastFar = (past.pieces.at(-1)?.message ?? 0) - CONTEXT_MESSAGES;
   let shown = 0;
   past.pieces.forEach((piece, at) => {
-    const chance = worth[at] ?? 0;
+    const chance = paid[at] ?? 0;
     if (chance <= price * items.size(at)) return;
-    if (isHidden(piece.message) && !isQuoted(piece)) unseen[at] = chance;
-    else shown += chance;
+    const again = piece.message <= lastFar ? overlooked * (worth[at] ?? 0) : 0;
+    const missing = isHidden(piece.message) && !isQuoted(piece) ? chance : again;
+    unseen[at] = missing;
+    shown += chance - missing;
   });
   function fenced(chosen: number[]): string {
     const lines = [...ifPartial].flatMap(([message, line]) => {

@@ -152,7 +152,16 @@ export class Upstream extends Connection {
     const usual = this.#window ?? served ?? (this.#isHosted(finding) ? hostedWindow(model) : undefined);
     const chosen = asked && Math.min(asked, served ?? asked);
     const limit = this.limitOf(model, headers);
-    return { kind, window: chosen ?? usual, served, loadedWindow: chosen ?? served, limit, supportsTools, parameters, isCloud };
+    return {
+      kind,
+      window: chosen ?? usual,
+      served,
+      loadedWindow: chosen ?? served,
+      limit,
+      supportsTools,
+      parameters,
+      isCloud,
+    };
   }
 
   limitOf(model: string, headers: ClientHeaders): number | undefined {
