@@ -148,14 +148,14 @@ function answer(res, { body, tokens, dialect }, { finish = undefined, ...message
 }
 
 /** The routes by which each kind tells about its model. */
-function discoveryRoutes({ kind, model, window, tools, loaded }) {
+function discoveryRoutes({ kind, model, window, tools, loaded, parameters }) {
   const list = (entry, ...more) => ({
     'GET /v1/models': { object: 'list', data: [{ id: model, object: 'model', ...entry }, ...more] },
   });
   const tagged = { name: `${model}:latest`, model: `${model}:latest` };
   return {
     'llama.cpp': {
-      ...list({ owned_by: 'llamacpp', meta: { n_ctx: window, n_ctx_train: TRAINED } }),
+      ...list({ owned_by: 'llamacpp', meta: { n_ctx: window, n_ctx_train: TRAINED, n_params: parameters } }),
       'GET /props': {
         default_generation_settings: { n_ctx: window },
         chat_template_caps: { supports_tools: tools, supports_tool_calls: tools },
@@ -169,7 +169,11 @@ function discoveryRoutes({ kind, model, window, tools, loaded }) {
       'POST /api/generate': { model, done: true, done_reason: 'load' },
       'POST /api/show': {
         capabilities: tools ? ['completion', 'tools'] : ['completion'],
-        model_info: { 'general.architecture': 'qwen2', 'qwen2.context_length': TRAINED },
+        model_info: {
+          'general.architecture': 'qwen2',
+          'qwen2.context_length': TRAINED,
+          'general.parameter_count': parameters,
+        },
       },
     },
     'lm-studio': {
@@ -178,6 +182,7 @@ function discoveryRoutes({ kind, model, window, tools, loaded }) {
         models: [
           {
             key: model,
+            params_string: parameters && (parameters < 1e9 ? `${parameters / 1e6}M` : `${parameters / 1e9}B`),
             max_context_length: TRAINED,
             loaded_instances: [{ id: model, config: { context_length: window } }],
             capabilities: { trained_for_tool_use: tools },
@@ -238,6 +243,7 @@ export async function startModelServer(options = {}) {
   const self = {
     url: '',
     kind,
+    parameters: options.parameters,
     model,
     window,
     tools,

@@ -1,0 +1,33 @@
+import { expect, test } from 'vitest';
+import { assistant, chatOf, textOf, user } from '../support/chats.js';
+import { startPair } from '../support/proxy.js';
+
+const DETAIL = 'The spare rudder pin lies in the green biscuit tin.';
+const past = [...chatOf(30).with(1, user(DETAIL)), assistant('Aye.')];
+
+/** The first and the last message that a server is sent. */
+async function sentBy(server, said) {
+  const pair = await startPair(server, { summary: { model: 'none' } });
+  await pair.proxy.chat({ messages: [...past, user(said)] });
+  const { messages } = pair.server.chats.at(-1).body;
+  return { digest: textOf(messages[1]), latest: textOf(messages.at(-1)) };
+}
+
+test.each(['ollama', 'llama.cpp', 'lm-studio'])(
+  "on %s, a small model's question comes with its answer beside it, and little else",
+  async (kind) => {
+    const { digest, latest } = await sentBy({ kind, parameters: 360e6 }, 'Where is the rudder pin?');
+    expect(digest).toContain(DETAIL);
+    expect(latest).toContain(DETAIL);
+    expect(latest.match(/^#\d+ /gm).length).toBeLessThanOrEqual(2);
+  },
+);
+
+test.each([
+  ["a large model's question", 8e9, 'Where is the rudder pin?'],
+  ["a small model's order", 360e6, 'Write up all that we said of the rudder pin and the timber.'],
+])('%s gets what it would if the size were not known', async (_, parameters, said) => {
+  const known = await sentBy({ kind: 'lm-studio', parameters }, said);
+  expect(known.latest).toContain('<recalled>');
+  expect(known).toEqual(await sentBy({ kind: 'lm-studio' }, said));
+});
