@@ -164,19 +164,20 @@ export function summaryLines(source: Source): SummaryLine[] {
   };
   const told = stories.map(fitted);
   const forAsked = Math.min(STORY_SHARE * room, room - costByHand([...told, ...notes]));
-  return [...withAskedFirst(told, forAsked, counter), ...notes];
+  return withAskedFirst([...told, ...notes], forAsked, counter);
 }
 
-/** The stories that a person asked for come first, from the last written back, as far as `tokens` go. */
-function withAskedFirst(stories: readonly SummaryLine[], tokens: number, counter: Counter): SummaryLine[] {
-  const asked = stories.filter((line) => line.chapter?.asked && !isPersons(line));
+/** What a person asked for comes first, from the last written back, as far as `tokens` go: a story, or else its facts. */
+function withAskedFirst(lines: readonly SummaryLine[], tokens: number, counter: Counter): SummaryLine[] {
+  const tells = ({ chapter, tellsRange }: SummaryLine): boolean => tellsRange !== undefined || chapter?.story === '';
+  const asked = lines.filter((line) => line.chapter?.asked && tells(line) && !isPersons(line));
   const first = new Set<SummaryLine>();
   let left = tokens;
   for (const line of asked.sort((a, b) => (b.chapter?.writtenAt ?? 0) - (a.chapter?.writtenAt ?? 0))) {
     left -= 1 + counter.text(line.text);
     if (left >= 0) first.add(line);
   }
-  return stories.map((line) => (first.has(line) ? { ...line, worth: ASKED } : line));
+  return lines.map((line) => (first.has(line) ? { ...line, worth: ASKED } : line));
 }
 
 /** The items among `lines`, each list on a line of its own. */
