@@ -1,6 +1,7 @@
 import type { Range } from '../messages/range.js';
 import { amended } from '../session/edits.js';
 import { decode, encode } from '../session/encoding.js';
+import { screened } from '../session/left-out.js';
 import { folderOf, type Session } from '../session/session.js';
 import { boundToChat } from '../session/sources.js';
 import {
@@ -10,6 +11,7 @@ import {
   differenceSchema,
   KEPT_CHANGES,
   undone,
+  versionOf,
 } from '../session/undo.js';
 import type { Changes } from '../store/store.js';
 import { Refusal } from '../support/api-error.js';
@@ -35,11 +37,13 @@ export interface Decision {
 const undoPath = (key: string, edition: number): string => `/sessions/${key}/changes/${edition}/undo`;
 
 /** The records that a decision leaves. A preview and the change itself both come through here. */
-function decided({ received }: EditContext, session: Session, { change, isUndo }: Decision): Session {
+function decided({ received, transcript }: EditContext, session: Session, { change, isUndo }: Decision): Session {
   // What an undo brings back keeps the sources that it had.
-  if (isUndo) return { ...change(session), edition: session.edition + 1 };
+  if (isUndo) return { ...screened(change(session), transcript, () => false), edition: session.edition + 1 };
   const after = amended(session, change);
-  return after === session ? session : boundToChat(session, after, received);
+  if (after === session) return session;
+  const known = new Set(session.chapters.map(versionOf));
+  return screened(boundToChat(session, after, received), transcript, (summary) => !known.has(versionOf(summary)));
 }
 
 async function outcomeOf(context: EditContext, before: Session, after: Session, decision: Decision): Promise<Outcome> {

@@ -5,6 +5,7 @@ import type { Plan } from '../compaction/plan.js';
 import { contains, includes, label, overlaps, type Range, subtract, union } from '../messages/range.js';
 import { wholeIn } from '../pipeline/describe-prompt.js';
 import { isByHand, placed } from '../session/edits.js';
+import { leftOutIn, withBlanks } from '../session/left-out.js';
 import { marksIn } from '../session/session.js';
 import { versionOf } from '../session/undo.js';
 import { grouped } from '../support/numbers.js';
@@ -28,6 +29,8 @@ interface Side {
   readonly plan: Plan | undefined;
   /** The messages that the model does not see word for word. */
   readonly hidden: readonly Range[];
+  /** Those of them that a person has left out. */
+  readonly leftOut: readonly Range[];
   /** The summaries that it reads. */
   readonly used: readonly Chapter[];
 }
@@ -62,18 +65,20 @@ async function sideOf(context: EditContext): Promise<Side> {
   const ids = new Set(plan?.layout.folds.flatMap(({ covers }) => covers.map(({ chapter }) => chapter)));
   const whole = plan && wholeIn({ plan, transcript });
   const hidden = whole ? union([...transcript.keys()].filter((index) => !whole.has(index)).map(single)) : [];
-  return { context, summaries, plan, hidden, used: summaries.filter(({ id }) => ids.has(id)) };
+  const leftOut = context.profile.policy === 'off' ? [] : leftOutIn(session, transcript);
+  return { context, summaries, plan, hidden, leftOut, used: summaries.filter(({ id }) => ids.has(id)) };
 }
 
 function* deletions({ after, range, gone, fresh }: Comparison): Generator<Effect> {
-  for (const old of gone) {
-    const heirs = fresh.filter((other) => other.kind === old.kind && overlaps(other, old));
-    // An edit keeps the time of writing, and so do a move and an approval.
-    if (fresh.some((other) => isVersionOf(other, old))) continue;
-    const fate = `is ${heirs.length > 0 ? 'replaced' : 'deleted'}`;
-    if (isByHand(old)) yield warning(`The ${nameOf(old)}, which a person wrote, ${fate}.`);
-    else if (old.kind === 'arc' && heirs.length === 0) yield note(`The ${nameOf(old)} is deleted, and its parts stay.`);
-    else yield note(`The ${nameOf(old)} ${fate}.`);
+  // An edit keeps the time of writing, and so do a move and an approval.
+  const lost = gone.filter((old) => !fresh.some((other) => isVersionOf(other, old)));
+  const fateOf = (old: Chapter): string =>
+    fresh.some((other) => other.kind === old.kind && overlaps(other, old)) ? 'replaced' : 'deleted';
+  for (const old of lost.filter(isByHand))
+    yield warning(`The ${nameOf(old)}, which a person wrote, is ${fateOf(old)}.`);
+  for (const fate of ['replaced', 'deleted']) {
+    const names = lost.filter((old) => !isByHand(old) && fateOf(old) === fate).map(nameOf);
+    if (names.length > 0) yield note(`The ${joined(names)} ${names.length > 1 ? 'are' : 'is'} ${fate}.`);
   }
   const approved = gone.filter(({ draft }) => !draft);
   const bare = subtract(approved, [...after.summaries, ...(range ? [range] : [])]);
@@ -83,21 +88,31 @@ function* deletions({ after, range, gone, fresh }: Comparison): Generator<Effect
 
 function* messages({ before, after, range }: Comparison): Generator<Effect> {
   const [folded, back] = [subtract(after.hidden, before.hidden), subtract(before.hidden, after.hidden)];
-  const unasked = range ? subtract(folded, [range]) : [];
-  const asked = subtract(folded, unasked);
+  const [leftOut, putBack] = [subtract(after.leftOut, before.leftOut), subtract(before.leftOut, after.leftOut)];
+  const unasked = range ? subtract(folded, [range, ...leftOut]) : [];
+  const asked = subtract(folded, [...unasked, ...leftOut]);
+  const stillFolded = subtract(putBack, back);
+  if (leftOut.length > 0) yield note(`The model gets nothing of ${listed(leftOut)}, in its place or quoted.`);
+  if (stillFolded.length > 0) yield note(`The model may get parts of ${listed(stillFolded)} again.`);
   if (asked.length > 0) yield note(`The model no longer sees ${listed(asked)} word for word.`);
   if (back.length > 0) yield note(`The model sees ${listed(back)} word for word again.`);
-  if (unasked.length > 0) yield warning(`To make room, ${listed(unasked)} must be folded.`);
+  const must = after.summaries.some(isStandIn) ? 'may have to' : 'must';
+  if (unasked.length > 0) yield warning(`To make room, ${listed(unasked)} ${must} be folded.`);
 
   const marksOf = ({ context }: Side): ReturnType<typeof marksIn> => marksIn(context.session, context.transcript);
   const [old, now] = [marksOf(before), marksOf(after)];
   const wanted = range && now.holds.some((hold) => contains(hold, range)) ? [range] : subtract(now.holds, old.holds);
-  for (const hold of wanted.filter((one) => after.hidden.some((hidden) => overlaps(hidden, one)))) {
+  for (const hold of wanted.filter((one) =>
+    subtract(after.hidden, after.leftOut).some((hidden) => overlaps(hidden, one)),
+  )) {
     yield warning(`The window has no room for all of ${label(hold)}, so a summary or the digest stands in.`);
   }
   const wasUnsent = (pin: number): boolean => old.pins.includes(pin) && includes(before.hidden, pin);
   const unsent = now.pins.filter((pin) => includes(after.hidden, pin) && !wasUnsent(pin));
-  if (unsent.length > 0) yield warning(`Pinned, but not sent for lack of room: ${listed(unsent.map(single))}.`);
+  const crowded = subtract(unsent.map(single), after.leftOut);
+  const barred = subtract(unsent.map(single), crowded);
+  if (crowded.length > 0) yield warning(`Pinned, but not sent for lack of room: ${listed(crowded)}.`);
+  if (barred.length > 0) yield warning(`Pinned, but left out: ${listed(barred)}.`);
 }
 
 /** Whether the model reads a summary that a person wrote or asked for, and why not. */
@@ -125,15 +140,20 @@ function readingOf(summary: Chapter, { summaries, plan, used, context }: Side): 
   );
 }
 
-function* readings({ before, after, gone, fresh }: Comparison): Generator<Effect> {
+function* readings({ before, after, range, gone, fresh }: Comparison): Generator<Effect> {
   const isNew = (one: Chapter): boolean => !gone.some((old) => isVersionOf(one, old));
-  const written = fresh.filter((one) => !isByHand(one) && isNew(one));
+  // How the model's other summaries are split and bound depends on what it writes.
+  const isAsked = (one: Chapter): boolean => range !== undefined && label(one) === label(range);
+  const written = fresh.filter((one) => !isByHand(one) && isNew(one) && (one.kind === 'chapter' || isAsked(one)));
   const drafts = fresh.filter(({ draft }) => draft);
   if (written.length > 0) yield note(`The model's summary of ${listed(written)} is added.`);
   if (drafts.length > 0)
     yield warning(`The summary of ${listed(drafts)} is still a draft, so the model reads it once it is approved.`);
   const chosen = fresh.filter((one) => !one.draft && (isByHand(one) || one.asked || !isNew(one)));
-  yield* chosen.flatMap((summary) => readingOf(summary, after) ?? []);
+  for (const summary of chosen) {
+    const effect = readingOf(summary, after);
+    if (effect && (effect.isWarning || !isNew(summary) || isByHand(summary) || isAsked(summary))) yield effect;
+  }
 
   const unread = before.used.filter(
     (old) =>
@@ -147,6 +167,7 @@ function* readings({ before, after, gone, fresh }: Comparison): Generator<Effect
 }
 
 function* corrections({ after, gone, fresh }: Comparison): Generator<Effect> {
+  const transcript = withBlanks(after.context.session, after.context.transcript);
   for (const now of fresh.filter(isByHand)) {
     const old = gone.find(({ id }) => id === now.id);
     const values = old ? valuesReplaced(old, now) : [];
@@ -156,7 +177,7 @@ function* corrections({ after, gone, fresh }: Comparison): Generator<Effect> {
 
     const byPlaces = new Map<string, string[]>();
     for (const value of values) {
-      const { fields, summaries, messages } = tracesOf(value, now, after.summaries, after.context.transcript);
+      const { fields, summaries, messages } = tracesOf(value, now, after.summaries, transcript);
       const places = joined([
         ...(fields.length > 0 ? [`this ${now.kind}'s ${joined(fields)}`] : []),
         ...summaries.map((other) => `the ${nameOf(other)}`),
@@ -170,6 +191,17 @@ function* corrections({ after, gone, fresh }: Comparison): Generator<Effect> {
   }
 }
 
+function* timing({ before, after, fresh }: Comparison): Generator<Effect> {
+  const promptOf = ({ plan }: Side): string =>
+    JSON.stringify(
+      plan?.prompt.map(({ message, shortened, before, after }) => [message?.id, shortened, before, after]),
+    );
+  const isUnwritten = fresh.some((one) => isStandIn(one) && !one.draft && !(one.asked && after.used.includes(one)));
+  if (isUnwritten && listed(before.hidden) === listed(after.hidden))
+    yield note('Whether the next request changes depends on what the model writes.');
+  else if (promptOf(before) !== promptOf(after)) yield note('It applies from the next request.');
+}
+
 export async function effectsOf(without: EditContext, withIt: EditContext, range?: Range): Promise<Effect[]> {
   const [before, after] = [await sideOf(without), await sideOf(withIt)];
   const onlyIn = (one: Side, other: Side): Chapter[] => {
@@ -177,8 +209,5 @@ export async function effectsOf(without: EditContext, withIt: EditContext, range
     return one.summaries.filter((summary) => !versions.has(versionOf(summary))).sort((a, b) => a.from - b.from);
   };
   const comparison = { before, after, range, gone: onlyIn(before, after), fresh: onlyIn(after, before) };
-  const promptOf = ({ plan }: Side): string =>
-    JSON.stringify(plan?.prompt.map(({ index, shortened, before, after }) => [index, shortened, before, after]));
-  const applies = promptOf(before) === promptOf(after) ? [] : [note('It applies from the next request.')];
-  return [...[corrections, deletions, messages, readings].flatMap((find) => [...find(comparison)]), ...applies];
+  return [corrections, deletions, messages, readings, timing].flatMap((find) => [...find(comparison)]);
 }

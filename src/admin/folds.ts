@@ -1,7 +1,8 @@
 import type { Chapter, ChapterContent } from '../compaction/chapter.js';
+import { outlineOf, widen } from '../messages/outline.js';
 import { label, subtract } from '../messages/range.js';
 import { compaction, NOTE_UNUSED } from '../pipeline/compact.js';
-import { adopt, compactionEnd, file, pin, placed, unfold, withPendingNote } from '../session/edits.js';
+import { adopt, compactionEnd, file, leaveOut, pin, placed, unfold, withPendingNote } from '../session/edits.js';
 import type { Session } from '../session/session.js';
 import { allOf } from '../session/sources.js';
 import { ApiError } from '../support/api-error.js';
@@ -95,6 +96,19 @@ export function setPin(context: EditContext, number: number, isPinned: boolean):
     // What an unpinning folds is what was asked for, and what a pin folds is not.
     ...(isPinned && { range }),
     change: (session) => pin(session, context.transcript, range.from, isPinned),
+  };
+}
+
+export function setLeftOut(context: EditContext, number: number, isLeftOut: boolean): Decision {
+  requireTranscript(context);
+  const { transcript, profile } = context;
+  const message = rangeIn(transcript, { first: number, last: number });
+  const [range, atMs] = [widen(message, outlineOf(transcript).cuts, transcript.length), Date.now()];
+  return {
+    title: `${isLeftOut ? 'Leave out' : 'Put back'} ${label(range)}`,
+    range,
+    change: (session) => leaveOut(session, transcript, message.from, isLeftOut ? atMs : undefined),
+    warnings: isLeftOut && profile.policy === 'off' ? ["This session's policy is off, which sends every message."] : [],
   };
 }
 

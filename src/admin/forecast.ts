@@ -7,6 +7,7 @@ import type { Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
 import { type Range, subtract } from '../messages/range.js';
 import { indexing } from '../selection/past.js';
+import { forPrompt } from '../session/left-out.js';
 import { planInputOf } from '../session/session.js';
 import { usableBy } from '../session/sources.js';
 import { arrivalsOf } from '../session/trail.js';
@@ -41,7 +42,12 @@ export async function forecast(context: EditContext): Promise<Plan | undefined> 
   const { latest, measured, trail } = usage;
   if (!latest || context.received.length === 0) return undefined;
   const { fixed, reserve, replaced, surroundings, ...frame } = frameOf(latest);
-  const [transcript, counter] = [nextTranscript(context), counterFor(latest.model)];
+  const [next, counter] = [
+    { instructions: [], transcript: nextTranscript(context), notes: [] },
+    counterFor(latest.model),
+  ];
+  const conversation = profile.policy === 'off' ? next : forPrompt(session, next);
+  const { transcript } = conversation;
   const window = (profile.policy !== 'off' && frame.window) || undefined;
   const wording = wordingFor(profile.prompts, window);
   const rules = await services.rules.textFor(profile, wording);
@@ -50,8 +56,7 @@ export async function forecast(context: EditContext): Promise<Plan | undefined> 
   try {
     return plan({
       ...planInputOf(usable, transcript, profile, measured ?? undefined, replaced),
-      ...{ window, profile, counter, wording },
-      conversation: { instructions: [], transcript, notes: [] },
+      ...{ conversation, window, profile, counter, wording },
       // Of the instructions only the size matters.
       tools: fixed - OVERHEAD.prompt + (rules === '' ? 0 : counter.recurring(rules) + OVERHEAD.joint),
       outputLimit: latest.outputLimit ?? undefined,

@@ -3,9 +3,10 @@ import { type Fold, type Layout, UNTOUCHED } from '../compaction/checkpoint.js';
 import { showHistory, summaryTokens } from '../compaction/render.js';
 import { wordingFor } from '../config/wording.js';
 import { outlineOf } from '../messages/outline.js';
-import { contains, includes, type Range, subtract } from '../messages/range.js';
+import { contains, includes, type Range, subtract, union } from '../messages/range.js';
 import { placed } from '../session/edits.js';
 import { openPrompt } from '../session/last-prompt.js';
+import { leftOutIn } from '../session/left-out.js';
 import { marksIn } from '../session/session.js';
 import { isInPlace, rangesWhere } from '../session/statuses.js';
 import { versionOf } from '../session/undo.js';
@@ -105,6 +106,7 @@ export async function viewLayout(context: EditContext): Promise<LayoutView> {
     hidden: hidden.map(numbersOf),
     shortened: shortened.map((index) => index + 1),
     pins: marks.pins.map((index) => index + 1),
+    leftOut: union(leftOutIn(session, transcript)).map(numbersOf),
     restored: subtract(marks.holds, layout.folds).map(numbersOf),
     summaries: summaryViews(context, layout, counter),
     rest: describeRest(context.services.cache, context.key) ?? null,

@@ -13,6 +13,7 @@ const REASONS: Readonly<Record<Status['reason'], string>> = {
   folded: 'folded, with no summary',
   policy: 'dropped by the policy',
   client: 'the client left it out',
+  person: 'left out by hand',
   refused: 'the server refused its thinking',
   later: 'arrived after the last prompt',
   unrecorded: 'no record of whether it was sent',

@@ -32,6 +32,7 @@ export const layoutViewSchema = z.object({
   hidden: z.array(numbersSchema).describe('The messages that are not in their place, though some may be quoted.'),
   shortened: z.array(z.int()).describe('The messages that it sees as a stub, or cut.'),
   pins: z.array(z.int()).describe('One that is also hidden has no room.'),
+  leftOut: z.array(numbersSchema).describe('The messages that a person has left out.'),
   restored: z.array(numbersSchema),
   summaries: z.array(summarySchema),
   rest: z.string().nullable().describe('Set while the model is not asked for chapters: why, and for how long.'),

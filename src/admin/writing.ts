@@ -4,13 +4,14 @@ import { spanOf } from '../messages/fingerprint.js';
 import { overlaps, type Range, subtract } from '../messages/range.js';
 import { modelWriter, type Writer, writeMissing } from '../pipeline/compact.js';
 import { isByHand, placed, withWritten } from '../session/edits.js';
+import { blanksIn, withBlanks } from '../session/left-out.js';
 import { causeOf } from '../summarizer/cause.js';
 import { type SummaryJob, writesSummaries } from '../summarizer/job.js';
 import { scheduleOf } from '../summarizer/job-state.js';
 import { ASSUMED_WINDOW, ask, modelOn } from '../summarizer/model.js';
 import type { ScheduleInput, Task } from '../summarizer/schedule.js';
 import { chapterEntries, messageEntries, withoutLabels } from '../summarizer/source.js';
-import { chapterTokens, storyTokens } from '../summarizer/summarise.js';
+import { chapterTokens, LEAST_PART_TOKENS, storyTokens } from '../summarizer/summarise.js';
 import { chapterId } from '../summarizer/write.js';
 import { ApiError } from '../support/api-error.js';
 import { once } from '../support/derived.js';
@@ -36,6 +37,8 @@ export interface WriteOptions {
 
 /** Enough for a model that thinks first, and still within a window of 2,048 tokens. */
 const ANSWER_TOKENS = 800;
+/** The model is asked for words and not for tokens, and adds a title. */
+const OVERSHOOT = 1.25;
 const NO_MODEL = 'the setting summary.model is none';
 
 export const TRIES_AGAIN = "It tries again after the session's next chat.";
@@ -62,13 +65,12 @@ function standInWriter(context: EditContext, job: SummaryJob): Writer {
   const counter = counterFor(chat.model);
   async function write(task: Task, note: string): Promise<Chapter> {
     const entries = task.kind === 'arc' ? chapterEntries(task.parts) : messageEntries(transcript, task.range);
-    const tokens = storyTokens(
-      { kind: task.kind, profile, allowance },
-      sum(entries, (entry) => counter.text(entry)),
-    );
-    const story = head(withoutLabels(entries.join('\n')), tokens, counter);
+    const source = sum(entries, (entry) => counter.text(entry));
+    const parts = Math.ceil(source / chapterTokens(chat, profile.summary));
+    const asked = Math.max(storyTokens({ kind: task.kind, profile, allowance }, source), parts * LEAST_PART_TOKENS);
+    const story = head(withoutLabels(entries.join('\n')), OVERSHOOT * asked, counter);
     const state = { origin: 'model', draft: profile.summary.approval, ...(note !== '' && { asked: true }) } as const;
-    return { ...summaryOf(context, task, story), ...state };
+    return { ...summaryOf(context, task, story), ...state, lacks: blanksIn(transcript) };
   }
   return { job, write, chapterTokens: async () => chapterTokens(chat, profile.summary) };
 }
@@ -79,8 +81,9 @@ export async function writerFor(
   wanted: Range,
   options: WriteOptions,
 ): Promise<Writer | undefined> {
-  const { services, key, transcript, profile, usage } = context;
+  const { services, key, profile, usage } = context;
   if (!writesSummaries(profile)) return undefined;
+  const transcript = withBlanks(context.session, context.transcript);
   const model = usage.latest?.model ?? '';
   const [upstream, plan] = await Promise.all([services.upstreams.forModel(model), forecast(context)]);
   const { format, standingFields, window: askedWindow } = (await lastRequest(services, key)) ?? {};

@@ -55,6 +55,8 @@ export const chapterSchema = z.object({
   unbound: z.boolean(),
   /** The old values that a person has corrected in it. */
   retracted: z.array(z.string()).optional(),
+  /** The messages that were left out when it was written, by the time at which each was. */
+  lacks: z.array(z.number()).optional(),
   model: z.string(),
   writtenAt: z.number(),
   ...sourcesSchema.shape,

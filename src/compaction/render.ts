@@ -181,6 +181,7 @@ export function* showHistory(input: RenderInput, layout: Layout): Generator<Prom
   for (const { from, to } of kept) {
     for (const [offset, message] of transcript.slice(from, to).entries()) {
       if (notesAt.has(from + offset)) yield* showNotes(from + offset);
+      if (message.leftOut && message.text === '') continue;
       const sent = showMessage(input, layout, message, from + offset, cuts.get(from + offset));
       if (message.role !== 'user') {
         const mayAdd = message.role === 'tool' && input.profile.policy === 'compact';

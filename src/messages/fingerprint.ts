@@ -26,12 +26,14 @@ const NO_LINKS: Chain = { links: '', asked: new Map() };
 
 /** A hash of what a message says and who says it. Without a name it equals the message's `hash`. */
 export function namedHash(message: Message): string {
+  if (message.leftOut) return message.leftOut.named;
   const { hash, name, role } = message.original ?? message;
   // Some clients drop the tool's name from older results.
   return name && role !== 'tool' ? shortHash(hash + name) : hash;
 }
 
-function readHash(message: Message): string {
+export function readHash(message: Message): string {
+  if (message.leftOut) return message.leftOut.read;
   const { aside } = message.original ?? message;
   return aside === '' ? namedHash(message) : shortHash(namedHash(message) + aside);
 }
@@ -44,9 +46,9 @@ function extended({ links, asked }: Chain, added: readonly Message[], hashOf: (m
 const chainsOf = derived<Message, Chains>({ plain: NO_LINKS, named: NO_LINKS, read: NO_LINKS }, (old, list, from) => {
   const added = list.slice(from);
   const plain = extended(old.plain, added, ({ hash }) => hash);
-  const hasNames = old.named !== old.plain || added.some(({ name }) => name);
+  const hasNames = old.named !== old.plain || added.some(({ name, leftOut }) => name || leftOut);
   const named = hasNames ? extended(old.named, added, namedHash) : plain;
-  const hasAsides = old.read !== old.named || added.some(({ aside }) => aside);
+  const hasAsides = old.read !== old.named || added.some(({ aside, leftOut }) => aside || leftOut);
   return { plain, named, read: hasAsides ? extended(old.read, added, readHash) : named };
 });
 

@@ -62,6 +62,11 @@ export interface Message extends MessageSource {
   readonly original?: Message;
   /** What the user has typed beside such a result. It is part of `aside`, and is kept as a reminder is. */
   readonly typed?: string | undefined;
+  /**
+   * Set in the blank that stands for a message which a person has left out: when they did, and that message's hashes.
+   * A blank without text is not sent.
+   */
+  readonly leftOut?: { readonly atMs: number; readonly named: string; readonly read: string };
 }
 
 const OPEN = '<system-reminder>';

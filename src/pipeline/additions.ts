@@ -1,6 +1,7 @@
 import type { Wording } from '../config/wording.js';
 import type { Message } from '../messages/message.js';
 import { asksForRecap } from '../messages/recap.js';
+import { blanksIn } from '../session/left-out.js';
 import { sightOf } from '../session/sources.js';
 import type { Additions } from '../session/usage.js';
 import { shortHash } from '../support/hash.js';
@@ -32,7 +33,8 @@ export function turnOf(
   const id = shortHash(
     JSON.stringify([caller.tenant, owner, profile.hash, profile.recall.mode, profile.oversize, history]) +
       // A recap's text leaves no room for rounds, so none inherits it.
-      (isRecap ? 'recap' : ''),
+      (isRecap ? 'recap' : '') +
+      blanksIn(transcript).join(),
   );
   return { transcript, latest, id, wording, isRecap };
 }

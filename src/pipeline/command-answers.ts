@@ -4,8 +4,9 @@ import { textMessage } from '../formats/index.js';
 import type { Conversation } from '../messages/conversation.js';
 import type { Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
-import { label } from '../messages/range.js';
+import { includes, label } from '../messages/range.js';
 import { amended, compactionEnd, pin } from '../session/edits.js';
+import { leftOutIn } from '../session/left-out.js';
 import type { Session } from '../session/session.js';
 import { grouped } from '../support/numbers.js';
 import { clip, oneLine } from '../support/text.js';
@@ -87,6 +88,8 @@ const pinMessage: Answer = async (context, before, note) => {
   const index = messageNamed(whole.transcript, note);
   const message = whole.transcript[index];
   if (!message) return refusal(note ? 'no message has that number or those words' : 'there is no message yet');
+  if (includes(leftOutIn(handle.session, whole.transcript), index))
+    return refusal('that message is left out in the inspector');
   await handle.update((session) => amended(session, (now) => pin(now, whole.transcript, index, true)));
   if (handle.fault) return refusal(NO_STORE);
   const prepared = await fitNext(context, before.limits);

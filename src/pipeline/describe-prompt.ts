@@ -22,6 +22,7 @@ const PARTS: Record<keyof Breakdown, string> = {
   reply: 'Room for the reply',
 };
 
+const BY_HAND = 'Left out in the inspector, and never recalled';
 const DEFERRED_SHOWN = 20;
 const RANGES_SHOWN = 12;
 
@@ -44,8 +45,8 @@ export function wholeIn({ plan, transcript }: Pick<PreparedPrompt, 'plan' | 'tra
   // Pleat may have added a note to a result.
   const isWhole = (index: number, text?: string): boolean => text?.startsWith(transcript[index]?.text ?? '') ?? true;
   return new Set(
-    plan.prompt.flatMap(({ index, shortened }) =>
-      index !== undefined && isWhole(index, shortened?.text) ? index : [],
+    plan.prompt.flatMap(({ index, message, shortened }) =>
+      index !== undefined && !message?.leftOut && isWhole(index, shortened?.text) ? index : [],
     ),
   );
 }
@@ -56,6 +57,7 @@ function describeLeftOut({ counter, profile }: RequestContext, prepared: Prepare
   const summarised = plan.layout.folds.flatMap(({ covers }) => covers.filter(({ chapter }) => chapter !== null));
   const kinds = new Map<string, number[]>();
   function kindOf(index: number): string {
+    if (transcript[index]?.leftOut) return BY_HAND;
     if (sent.has(index)) return 'Shortened';
     if (profile.policy !== 'compact') return 'Dropped';
     return includes(summarised, index) ? 'Folded into a summary' : 'Folded, with some passages quoted';
@@ -65,10 +67,11 @@ function describeLeftOut({ counter, profile }: RequestContext, prepared: Prepare
   }
   if (kinds.size === 0) return ['No message is left out.'];
   const lines = [...kinds].map(([kind, indexes]) => {
+    if (kind === BY_HAND) return `- ${kind}: ${numbersOf(indexes)}`;
     const tokens = sum(indexes, (index) => counter.message(transcript[index] as Message));
     return `- ${kind}: ${numbersOf(indexes)} (${grouped(tokens)} tokens in full)`;
   });
-  const isRecalled = profile.policy === 'compact' && profile.recall.mode !== 'off';
+  const isRecalled = profile.recall.mode !== 'off' && kinds.size > Number(kinds.has(BY_HAND));
   return [
     `Left out:\n\n${lines.join('\n')}`,
     isRecalled ? 'What a message needs of these can be recalled for it.' : '',

@@ -4,6 +4,7 @@ import type { Question, Reply, WireFormat } from '../formats/format.js';
 import { readReply, textMessage } from '../formats/index.js';
 import type { Message } from '../messages/message.js';
 import { awaitsResult } from '../messages/text-calls.js';
+import { blanksIn } from '../session/left-out.js';
 import { SummaryError } from '../summarizer/answer.js';
 import type { CachedPrompt } from '../summarizer/cached-prompt.js';
 import { mergeFields } from '../support/json.js';
@@ -75,6 +76,7 @@ export function cachedPromptOf(context: RequestContext, round: Round, reply: Mes
     model: request.model,
     from,
     saw: handle.sight,
+    lacks: blanksIn(transcript),
     room:
       roomForReply(round) - sum(withTask(request.format, transcript, reply, ''), (message) => counter.message(message)),
     isMidTurn: awaitsResult(transcript, reply),

@@ -1,5 +1,6 @@
 import { locate } from '../messages/fingerprint.js';
 import { type Range, subtract } from '../messages/range.js';
+import { withBlanks } from '../session/left-out.js';
 import { type SummaryJob, writesSummaries } from '../summarizer/job.js';
 import { ASSUMED_WINDOW } from '../summarizer/model.js';
 import { memoryOwner, modelUseOf, type RequestContext } from './context.js';
@@ -18,7 +19,8 @@ export function summaryJobFor(
   const window = limits.window === undefined ? ASSUMED_WINDOW : plan.budget.window;
   return {
     key: handle.key,
-    transcript,
+    // Even the latest user message, since a summary outlasts its turn.
+    transcript: withBlanks(handle.session, transcript),
     surroundings: handle.surroundings,
     wanted,
     profile,

@@ -10,6 +10,7 @@ import type { Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
 import { type PromptMessage, withQuoted } from '../messages/prompt-message.js';
 import { hasTextCalls } from '../messages/text-calls.js';
+import { forPrompt } from '../session/left-out.js';
 import { planInputOf } from '../session/session.js';
 import type { Additions } from '../session/usage.js';
 import { sum } from '../support/numbers.js';
@@ -56,9 +57,10 @@ const LEAST_EXCERPTS = 128;
 async function fitConversation(
   context: RequestContext,
   limits: ModelLimits,
-  conversation: Conversation,
+  given: Conversation,
 ): Promise<PreparedPrompt> {
   const { services, request, handle, profile, counter, tokensIn } = context;
+  const conversation = profile.policy === 'off' ? given : forPrompt(handle.session, given, context.whole.transcript);
   const { transcript } = conversation;
   const wording = wordingFor(profile.prompts, limits.window);
   const rules = await services.rules.textFor(profile, wording);
@@ -75,7 +77,7 @@ async function fitConversation(
   const saving = memoryTool(context, limits, wording);
   const textCost = (text = ''): number => (text === '' ? 0 : counter.recurring(text) + OVERHEAD.joint);
   const toolCost = (tool: OwnTool | undefined): number => tool?.tokens ?? 0;
-  const replaced = conversation === context.whole ? handle.replaced : 0;
+  const replaced = given === context.whole ? handle.replaced : 0;
   const input = {
     ...planInputOf(handle.session, transcript, profile, limits.measured, replaced),
     ...{ conversation, profile, counter, wording, rules, past },

@@ -36,7 +36,8 @@ export class HistorySearch {
   past(): Promise<Past> {
     const [{ services, handle, sent }, { transcript }] = [this.#context, this];
     // What a client still sends is the end of the whole.
-    const arrivals = (): Arrivals => handle.arrivals().slice(sent.transcript === transcript ? -transcript.length : 0);
+    const arrivals = (): Arrivals =>
+      handle.arrivals().slice(sent.transcript.length === transcript.length ? -transcript.length : 0);
     this.#past ??= services.indexes
       .of(folderOf(handle.key), transcript)
       .then((index) => ({ ...index, transcript, arrivals: arrivals() }));

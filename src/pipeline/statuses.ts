@@ -73,6 +73,7 @@ export function ledgerFor({ whole, request, profile }: RequestContext, round: Ro
     const index = place - dropped;
     const [message, sent, quoted] = [transcript[index], inPlace.get(index), quotes.get(index)];
     if (!message) return { extent: 'none', reason: 'client' };
+    if (message.leftOut) return { extent: 'none', reason: 'person' };
     const extent = quoted && isQuotedWhole(message, quoted) ? 'whole' : 'part';
     if (sent) {
       const status = statusInPlace(message, sent, round, request.format);

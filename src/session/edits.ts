@@ -4,7 +4,8 @@ import type { Profile } from '../config/profile.js';
 import { locate, type Span, spanOf } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
-import { contains, label, overlaps, type Range, subtract, union } from '../messages/range.js';
+import { contains, includes, label, overlaps, type Range, subtract, union } from '../messages/range.js';
+import { leftOutIn } from './left-out.js';
 import type { Mark, PendingNote, Session } from './session.js';
 
 /** A person's changes to a session, as pure functions. */
@@ -143,6 +144,15 @@ export function pin(session: Session, transcript: Transcript, index: number, isP
     ...(isPinned ? [{ from: index, to: index + 1 }] : []),
   ]);
   return { ...session, marks };
+}
+
+/** Leaves a message out of the context, with the rest of its round, or puts them back. */
+export function leaveOut(session: Session, transcript: Transcript, index: number, atMs: number | undefined): Session {
+  const holding = leftOutIn(session, transcript).filter((mark) => includes([mark], index));
+  if (holding.length > 0 === (atMs !== undefined)) return session;
+  const others = (session.leftOut ?? []).filter((mark) => !holding.some((one) => one.atMs === mark.atMs));
+  const [span, history] = [index, 0].map((from) => spanOf(transcript, { from, to: index + 1 })) as [Span, Span];
+  return { ...session, leftOut: atMs === undefined ? others : [...others, { ...span, history, atMs }] };
 }
 
 /** The step in hand and those that led to it. Fewer would also make a chat's turn with a few calls count as long. */

@@ -184,7 +184,8 @@ export class SessionHandle {
 
   /** Whether the store lacks something that this request can give it. */
   get isAhead(): boolean {
-    const hasInherited = !this.isStored && this.#session.checkpoints.length > 0;
+    const { checkpoints, leftOut = [] } = this.#session;
+    const hasInherited = !this.isStored && checkpoints.length + leftOut.length > 0;
     return this.#kept.unsaved !== undefined || this.#isSalvaged || hasInherited;
   }
 

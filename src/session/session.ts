@@ -19,6 +19,9 @@ const pendingNoteSchema = spanSchema.extend({
   ...chapterSchema.pick({ requests: true, known: true }).shape,
 });
 
+/** A message that the model is not to read. `history` is the chat up to and with it. */
+const leftOutSchema = spanSchema.extend({ atMs: z.number(), history: spanSchema });
+
 /** Only the first release wrote `replies`. */
 const originSchema = spanSchema.extend({ replies: z.array(z.string()).optional() });
 
@@ -43,6 +46,7 @@ export const sessionSchema = z.object({
   sameAs: z.int().optional(),
   marks: z.array(markSchema),
   pendingNotes: z.array(pendingNoteSchema).optional(),
+  leftOut: z.array(leftOutSchema).optional(),
   /** The transcript's length when a chapter was last written again because the client had changed its messages. */
   repairedAt: z.int().nullable(),
   checkpoints: z.array(boundCheckpointSchema),
@@ -52,6 +56,7 @@ export const sessionSchema = z.object({
 export type Origin = z.output<typeof originSchema>;
 export type BoundCheckpoint = Readonly<z.output<typeof boundCheckpointSchema>>;
 export type Mark = z.output<typeof markSchema>;
+export type LeftOut = z.output<typeof leftOutSchema>;
 export type PendingNote = z.output<typeof pendingNoteSchema>;
 export type Session = Readonly<z.output<typeof sessionSchema>>;
 

@@ -11,6 +11,7 @@ import type { Conversation } from '../messages/conversation.js';
 import { locate, namedHash, namedPrint, readPrint, type Span, spanOf } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
 import { shortHash } from '../support/hash.js';
+import { writtenFromLeftOut } from './left-out.js';
 import type { BoundCheckpoint, Session } from './session.js';
 
 type Transcript = readonly Message[];
@@ -65,9 +66,12 @@ export function hasSpeakersOf(transcript: Transcript, { named, end }: BoundCheck
 /** The session without the text whose writer saw what this request lacks. A person who edits a chapter is its writer. */
 export function usableBy(session: Session, transcript: Transcript, surroundings: Surroundings): Session {
   const isHeld = (sources: Sources): boolean => holds(transcript, surroundings, sources);
+  const barred = writtenFromLeftOut(session, transcript);
   return {
     ...session,
-    chapters: session.chapters.filter((chapter) => chapter.origin === 'person' || isHeld(chapter)),
+    chapters: session.chapters.filter(
+      (one) => (one.origin === 'person' || isHeld(one)) && (one.draft || !barred.has(one.id)),
+    ),
     checkpoints: session.checkpoints.filter(isHeld),
     ...(session.pendingNotes && { pendingNotes: session.pendingNotes.filter(isHeld) }),
   };
@@ -141,6 +145,12 @@ export function inheritance(
   relatives: readonly Relative[],
   transcript: Transcript,
   surroundings: Surroundings,
-): Inheritance | undefined {
-  return relatives.map((relative) => heldOf(relative, transcript, surroundings)).find(Boolean);
+): Partial<Session> | undefined {
+  const held = relatives.map((relative) => heldOf(relative, transcript, surroundings)).find(Boolean);
+  // What is left out of a chat stays out of its branches, though they may have nothing else of it.
+  const marks = relatives.flatMap(({ session: { leftOut = [] }, isFollowed }) =>
+    locate(transcript, leftOut).filter(({ history }) => isFollowed || locate(transcript, [history]).length > 0),
+  );
+  const leftOut = [...new Map(marks.map((mark) => [mark.atMs, mark])).values()];
+  return leftOut.length > 0 ? { ...held, checkpoints: [], leftOut } : held;
 }

@@ -14,8 +14,10 @@ export const statusSchema = z.discriminatedUnion('extent', [
   z.object({
     extent: z.literal('none'),
     reason: z
-      .enum(['summary', 'folded', 'policy', 'client', 'refused', 'later'])
-      .describe('`folded`: with no summary. `client`: it did not send it. `later`: new or changed since.'),
+      .enum(['summary', 'folded', 'policy', 'client', 'person', 'refused', 'later'])
+      .describe(
+        '`folded`: with no summary. `client`: it did not send it. `person`: left it out. `later`: new or changed since.',
+      ),
   }),
   z.object({ extent: z.literal('unknown'), reason: z.literal('unrecorded') }),
 ]);

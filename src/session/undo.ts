@@ -11,7 +11,7 @@ type Transcript = readonly Message[];
 
 const { profile, checkpoints } = sessionSchema.shape;
 /** The lists in which a session holds a person's decisions about ranges. */
-const decidedSchema = sessionSchema.pick({ marks: true, pendingNotes: true });
+const decidedSchema = sessionSchema.pick({ marks: true, pendingNotes: true, leftOut: true });
 const LISTS = decidedSchema.keyof().options;
 
 type Decided = z.output<typeof decidedSchema>;
@@ -64,7 +64,11 @@ function exchanged(all: Decided, less: Decided, more: Decided = { marks: [] }): 
     const [old = [], gone = [], added = []] = [all, less, more].map(pick);
     return [...except(old, [...gone, ...added], keyOf), ...added];
   };
-  return { marks: listOf(({ marks }) => marks), pendingNotes: listOf(({ pendingNotes }) => pendingNotes) };
+  return {
+    marks: listOf(({ marks }) => marks),
+    pendingNotes: listOf(({ pendingNotes }) => pendingNotes),
+    leftOut: listOf(({ leftOut }) => leftOut),
+  };
 }
 
 /** For each policy, profile and window: the checkpoint of the latest request, and one that was made ahead for the next. */
@@ -136,6 +140,7 @@ function leavingWith(
   const caused = locate<Span>(transcript, [
     ...added.marks.filter(({ kind }) => kind === 'file'),
     ...(added.pendingNotes ?? []),
+    ...(added.leftOut ?? []),
   ]);
   const isRecent = isLatest && now.every(({ to }) => to <= length);
   const later = others.filter(

@@ -2,6 +2,7 @@
 
 import type { Sight } from '../compaction/chapter.js';
 import type { Question, Reply } from '../formats/format.js';
+import { blanksIn } from '../session/left-out.js';
 import { holds } from '../session/sources.js';
 import type { Brakes } from './brake.js';
 import type { SummaryJob } from './job.js';
@@ -15,6 +16,8 @@ export interface CachedPrompt {
   readonly from: number;
   /** All that a model which is asked here has read. */
   readonly saw: Sight;
+  /** The messages that are left out of it. */
+  readonly lacks: readonly number[];
   /** What the window has left after it. */
   readonly room: number;
   /** The reply calls a client's tool, so the next round may come at any moment. */
@@ -43,6 +46,7 @@ export function continuationFor(
     cached.key === key &&
     surroundings !== undefined &&
     holds(transcript, surroundings, cached) &&
+    cached.lacks.join() === blanksIn(transcript).join() &&
     cached.model === (summary.model ?? chat.model);
   return isSame ? { ...cached, ask: cached.ask } : undefined;
 }

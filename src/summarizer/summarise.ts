@@ -19,6 +19,8 @@ import { earnsTrust } from './trust.js';
 /** For a model that thinks before it writes, and for facts and topics beside the story. */
 const REASONING_TOKENS = 2048;
 const LEAST_STORY_TOKENS = 48;
+/** What each request is asked for at least, where a source takes several. */
+export const LEAST_PART_TOKENS = LEAST_STORY_TOKENS / 2;
 const NOTE_TOKENS = 200;
 /** An aborted prompt is still read to its end on Ollama, and the chat waits for that. */
 const ONE_SLOT_PIECE = 4096;
@@ -142,7 +144,7 @@ export async function summarise(request: SummaryRequest, signal: AbortSignal): P
   const parts: ChapterContent[] = [];
   for (const { text, tokens } of pieces) {
     const key = shortHash(options.note + text);
-    const share = Math.max((target * tokens) / source, LEAST_STORY_TOKENS / 2);
+    const share = Math.max((target * tokens) / source, LEAST_PART_TOKENS);
     const part = progress?.get(key) ?? (await summarisePiece(request, options, text, sentences.flat(), share, signal));
     progress?.set(key, part);
     parts.push(part);

@@ -1,6 +1,7 @@
 import type { Chapter, ChapterContent } from '../compaction/chapter.js';
 import { factsFrom, mergeFacts, mergeTopics } from '../compaction/chapter.js';
 import { type Span, spanOf } from '../messages/fingerprint.js';
+import { blanksIn } from '../session/left-out.js';
 import { knownTo, sourcesOf } from '../session/sources.js';
 import { shortHash } from '../support/hash.js';
 import type { SummaryJob } from './job.js';
@@ -41,7 +42,7 @@ export async function writeSummary(
   const { kind, range } = task;
   const entries = kind === 'arc' ? chapterEntries(task.parts) : messageEntries(transcript, range);
   const content = await summarise({ ...hooks, summaryModel, kind, entries, note, profile, allowance }, signal);
-  const span = spanOf(transcript, range);
+  const [span, lacks] = [spanOf(transcript, range), blanksIn(transcript)];
   // The cached prompt holds summaries that were written with the user's notes.
   const requests = (hooks.continuation || note !== '') && job.surroundings?.requests;
   const sources = [...(kind === 'arc' ? task.parts : []), { saw: hooks.continuation?.saw, requests: requests || [] }];
@@ -52,6 +53,7 @@ export async function writeSummary(
     ...(kind === 'arc' && { retracted: task.parts.flatMap(({ retracted = [] }) => retracted) }),
     ...(note !== '' && { asked: true }),
     ...(pending?.known && { known: pending.known }),
+    ...(lacks.length > 0 && { lacks }),
     id: chapterId(kind, span),
     kind,
     origin: 'model',

@@ -30,7 +30,7 @@ test('filing or widening over neighbours names each that is replaced, and has th
   const { server, admin, path, file, layout } = session;
   const [first] = [await file(1, 20), await file(21, 38)];
   const filed = await foreseen(session, 'POST', `${path}/file`, { first: 19, last: 22 });
-  expect(filed.effects.join(' ')).toMatch(/chapter #1-20 is replaced.*chapter #21-38 is replaced/);
+  expect(filed.effects).toContain('The chapter #1-20 and chapter #21-38 are replaced.');
   expect(statuses(await layout())).toEqual(['chapter 1-18 used', 'chapter 19-22 used', 'chapter 23-38 used']);
 
   await admin.ok('POST', filed.undo);

@@ -32,6 +32,8 @@ const ACTIONS = {
   restore: ({ range }) => ['POST', '/restore', range],
   pin: ({ number }) => ['PUT', `/pins/${number}`, { pinned: true }],
   unpin: ({ pick, pins }) => ['PUT', `/pins/${pick(pins) ?? 1}`, { pinned: false }],
+  leaveOut: ({ number }) => ['PUT', `/left-out/${number}`, { leftOut: true }],
+  putBack: ({ pick, leftOut }) => ['PUT', `/left-out/${pick(leftOut)?.first ?? 1}`, { leftOut: false }],
   edit: ({ summary, story }) => ['PATCH', summary, { story }],
   rewrite: ({ summary, note }) => ['POST', `${summary}/rewrite`, { note }],
   move: ({ summary, range, note }) => ['POST', `${summary}/range`, { ...range, rewrite: note !== '' }],
@@ -50,7 +52,7 @@ const cases = fc.record({
   turns: fc.array(turn, { minLength: 6, maxLength: 36, size: 'max' }),
   steps: fc.array(
     fc.record({
-      does: fc.constantFrom(...Object.keys(ACTIONS), 'file', 'undo'),
+      does: fc.constantFrom(...Object.keys(ACTIONS), 'file', 'undo', 'leaveOut'),
       choices: fc.array(fc.nat(999), { minLength: 3, maxLength: 3 }),
       hasNote: fc.boolean(),
       later: fc.array(turn, { maxLength: 2 }),
@@ -61,7 +63,8 @@ const cases = fc.record({
 
 const said = ({ warning, effects }) => [warning, ...effects].filter(Boolean).join(' ');
 const nameOf = ({ kind, status, first, last }) => `${status === 'draft' ? 'draft' : kind} #${first}-${last}`;
-const reads = ({ text }, { story }) => story !== '' && text.includes(story);
+const reads = ({ text }, { story, facts }) =>
+  story === '' ? facts.some(({ value }) => text.includes(value)) : text.includes(story);
 
 /** The numbers of the messages that a sentence lists. */
 function numbersIn(text, sentence) {
@@ -87,12 +90,18 @@ function expectSame(sent, expected, when) {
 function expectTrue(preview, history, without, withIt) {
   const text = said(preview);
   const [before, after] = [wholeIn(without.sent, history), wholeIn(withIt.sent, history)];
+  const leftOut = numbersIn(text, /gets nothing of (.*?), in/);
+  const perhaps = numbersIn(text, /To make room, (.*?) may have/);
   const lost = [/no longer sees (.*?) word/, /To make room, (.*?) must/].flatMap((one) => numbersIn(text, one));
-  expect(lost.toSorted((a, b) => a - b)).toEqual(before.filter((number) => !after.includes(number)));
+  expect(lost.toSorted((a, b) => a - b)).toEqual(
+    before.filter((number) => ![...after, ...leftOut, ...perhaps].includes(number)),
+  );
+  for (const { first, last } of withIt.leftOut)
+    for (let at = first - 1; at < last; at++) expect(withIt.sent.raw).not.toMatch(new RegExp(`m${at}x|part${at}\\.`));
   expect(numbersIn(text, /model sees (.*?) word/)).toEqual(after.filter((number) => !before.includes(number)));
   expect(numbersIn(text, /lack of room: (.*?)\./).filter((number) => after.includes(number))).toEqual([]);
   if (text.includes('applies from the next request')) expect(withIt.sent.body).not.toEqual(without.sent.body);
-  else expectSame(withIt.sent, without.sent, 'no change');
+  else if (!text.includes('depends on what the model writes')) expectSame(withIt.sent, without.sent, 'no change');
 
   for (const [, name] of text.matchAll(/The model reads the (\w+ #[\d-]+)\./g))
     expect(
@@ -101,10 +110,11 @@ function expectTrue(preview, history, without, withIt) {
     ).toBe(true);
   const unread = /(?:no longer reads|may no longer read) (.*?)\./.exec(text)?.[1] ?? '';
   for (const old of without.summaries) {
-    const stays = withIt.summaries.some(({ story }) => story === old.story);
-    const isNamed = new RegExp(`The ${nameOf(old)}(, which a person wrote,)? is (deleted|replaced)`).test(text);
+    const stays = withIt.summaries.some(({ story, writtenAt }) => story === old.story && writtenAt === old.writtenAt);
+    const isNamed = new RegExp(`${nameOf(old)}\\b[^.]* (is|are) (deleted|replaced)`).test(text);
+    if (text.includes('and more')) continue;
     if (!withIt.title.includes('Edit')) expect(isNamed, nameOf(old)).toBe(!stays);
-    if (text.includes('no longer reads') && new RegExp(`${nameOf(old)}\\b`).test(unread))
+    if (old.story !== '' && text.includes('no longer reads') && new RegExp(`${nameOf(old)}\\b`).test(unread))
       expect(reads(withIt.sent, old), nameOf(old)).toBe(false);
   }
 }
@@ -188,7 +198,7 @@ test('a preview is true of the next request, and an undo restores it byte for by
       if (!undo) continue;
       taken.add(does);
       const [done, [{ title }]] = [await exportJson(services, key), await admin.get(`${path}/changes`)];
-      const withIt = { title, summaries: (await admin.get(`${path}/layout`)).summaries, sent: await next() };
+      const withIt = { title, ...(await admin.get(`${path}/layout`)), sent: await next() };
       try {
         expectTrue(preview.body, history, without, withIt);
         // A server's count, and a chapter that was due anyway, are news that an undo keeps.

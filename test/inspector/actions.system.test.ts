@@ -51,4 +51,30 @@ describe.skipIf(!hasBrowser)('previews and undo in a browser', () => {
     await notice(page, 'Done again.');
     expect((await layout()).summaries).toHaveLength(3);
   });
+
+  test('Leave out stands beside Pin, says which summary goes, and shows in the transcript until it is put back', async () => {
+    const { proxy, file, next } = await startSession({ messages: chatOf(6) });
+    await file(1, 6);
+    const page = await inspect(proxy, tag(0));
+    await page.setViewportSize({ width: 1280, height: 800 });
+    const message = page.locator('[data-number="3"]');
+    async function press(name) {
+      await message.hover();
+      await button(message, name).click();
+    }
+    await press('Leave out');
+    await page
+      .getByRole('dialog')
+      .getByText(/chapter #1-6 is deleted.*gets nothing of #3/)
+      .waitFor();
+    await answer(page, 'Leave out');
+    await message.getByText('next: left out').waitFor();
+    expect((await next()).text).not.toContain(tag(1));
+    await page.mouse.move(0, 0);
+    await message.getByText('Not sent: left out by hand').waitFor();
+
+    await press('Put back');
+    await notice(page, 'Put back.');
+    await button(message, 'Leave out').waitFor({ state: 'attached' });
+  });
 });

@@ -32,12 +32,9 @@ describe.skipIf(!hasBrowser)('effects, undo and conflicts in a browser', () => {
     await button(page, 'File a range').click();
     await page.getByLabel('First message').fill('19');
     await page.getByLabel('Last message').fill('22');
-    await page
-      .getByRole('dialog')
-      .getByText(/#1-20 is replaced.*#21-38 is replaced/)
-      .waitFor();
+    await page.getByRole('dialog').getByText('#1-20 and chapter #21-38 are replaced').waitFor();
     await answer(page, 'File');
-    await notice(page, /#1-20 is replaced/);
+    await notice(page, '#1-20 and chapter #21-38 are replaced');
     await button(page, 'Undo').click();
     await notice(page, 'Undone.');
     expect(statuses(await layout())).toEqual(['chapter 1-20 used', 'chapter 21-38 used']);

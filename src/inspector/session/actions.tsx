@@ -6,7 +6,7 @@ import { ask, type Question, resumable, type Values } from '../common/dialog.js'
 import { Field, TextField } from '../common/fields.js';
 import { report } from '../common/notices.js';
 import { goTo } from '../common/route.js';
-import { questionOf } from './edit.js';
+import { changeOrAsk, questionOf } from './edit.js';
 import { pathOf } from './figures.js';
 
 /** The dialogs that act on a whole session, or on a range of it. */
@@ -88,6 +88,18 @@ function binding(session: SessionView, range: Numbers): Question {
 export const askToCompact = resumable('compact', compacting);
 export const askToFile = resumable('file', filing);
 export const askToBind = resumable('bind', binding);
+
+export function toggleLeftOut(session: SessionView, number: number, isLeftOut: boolean): void {
+  const action = isLeftOut ? 'Put back' : 'Leave out';
+  void changeOrAsk({
+    title: `${action} #${number}?`,
+    action,
+    done: isLeftOut ? 'Put back.' : 'Left out.',
+    method: 'PUT',
+    path: `${pathOf(session)}/left-out/${number}`,
+    body: () => ({ leftOut: !isLeftOut }),
+  });
+}
 
 export function askToExport(session: SessionView): void {
   ask({

@@ -9,7 +9,7 @@ import { Button } from '../common/button.js';
 import { valuesOf } from '../common/dialog.js';
 import { counted } from '../common/format.js';
 import { Empty, Fault, Pager } from '../common/parts.js';
-import { askToFileFrom } from './actions.js';
+import { askToFileFrom, toggleLeftOut } from './actions.js';
 import { Divider } from './divider.js';
 import { changeOrAsk } from './edit.js';
 import { pathOf } from './figures.js';
@@ -37,8 +37,9 @@ const holds = (ranges: readonly Numbers[], at: number): boolean =>
 /** How a change that no request has used yet is expected to alter what is sent of a message. Else ''. */
 function nextFor(layout: LayoutView, at: number, { reason }: TranscriptMessageView['status']): string {
   if (!layout.isForecast) return '';
+  if (holds(layout.leftOut, at)) return reason === 'person' ? '' : 'left out';
   const wasInPlace = reason === 'kept' || reason === 'shortened' || reason === 'later';
-  if (holds(layout.hidden, at)) return wasInPlace ? 'folded' : '';
+  if (holds(layout.hidden, at)) return wasInPlace || reason === 'person' ? 'folded' : '';
   if (layout.shortened.includes(at)) return reason === 'shortened' ? '' : 'shortened';
   return ['kept', 'later', 'client', 'unrecorded'].includes(reason) ? '' : 'sent whole';
 }
@@ -47,7 +48,8 @@ function Entry({ session, layout, message, pages }: EntryProps): VNode {
   const [at, { status }] = [message.number ?? 0, message];
   const [isFolded, isPinned] = [holds(layout.hidden, at), layout.pins.includes(at)];
   const [action, next] = [isPinned ? 'Unpin' : 'Pin', nextFor(layout, at, status)];
-  const lacksRoom = isFolded && status.reason !== 'client';
+  const isLeftOut = holds(layout.leftOut, at);
+  const lacksRoom = isFolded && !isLeftOut && status.reason !== 'client';
   const togglePin = (): void =>
     void changeOrAsk({
       title: `${action} #${at}?`,
@@ -62,7 +64,7 @@ function Entry({ session, layout, message, pages }: EntryProps): VNode {
       message={message}
       at={at - 1}
       pages={pages}
-      isFolded={isFolded && (status.extent === 'none' || layout.isForecast)}
+      isFolded={isLeftOut || (isFolded && (status.extent === 'none' || layout.isForecast))}
     >
       <StatusBadge status={status} />
       {next && <span class="badge">next: {next}</span>}
@@ -76,6 +78,9 @@ function Entry({ session, layout, message, pages }: EntryProps): VNode {
         </Button>
         <Button kind="quiet" onClick={togglePin}>
           {action}
+        </Button>
+        <Button kind="quiet" onClick={() => toggleLeftOut(session, at, isLeftOut)}>
+          {isLeftOut ? 'Put back' : 'Leave out'}
         </Button>
       </span>
     </Message>

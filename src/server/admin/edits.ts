@@ -2,7 +2,7 @@ import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { carryOut, type Decision, foresee, listChanges, undoChange } from '../../admin/changes.js';
 import { type EditContext, openEditContext, type Seen } from '../../admin/context.js';
-import { bringBack, compactNow, fileRange, setPin, setProfile } from '../../admin/folds.js';
+import { bringBack, compactNow, fileRange, setLeftOut, setPin, setProfile } from '../../admin/folds.js';
 import {
   bindArc,
   decideDraft,
@@ -59,6 +59,7 @@ type Decide = (context: EditContext, options: WriteOptions) => Decision | Promis
 export function registerEdits(admin: Admin, services: Services): void {
   const onSession = { params: sessionParams, querystring, response: DONE };
   const onSummary = { ...onSession, params: sessionParams.extend({ id: z.string() }) };
+  const onMessage = { ...onSession, params: sessionParams.extend({ number: z.coerce.number().int().min(1) }) };
   const seenIn = (request: {
     params: { id: string };
     body?: { version?: string | undefined } | null | undefined;
@@ -120,13 +121,26 @@ export function registerEdits(admin: Admin, services: Services): void {
     '/sessions/:key/pins/:number',
     {
       schema: {
-        ...onSession,
+        ...onMessage,
         summary: 'Pin a message, so that it stays in view, or unpin it',
-        params: sessionParams.extend({ number: z.coerce.number().int().min(1) }),
         body: z.strictObject({ pinned: z.boolean() }),
       },
     },
     (request, reply) => run(request, reply, (context) => setPin(context, request.params.number, request.body.pinned)),
+  );
+
+  admin.put(
+    '/sessions/:key/left-out/:number',
+    {
+      schema: {
+        ...onMessage,
+        summary: 'Leave a message out of the context, or put it back',
+        description: 'A call goes with its results, and the summaries that were written from it go too.',
+        body: z.strictObject({ leftOut: z.boolean() }),
+      },
+    },
+    (request, reply) =>
+      run(request, reply, (context) => setLeftOut(context, request.params.number, request.body.leftOut)),
   );
 
   admin.patch(
