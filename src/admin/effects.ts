@@ -196,8 +196,9 @@ function* timing({ before, after, fresh }: Comparison): Generator<Effect> {
     JSON.stringify(
       plan?.prompt.map(({ message, shortened, before, after }) => [message?.id, shortened, before, after]),
     );
-  const isUnwritten = fresh.some((one) => isStandIn(one) && !one.draft && !(one.asked && after.used.includes(one)));
-  if (isUnwritten && listed(before.hidden) === listed(after.hidden))
+  const unwritten = fresh.filter((one) => isStandIn(one) && !one.draft);
+  const isSure = unwritten.length === 0 || unwritten.some((one) => one.asked && after.used.includes(one));
+  if (!isSure && listed(before.hidden) === listed(after.hidden))
     yield note('Whether the next request changes depends on what the model writes.');
   else if (promptOf(before) !== promptOf(after)) yield note('It applies from the next request.');
 }

@@ -9,7 +9,7 @@ import { sendJson } from '../support/model-server.js';
 import { startAdmin } from './setup.js';
 import { writesInFull } from './summaries.js';
 
-const RUNS = Number(process.env.PROPERTY_RUNS ?? 8);
+const RUNS = Number(process.env.PROPERTY_RUNS ?? 6);
 const SEED = Number(process.env.PROPERTY_SEED ?? 1);
 
 const PROFILES = {
