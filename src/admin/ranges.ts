@@ -14,7 +14,7 @@ export interface Numbers {
 
 export const numbersOf = ({ from, to }: Range): Numbers => ({ first: from + 1, last: to });
 
-export function badRange(message: string): ApiError {
+function badRange(message: string): ApiError {
   return new ApiError(400, 'bad_range', message);
 }
 

@@ -1,7 +1,7 @@
 /** How an agent's prompt shrinks. Its rounds are large and soon outdated, so most of the room goes by worth, not by age. */
 
 import type { Message } from '../messages/message.js';
-import { essentialTokens } from '../selection/lasting.js';
+import { essentialTokens, RECENT_ROUNDS } from '../selection/lasting.js';
 import { clamp, sum } from '../support/numbers.js';
 import type { Layout } from './checkpoint.js';
 import { composed, foldEnds, foldTo, foldUntil, protectedFrom, stubbed } from './fold.js';
@@ -14,7 +14,6 @@ import { lacksSummaries, type PlanState, size, sizeWithoutDigest, windowFor } fr
 const ENOUGH_TOKENS = 2200;
 /** Of the room for the past, what whole rounds may take, and what the protected turns may. */
 const SHARES = { rounds: 0.15, protectedTurns: 0.3 } as const;
-const RECENT_ROUNDS = 4;
 
 /** A layout without its digest, and the room for that. */
 export interface Draft {

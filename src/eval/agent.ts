@@ -12,6 +12,7 @@ const SHORTEST_IDENTIFIER = 5;
 const OLD_TEXT_ARGUMENT = /^old_?(str|string|text)$/i;
 /** A tool for thinking aloud. Nothing fails if its text gets a name wrong. */
 const SCRATCH_TOOL = 'think';
+/** Not the pattern that Pleat quotes with, so that a change to that cannot move the measure of it. */
 const LINE_NUMBERS = /^ *\d+\t/gm;
 
 export interface CallNeeds {

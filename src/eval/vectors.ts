@@ -12,14 +12,14 @@ import { type Embed, type Embedder, vectorName } from '../search/vectors.js';
 import { Cache } from '../support/cache.js';
 import { Upstreams } from '../upstream/upstreams.js';
 
-export const USUAL_VECTORS_FOLDER = join(envPaths('pleat', { suffix: '' }).cache, 'vectors');
+const USUAL_VECTORS_FOLDER = join(envPaths('pleat', { suffix: '' }).cache, 'vectors');
 
 export interface OpenEmbedder extends Embedder {
   close(): Promise<void>;
 }
 
 /** `embedder`, asked only for texts that `folder` has no vector of. Several processes may share a folder. */
-export function withVectorsOnDisk(embedder: Embedder, folder = USUAL_VECTORS_FOLDER): OpenEmbedder {
+function withVectorsOnDisk(embedder: Embedder, folder = USUAL_VECTORS_FOLDER): OpenEmbedder {
   // A vector gives away much of its text.
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const disk = open<number[], string>({ path: folder, noSubdir: false });

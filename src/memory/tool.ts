@@ -4,7 +4,7 @@ import type { ToolSpec } from '../formats/format.js';
 import { isBlank } from '../support/text.js';
 import { type Note, titleFrom } from './page.js';
 
-export const MEMORY_TOOL = 'save_memory';
+const MEMORY_TOOL = 'save_memory';
 
 /** A lasting fact is short. More than this is a model pasting a document. */
 export const NOTE_CHARACTERS = 8000;

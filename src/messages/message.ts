@@ -183,7 +183,7 @@ function pair(calls: readonly Call[], results: readonly Message[]): number[] {
 }
 
 /** For each tool result of the round that begins at `start`, by its index: the place of its call. */
-export function answersIn(transcript: readonly Message[], start: number): Map<number, number> {
+function answersIn(transcript: readonly Message[], start: number): Map<number, number> {
   const indexes: number[] = [];
   for (let at = start + 1; at < transcript.length && transcript[at]?.role !== 'assistant'; at++) {
     if (transcript[at]?.role === 'tool') indexes.push(at);

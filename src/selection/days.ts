@@ -9,7 +9,7 @@ const DAYS_BACK = 7;
 const twoDigits = (number: number): string => String(number).padStart(2, '0');
 
 /** "2025-03-17". */
-export function dateOf(time: number): string {
+function dateOf(time: number): string {
   const date = new Date(time);
   return `${date.getFullYear()}-${twoDigits(date.getMonth() + 1)}-${twoDigits(date.getDate())}`;
 }

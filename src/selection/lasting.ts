@@ -8,7 +8,7 @@ import { NO_QUERY, queryAt } from './query.js';
 import { sizeOf } from './render.js';
 import { type Signals, signalsOf } from './signals.js';
 import { WEIGHTS } from './weights.js';
-import { namesIn, sharesAmong, sharesOf } from './worth.js';
+import { keysOf, sharesAmong, sharesOf } from './worth.js';
 
 /** Of what an agent's calls take from the past, the share that is text for an edit to replace. The rest is names. */
 const FOR_EDITS = 0.75;
@@ -17,7 +17,8 @@ const ESSENTIAL = 1e-3;
 const HEADING_TOKENS = 8;
 /** Paths and JSON take more tokens for their size than prose does, and a fence and dates come on top. */
 const MARGIN = 1.4;
-const RECENT_ROUNDS = 4;
+/** The rounds that show what an agent is working on. */
+export const RECENT_ROUNDS = 4;
 /** A message of fewer words, such as "Go on", sets no task. */
 const TASK_WORDS = 3;
 
@@ -58,7 +59,7 @@ export function lastingOf(past: Past): Lasting {
   const signals = lastingSignals(past);
   if (!isAgent(past.transcript)) return { past, worth: sharesOf(signals, WEIGHTS.fold, PROMISED.fold) };
   const within = sharesOf(signals, WITHIN_PROMISE);
-  const promises = namesIn(PROMISED_TO_AGENT).map((name) => ({ name, shares: sharesAmong(signals, name, within) }));
+  const promises = keysOf(PROMISED_TO_AGENT).map((name) => ({ name, shares: sharesAmong(signals, name, within) }));
   const promised = within.map((_, at) =>
     sum(promises, ({ name, shares }) => PROMISED_TO_AGENT[name] * (shares[at] ?? 0)),
   );

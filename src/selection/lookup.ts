@@ -45,7 +45,7 @@ function parsed(json: string): unknown {
 }
 
 /** Undefined for arguments that ask nothing. Given both numbers and a query, the numbers are the more exact wish. */
-export function lookupOf(json: string): Lookup | undefined {
+function lookupOf(json: string): Lookup | undefined {
   const { data } = schema.safeParse(parsed(json));
   if (!data) return undefined;
   const page = data.page || 1;

@@ -5,7 +5,7 @@ import { courtesyCue } from './cues.js';
 import type { Signals } from './signals.js';
 import { usualUserBytes } from './small-talk.js';
 import { TURN_WEIGHTS } from './weights.js';
-import { namesIn } from './worth.js';
+import { keysOf } from './worth.js';
 
 /** A role-play is halfway between small talk and work, and its actions often need the past. */
 const surelySmallTalk = ({ smallTalk }: Signals): number => ramp(smallTalk, 0.5, 0.85);
@@ -40,7 +40,7 @@ function hasKnownName({ query, past }: Signals): boolean {
 
 export function needOf(signals: Signals): Need {
   const { query, smallTalk, places } = signals;
-  const odds = sum(namesIn(TURN_WEIGHTS), (name) => TURN_WEIGHTS[name] * TURN_FEATURES[name](signals));
+  const odds = sum(keysOf(TURN_WEIGHTS), (name) => TURN_WEIGHTS[name] * TURN_FEATURES[name](signals));
   const named = Math.max(1 / (1 + Math.exp(-odds)), hasKnownName(signals) ? KNOWN_NAME.chance : 0);
   const unsaid = (UNSAID.chance * (1 - smallTalk)) / (1 + (places.at(-1) ?? 0) / UNSAID.bytes);
   const inEarnest = 1 - courtesyCue(query) ** 2;

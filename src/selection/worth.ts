@@ -7,7 +7,7 @@ import type { Signals } from './signals.js';
 
 export type Weights = Readonly<Partial<Record<FeatureName, number>>>;
 
-export const namesIn = <Name extends string>(table: Partial<Record<Name, unknown>>): Name[] =>
+export const keysOf = <Name extends string>(table: Partial<Record<Name, unknown>>): Name[] =>
   Object.keys(table) as Name[];
 
 /** Kept, because a turn weighs the same features in two ways. */
@@ -23,7 +23,7 @@ function columnOf(signals: Signals, name: FeatureName): Scores | undefined {
 export function sharesOf(signals: Signals, ...tables: readonly Weights[]): Scores {
   const odds = new Float32Array(signals.past.pieces.length);
   for (const table of tables) {
-    for (const name of namesIn(table)) {
+    for (const name of keysOf(table)) {
       const [column, weight = 0] = [columnOf(signals, name), table[name]];
       for (let at = 0; column && at < odds.length; at++) odds[at] = (odds[at] ?? 0) + weight * (column[at] ?? 0);
     }

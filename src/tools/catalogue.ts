@@ -89,7 +89,7 @@ export function meansOfWork({ tools, servers }: Catalogue): number[] {
 const FAMILY = [SERVER, /^[^.]+\./, /^[^_-]+[_-]/];
 
 /** The start that a name shares with those of related tools, or ''. */
-export function familyOf(name: string): string {
+function familyOf(name: string): string {
   return FAMILY.map((pattern) => pattern.exec(name)?.[0]).find(Boolean) ?? '';
 }
 
