@@ -1,4 +1,5 @@
-import { type Chapter, lineOf } from '../compaction/chapter.js';
+import type { Chapter } from '../compaction/chapter.js';
+import { lineOf } from '../compaction/fact-line.js';
 import { type Profile, policySchema } from '../config/profile.js';
 import type { Message } from '../messages/message.js';
 import { label } from '../messages/range.js';

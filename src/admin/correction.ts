@@ -1,6 +1,7 @@
 /** What a person's edit of a summary has corrected, and where the old value still stands. */
 
-import { type Chapter, type ChapterContent, lineOf } from '../compaction/chapter.js';
+import type { Chapter, ChapterContent } from '../compaction/chapter.js';
+import { lineOf } from '../compaction/fact-line.js';
 import { holderOf, retractedIn } from '../compaction/summary-lines.js';
 import { type Message, spokenText } from '../messages/message.js';
 import { includes } from '../messages/range.js';

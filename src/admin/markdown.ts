@@ -1,10 +1,11 @@
 import type { Chapter } from '../compaction/chapter.js';
+import { lineOf } from '../compaction/fact-line.js';
 import { conversationOf } from '../messages/conversation.js';
 import { locate } from '../messages/fingerprint.js';
 import { callAnswered, type Message, spokenText } from '../messages/message.js';
 import { label } from '../messages/range.js';
 import type { Opened } from '../session/sessions.js';
-import { asidesOf } from './asides.js';
+import { ASIDE_LABELS, asidesOf } from './asides.js';
 import type { Fate } from './sent.js';
 import { NOTE_STOOD_HERE, wordsFor } from './status-words.js';
 
@@ -28,7 +29,7 @@ function block(text: string): string {
 
 /** A summary's story, facts and state. */
 export function textOfSummary({ story, facts, state }: Chapter): string {
-  const notes = facts.map(({ subject, value }) => `- ${subject ? `${subject}: ` : ''}${value}`).join('\n');
+  const notes = facts.map((fact) => `- ${lineOf(fact)}`).join('\n');
   return [story, notes, state].filter(Boolean).join('\n\n');
 }
 
@@ -41,10 +42,8 @@ function chapterSection(chapter: Chapter): string[] {
   ];
 }
 
-const ASIDES = { reminder: 'Reminder:', thinking: 'Thinking:', other: 'Sent with it:' } as const;
-
 function textSections(message: Message): string[] {
-  const asides = asidesOf(message).flatMap(({ kind, text }) => [ASIDES[kind], block(text)]);
+  const asides = asidesOf(message).flatMap(({ kind, text }) => [`${ASIDE_LABELS[kind]}:`, block(text)]);
   return [...asides, ...(asides.length > 0 ? ['Message:'] : []), block(spokenText(message))];
 }
 

@@ -4,7 +4,7 @@ import { type Message, spokenText } from '../messages/message.js';
 import type { Services } from '../pipeline/services.js';
 import { openPrompt } from '../session/last-prompt.js';
 import type { Opened } from '../session/sessions.js';
-import { matchesIn } from '../support/find.js';
+import { MOST_MATCHES, matchesIn } from '../support/find.js';
 import { joinObject } from '../support/json.js';
 import { eachPaced } from '../support/pace.js';
 import { asidesOf } from './asides.js';
@@ -15,8 +15,6 @@ import type { Hit, SearchView } from './views.js';
 /** `json` is the last prompt with each message as it was written. */
 export type Searched = 'messages' | 'prompt' | 'json';
 
-/** Nobody steps through more, so the rest are only counted. */
-const MOST_HITS = 500;
 const AROUND = { before: 30, after: 120 } as const;
 
 interface Source extends Pick<Hit, 'at' | 'role' | 'status'> {
@@ -53,7 +51,7 @@ export async function search(
   await eachPaced(await sourcesIn(services, opened, searched), ({ texts, ...source }) => {
     const matches = texts.flatMap((text) => matchesIn(text, query).map((match) => ({ text, ...match })));
     total += matches.length;
-    for (const [nth, { text, from, to }] of matches.slice(0, MOST_HITS - hits.length).entries()) {
+    for (const [nth, { text, from, to }] of matches.slice(0, MOST_MATCHES - hits.length).entries()) {
       const before = text.slice(Math.max(0, from - AROUND.before), from).replace(/^[\udc00-\udfff]/, '');
       const after = text.slice(to, to + AROUND.after).replace(/[\ud800-\udbff]$/, '');
       hits.push({

@@ -8,7 +8,7 @@ import { Cache } from '../support/cache.js';
 import { silentLog } from '../support/log.js';
 import { Upstreams } from '../upstream/upstreams.js';
 import { configFor, wholeNumber, withSettingFlags } from './options.js';
-import { oneLine } from './terminal.js';
+import { harmlessLine } from './terminal.js';
 
 interface Options {
   readonly owner?: string;
@@ -33,7 +33,7 @@ async function report<Row extends { path: string }>(
   const all = (await wiki.owners()).map((owner) => ({ owner, ownerName: names.get(owner) ?? owner }));
   const folders = all.filter(({ owner, ownerName }) => chosen === undefined || [owner, ownerName].includes(chosen));
   if (chosen !== undefined && folders.length === 0) {
-    const known = oneLine(all.map(({ ownerName }) => ownerName).join(', '));
+    const known = harmlessLine(all.map(({ ownerName }) => ownerName).join(', '));
     throw new Error(`${wiki.root} has no folder "${chosen}". It has: ${known || 'none'}`);
   }
   const rows: (Row & { owner: string; ownerName: string })[] = [];
@@ -41,7 +41,9 @@ async function report<Row extends { path: string }>(
     for (const row of await rowsOf(wiki, folder.owner)) rows.push({ ...folder, ...row });
   }
   wiki.close();
-  const lines = rows.map((row) => `${oneLine(row.ownerName)}/${oneLine(row.path)}\t${oneLine(describe(row))}`);
+  const lines = rows.map(
+    (row) => `${harmlessLine(row.ownerName)}/${harmlessLine(row.path)}\t${harmlessLine(describe(row))}`,
+  );
   console.log(json ? JSON.stringify(rows, null, 2) : lines.join('\n') || `${none} in ${wiki.root}`);
   return rows.length;
 }

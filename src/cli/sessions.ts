@@ -13,7 +13,7 @@ import { Cache } from '../support/cache.js';
 import { silentLog } from '../support/log.js';
 import { grouped } from '../support/numbers.js';
 import { configFor, wholeNumber, withSettingFlags, withStore } from './options.js';
-import { harmless, oneLine, table } from './terminal.js';
+import { harmless, harmlessLine, table } from './terminal.js';
 
 /** A session in a list. */
 interface Entry {
@@ -34,7 +34,7 @@ const timeOf = (at: number | string): string =>
   new Date(at).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' });
 
 function nameOf({ session }: Opened): string {
-  return oneLine(`the session "${session.id}" of the tenant "${session.tenant}"`);
+  return harmlessLine(`the session "${session.id}" of the tenant "${session.tenant}"`);
 }
 
 function entryOf({ key, session, usage }: Opened): Entry {
@@ -79,7 +79,7 @@ function latestRows({ session, usage: { latest } }: Opened): string[][] {
 function summaryOf(chapter: Chapter): string {
   const { kind, title, story, origin, draft } = chapter;
   const notes = `${origin === 'person' ? ' (by a person)' : ''}${draft ? ' (draft)' : ''}`;
-  const heading = `${kind === 'arc' ? 'Arc' : 'Chapter'} ${label(chapter)}${notes}${title && `: ${oneLine(title)}`}`;
+  const heading = `${kind === 'arc' ? 'Arc' : 'Chapter'} ${label(chapter)}${notes}${title && `: ${harmlessLine(title)}`}`;
   return `${heading}\n${harmless(story).replace(/^/gm, '  ')}`;
 }
 
@@ -110,7 +110,9 @@ function withSessions(command: Command, work: (storage: SessionStorage) => Promi
 
 function noSuch({ store }: SessionStorage, name: string, { tenant }: Choice): Error {
   const whose = tenant === undefined ? '' : ` of the tenant "${tenant}"`;
-  return new Error(oneLine(`There is no session "${name}"${whose} in ${store.description}. See: pleat sessions list`));
+  return new Error(
+    harmlessLine(`There is no session "${name}"${whose} in ${store.description}. See: pleat sessions list`),
+  );
 }
 
 async function theOne(storage: SessionStorage, name: string, { tenant }: Choice): Promise<Opened> {
@@ -120,7 +122,7 @@ async function theOne(storage: SessionStorage, name: string, { tenant }: Choice)
   if (found.length === 1) return found[0];
   const choices = table([['TENANT', 'KEY'], ...found.map(({ key, session }) => [session.tenant, key])]);
   throw new Error(
-    `${found.length} tenants have a session "${oneLine(name)}". Add --tenant, or give its key.\n${choices}`,
+    `${found.length} tenants have a session "${harmlessLine(name)}". Add --tenant, or give its key.\n${choices}`,
   );
 }
 
@@ -158,7 +160,7 @@ function exportOne(
 
 async function importOne(file: string, options: { replace?: boolean }, command: Command): Promise<void> {
   const refusal = (cause: string): Error =>
-    new Error(oneLine(`Cannot import ${file === '-' ? 'standard input' : file}. ${cause}`));
+    new Error(harmlessLine(`Cannot import ${file === '-' ? 'standard input' : file}. ${cause}`));
   const text = await readInput(file).catch((error: unknown) => {
     throw refusal(`${causeOf(error).replace(/^./, (first) => first.toUpperCase())}.`);
   });

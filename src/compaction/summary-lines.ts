@@ -79,7 +79,7 @@ export function holderOf(values: readonly string[]): (text: string) => boolean {
 export const retractedIn = (chapters: readonly Chapter[]): ((text: string) => boolean) =>
   holderOf(chapters.flatMap(({ retracted = [] }) => retracted));
 
-const lineOf = ({ subject, value }: Fact): string => oneLine(subject.trim() ? `${subject}: ${value}` : value);
+const promptLineOf = ({ subject, value }: Fact): string => oneLine(subject.trim() ? `${subject}: ${value}` : value);
 
 /** A sentence goes without the subject, which is the model's word. Any other fact holds up to the end of its chapter. */
 function factLine(fact: Fact, chapter: Chapter, { past, wording }: Source): Omit<SummaryLine, 'worth'> {
@@ -88,7 +88,7 @@ function factLine(fact: Fact, chapter: Chapter, { past, wording }: Source): Omit
   const whole = quotableText(said);
   // A hook may have changed the sentence, or a person the range.
   if (!said || !whole.includes(sentence) || message === undefined) {
-    const line = message === undefined ? lineOf(fact) : oneLine(sentence);
+    const line = message === undefined ? promptLineOf(fact) : oneLine(sentence);
     return { message: chapter.to - 1, chapter, text: `${label(chapter)} ${wording.facts} ${line}` };
   }
   const parts = [whole.startsWith(sentence) ? '' : GAP, sentence, whole.endsWith(sentence) ? '' : GAP];
@@ -112,7 +112,7 @@ function notesOf(source: Source, worthOf: (chapter: Chapter, text: string) => nu
     settings.maxFacts,
   ).map(({ chapter, ...fact }) =>
     fact.byHand
-      ? { text: lineOf(fact), list: forFacts, worth: BY_HAND }
+      ? { text: promptLineOf(fact), list: forFacts, worth: BY_HAND }
       : { ...factLine(fact, chapter, source), worth: singledOut(fact, source) ?? worthOf(chapter, fact.value) },
   );
   const topics = mergeTopics(

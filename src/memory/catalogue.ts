@@ -4,7 +4,7 @@ import { type Term, termsOf } from '../search/terms.js';
 import { WordIndex } from '../search/word-index.js';
 import { sum } from '../support/numbers.js';
 import { fileNameFor, keyOf } from './names.js';
-import { fileNameOf, oneLine, type Page } from './page.js';
+import { asTitle, fileNameOf, type Page } from './page.js';
 
 /** A range of a page's body. */
 export interface Part extends Range {
@@ -31,7 +31,7 @@ const PART_BYTES = 64;
 export function headingOf({ path, title, aliases, tags }: Page): string {
   // A saved page's file is named after its title, whose words must not count twice.
   const name = keyOf(path).endsWith(keyOf(fileNameFor(title, 1))) ? '' : fileNameOf(path);
-  return [title, name, oneLine(aliases.join(' ')), oneLine(tags.join(' '))].filter(Boolean).join(' ');
+  return [title, name, asTitle(aliases.join(' ')), asTitle(tags.join(' '))].filter(Boolean).join(' ');
 }
 
 export function textOf({ page, from, to }: Part): string {

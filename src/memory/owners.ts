@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { decode, replaceFile } from '../config/files.js';
 import { ownerName, tenantFolderOf } from './names.js';
-import { oneLine } from './page.js';
+import { asTitle } from './page.js';
 import type { Wiki } from './wiki.js';
 
 const RECENT_OWNERS = 100;
@@ -25,7 +25,7 @@ function asSent(text: string): string {
 
 /** In the form of a plain folder's name. What cannot be seen is left out, so that it sets no two names apart. */
 function nameFor(tenant: string, user = ''): string {
-  return (user ? [tenant, asSent(user)] : [tenant]).map((part) => oneLine(part).replace(/\p{C}/gu, '')).join('+');
+  return (user ? [tenant, asSent(user)] : [tenant]).map((part) => asTitle(part).replace(/\p{C}/gu, '')).join('+');
 }
 
 /**

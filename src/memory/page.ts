@@ -2,6 +2,7 @@ import { parseDocument, stringify } from 'yaml';
 import { isTree, type Tree } from '../config/validate.js';
 import { restoreFreeText } from '../config/yaml.js';
 import { shortHash } from '../support/hash.js';
+import { oneLine } from '../support/text.js';
 
 export interface Note {
   readonly title: string;
@@ -40,20 +41,14 @@ const OWN_FIELDS = new Set(['title', 'aliases', 'tags', 'source', 'created']);
 const TITLE_LETTERS = 120;
 const TITLE_WORDS = 8;
 
-export function oneLine(text: string): string {
-  return [
-    ...text
-      .replace(/\s+/g, ' ')
-      .trim()
-      .slice(0, 2 * TITLE_LETTERS),
-  ]
-    .slice(0, TITLE_LETTERS)
-    .join('');
+/** One line that is short enough for a title. */
+export function asTitle(text: string): string {
+  return [...oneLine(text).slice(0, 2 * TITLE_LETTERS)].slice(0, TITLE_LETTERS).join('');
 }
 
 /** For a fact that came without one: its subject, or its first words. */
 export function titleFrom(fact: string): string {
-  const [subject = ''] = oneLine(fact).split(/: |：/);
+  const [subject = ''] = asTitle(fact).split(/: |：/);
   return subject
     .split(' ')
     .slice(0, TITLE_WORDS)
@@ -77,7 +72,7 @@ function fieldsOf(yaml: string): Tree | undefined {
 
 function listOf(value: unknown): string[] {
   const items: unknown[] = typeof value === 'string' ? value.split(',') : Array.isArray(value) ? value : [];
-  return items.flatMap((item) => (typeof item === 'string' && oneLine(item)) || []);
+  return items.flatMap((item) => (typeof item === 'string' && asTitle(item)) || []);
 }
 
 function wordsOf(value: unknown): string {
@@ -108,7 +103,7 @@ export function parsePage(path: string, source: string, modifiedMs: number): Pag
   const said = Object.fromEntries(Object.entries(fields ?? {}).filter(([name]) => !OWN_FIELDS.has(name)));
   return {
     path,
-    title: oneLine(title.normalize('NFC')),
+    title: asTitle(title.normalize('NFC')),
     tags: listOf(fields?.tags),
     aliases: listOf(fields?.aliases),
     text,
@@ -125,7 +120,7 @@ export function formatPage({ title, content }: Note, source: Source, atMs: numbe
   // A whole page that a person saves under a new name keeps its own front matter.
   const front = source === 'person' && FRONT_MATTER.exec(content);
   if (front && Object.keys(fieldsOf(front[1] ?? '') ?? {}).length > 0) return `${content.trim()}\n`;
-  const fields = { title: oneLine(title), source, created: new Date(atMs).toISOString() };
+  const fields = { title: asTitle(title), source, created: new Date(atMs).toISOString() };
   return `---\n${stringify(fields, { lineWidth: 0 })}---\n\n${content.trim()}\n`;
 }
 

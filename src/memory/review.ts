@@ -3,7 +3,7 @@ import { FileQueue } from '../config/file-queue.js';
 import { DISK, type Files } from '../config/files.js';
 import { Refusal } from '../support/api-error.js';
 import { hexHash, keyOf } from './names.js';
-import { type Note, oneLine, type Page } from './page.js';
+import { asTitle, type Note, type Page } from './page.js';
 import type { Wiki } from './wiki.js';
 
 const MOST_WAITING = 500;
@@ -25,7 +25,7 @@ export type Save = z.output<typeof saveSchema>;
 
 /** A title counts only where the content does not say it too. */
 function idOf({ title, content }: Note): string {
-  const [subject, fact] = [keyOf(oneLine(title)), keyOf(content)];
+  const [subject, fact] = [keyOf(asTitle(title)), keyOf(content)];
   return hexHash(fact.includes(subject) ? fact : `${subject}: ${fact}`);
 }
 
@@ -61,7 +61,7 @@ export class Review {
     const waiting = await this.#waiting(owner).ids();
     if (waiting.includes(id) && source === 'summary') return 'waiting';
     if (!waiting.includes(id) && waiting.length >= MOST_WAITING) return 'full';
-    await this.#waiting(owner).put({ id, atMs: Date.now(), title: oneLine(note.title), content: note.content, source });
+    await this.#waiting(owner).put({ id, atMs: Date.now(), title: asTitle(note.title), content: note.content, source });
     return 'waiting';
   }
 

@@ -14,7 +14,7 @@ import { Folder } from './folder.js';
 import { type Graph, graphOf, type Link, linkFinder } from './links.js';
 import { type Ask, contradictionsIn, type Finding, lintPages, STALE_DAYS } from './lint.js';
 import { checkOwner, fileNameFor, isOwner, keyOf } from './names.js';
-import { formatPage, type Note, oneLine, type Page, parsePage, redated, type Source } from './page.js';
+import { asTitle, formatPage, type Note, type Page, parsePage, redated, type Source } from './page.js';
 import { PAGE_BYTES } from './scan.js';
 import { search } from './search.js';
 import { lineOfNewSecret } from './secrets.js';
@@ -147,7 +147,7 @@ export class Wiki {
       const catalogue = page ? before : await this.catalogue(owner);
       page ??= catalogue.pages.get(path);
       // Titles that differ, such as "F" and "F#", can have one file name.
-      if (!page || keyOf(page.title) !== keyOf(oneLine(note.title))) continue;
+      if (!page || keyOf(page.title) !== keyOf(asTitle(note.title))) continue;
       if (keyOf(page.body) !== keyOf(note.content)) continue;
       if (timeOf(page) >= atMs || !laterThan(page, catalogue, note.title)) return { page, isNew: false };
       const renewed = page.isFromChat && redated(page, atMs);

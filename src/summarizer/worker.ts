@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { type Chapter, lineOf } from '../compaction/chapter.js';
+import type { Chapter } from '../compaction/chapter.js';
+import { lineOf } from '../compaction/fact-line.js';
 import type { Memories } from '../memory/memories.js';
 import { spanOf } from '../messages/fingerprint.js';
 import { bytesOf, textOnly } from '../messages/message.js';

@@ -6,6 +6,9 @@ export interface Match {
   readonly to: number;
 }
 
+/** Nobody steps through more, so the rest are counted, but neither listed nor marked. */
+export const MOST_MATCHES = 500;
+
 /** What is compared as one: a run of white space, or a character with its marks. */
 const UNIT = /\s+|\S[\p{M}\u1160-\u11ff\uff9e\uff9f]*/gu;
 

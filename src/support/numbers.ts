@@ -20,6 +20,10 @@ export function grouped(value: number): string {
   return GROUPED.format(value);
 }
 
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${grouped(Math.round(count))} ${count === 1 ? noun : plural}`;
+}
+
 /** The pause after so many failures in a row: it doubles with each, up to `longestMs`. */
 export function backoffMs(failures: number, firstMs: number, longestMs: number): number {
   return Math.min(firstMs * 2 ** (failures - 1), longestMs);

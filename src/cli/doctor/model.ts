@@ -17,7 +17,7 @@ import { ROOMY_WINDOW, SERVERS } from '../../upstream/servers.js';
 import type { ModelInfo } from '../../upstream/upstream.js';
 import type { Upstreams } from '../../upstream/upstreams.js';
 import { readExample } from '../example.js';
-import { oneLine } from '../terminal.js';
+import { harmlessLine } from '../terminal.js';
 import { type Finding, fault, note, ok } from './finding.js';
 
 /** For a model that must first be loaded, on a slow machine. */
@@ -71,7 +71,7 @@ export async function measureCount(
   const reply = relay.nextRound();
   if (statusCode === 200) relay.passWhole(text);
   if (!reply.isWhole) {
-    const errorBody = oneLine(errorTextIn(statusCode, text)).slice(0, ERROR_CHARACTERS);
+    const errorBody = harmlessLine(errorTextIn(statusCode, text)).slice(0, ERROR_CHARACTERS);
     throw new Error(`status ${statusCode}, ${errorBody || 'with no completion'}`);
   }
   const counted = OVERHEAD.prompt + sum(messages, (message) => counter.message(readStored(JSON.stringify(message))));

@@ -7,6 +7,7 @@ import { describeStop } from '../../summarizer/brake.js';
 import { stoppedModels } from '../../summarizer/stopped.js';
 import { Cache } from '../../support/cache.js';
 import { silentLog } from '../../support/log.js';
+import { counted } from '../../support/numbers.js';
 import { Upstreams } from '../../upstream/upstreams.js';
 import { configFor } from '../options.js';
 import { harmless } from '../terminal.js';
@@ -77,6 +78,6 @@ export async function runDoctor(command: Command, model: string | undefined): Pr
     console.log(show(finding));
     if (finding.level === 'fault') faults++;
   }
-  console.log(`\n${faults === 0 ? 'No faults' : faults === 1 ? '1 fault' : `${faults} faults`} found.`);
+  console.log(`\n${faults === 0 ? 'No faults' : counted(faults, 'fault')} found.`);
   if (faults > 0) process.exitCode = 1;
 }

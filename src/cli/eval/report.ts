@@ -1,6 +1,6 @@
 import type { Answers } from '../../eval/answers.js';
 import type { Row, Scoreboard } from '../../eval/evaluate.js';
-import { grouped } from '../../support/numbers.js';
+import { counted, grouped } from '../../support/numbers.js';
 import { table } from '../terminal.js';
 import type { SavedRun } from './saved.js';
 
@@ -37,8 +37,6 @@ const COLUMNS: readonly (readonly [figure: Figure, head: string, unit: Unit, mea
   ['tooLong', 'Too long', COUNT, 'requests that do not fit the window'],
   ['f1', 'Answer F1', PERCENT, "words shared by the expected answers and the model's, with the 95% interval"],
 ];
-
-const counted = (count: number, noun: string): string => `${grouped(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 function written(value: number, { scale, digits }: Unit, signDisplay?: 'exceptZero'): string {
   const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay };

@@ -2,7 +2,7 @@ import type { ChatRequest } from '../../formats/format.js';
 import type { Plan, PlannedMessage } from '../../index.js';
 import { label } from '../../messages/range.js';
 import { joinObject, rawObject, splitObject } from '../../support/json.js';
-import { grouped } from '../../support/numbers.js';
+import { counted, grouped } from '../../support/numbers.js';
 
 const PREVIEW = /^.{0,70}/u;
 
@@ -32,7 +32,7 @@ function rowsOf({ role, text: whole, number, isShortened, before, after, tokens 
 export function asText(plan: Plan, window: number, request: ChatRequest): string {
   const folds = plan.folded.map(({ first, last }) => ({ from: first - 1, to: last }));
   const size = (tokens: number, messages: number): string =>
-    `${grouped(tokens)} tokens in ${grouped(messages)} message${messages === 1 ? '' : 's'}`;
+    `${grouped(tokens)} tokens in ${counted(messages, 'message')}`;
   const gone = `${plan.policy === 'compact' ? 'Folded: ' : 'Dropped:'} ${folds.map(label).join(', ')}`;
   return [
     row('', 'role', 'tokens', 'text'),

@@ -1,6 +1,6 @@
 import { createContext, type VNode } from 'preact';
 import { useContext, useRef, useState } from 'preact/hooks';
-import { counted } from './format.js';
+import { counted } from '../../support/numbers.js';
 import { useResource } from './resource.js';
 import type { Typed } from './unsaved.js';
 

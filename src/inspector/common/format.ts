@@ -1,4 +1,5 @@
 import type { Numbers } from '../../admin/ranges.js';
+import { grouped } from '../../support/numbers.js';
 
 const SHORT = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 const RELATIVE = new Intl.RelativeTimeFormat('en');
@@ -8,9 +9,8 @@ const UNITS = [
   ['minute', 60_000],
 ] as const;
 
-export const number = (value: number): string => Math.round(value).toLocaleString('en');
+export const number = (value: number): string => grouped(Math.round(value));
 export const short = (value: number): string => SHORT.format(value);
-export const counted = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
 export const rangeOf = ({ first, last }: Numbers): string => (first === last ? `#${first}` : `#${first}–${last}`);
 
 export function ago(at: number, now: number): string {

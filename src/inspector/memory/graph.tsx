@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import type { GraphView } from '../../server/admin/memory.js';
-import { counted } from '../common/format.js';
+import { counted } from '../../support/numbers.js';
 import { Empty, Fault } from '../common/parts.js';
 import { useResource } from '../common/resource.js';
 import { folderPath, pageLink } from './paths.js';

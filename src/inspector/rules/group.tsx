@@ -1,11 +1,10 @@
 import type { VNode } from 'preact';
 import type { RuleChange, RulesView } from '../../server/admin/rules.js';
-import { sum } from '../../support/numbers.js';
+import { counted, sum } from '../../support/numbers.js';
 import { change, read } from '../common/api.js';
 import { Button } from '../common/button.js';
 import { ask, type Question, resumable } from '../common/dialog.js';
 import { Check, TextField } from '../common/fields.js';
-import { counted } from '../common/format.js';
 import { report } from '../common/notices.js';
 import type { Resource } from '../common/resource.js';
 import { useStill } from '../common/still.js';

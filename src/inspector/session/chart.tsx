@@ -2,8 +2,8 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { SessionView } from '../../server/admin/sessions.js';
 import type { Point } from '../../session/usage.js';
-import { clamp, sum } from '../../support/numbers.js';
-import { counted, number, short } from '../common/format.js';
+import { clamp, counted, sum } from '../../support/numbers.js';
+import { number, short } from '../common/format.js';
 import { useResource } from '../common/resource.js';
 import { pathOf } from './figures.js';
 

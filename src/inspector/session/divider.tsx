@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import type { FoldView, LayoutView } from '../../admin/views.js';
 import type { SessionView } from '../../server/admin/sessions.js';
+import { counted } from '../../support/numbers.js';
 import { Button } from '../common/button.js';
-import { counted, number, rangeOf } from '../common/format.js';
+import { number, rangeOf } from '../common/format.js';
 import { askToFile } from './actions.js';
 import { changeOrAsk } from './edit.js';
 import { pathOf } from './figures.js';

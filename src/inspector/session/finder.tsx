@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Hit, SearchView } from '../../admin/views.js';
+import { counted } from '../../support/numbers.js';
 import { Button } from '../common/button.js';
 import { number } from '../common/format.js';
 import { Fault } from '../common/parts.js';
@@ -118,7 +119,7 @@ export function Matches({ finder }: { finder: Finder }): VNode | null {
   if (!found) return <Fault error={error} />;
 
   const { total, hits } = found;
-  const count = total === 0 ? 'No match' : `${number(total)} ${total === 1 ? 'match' : 'matches'}`;
+  const count = total === 0 ? 'No match' : counted(total, 'match', 'matches');
   return (
     <section class="matches small" aria-label="Matches">
       <div class="row spread">

@@ -1,10 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { matchesIn } from '../../support/find.js';
+import { MOST_MATCHES, matchesIn } from '../../support/find.js';
 import type { Finder } from './finder.js';
-
-/** Beyond so many in a message, marks only slow the page down. No more can be stepped through. */
-const MOST_MARKS = 500;
 
 /** The texts of the message at `at` with the search's matches marked. They are counted through, as the server counts them. */
 export function useMarked(texts: readonly string[], at: number, { found, current }: Finder): ComponentChildren[] {
@@ -12,7 +9,7 @@ export function useMarked(texts: readonly string[], at: number, { found, current
   return useMemo(() => {
     let nth = 0;
     return texts.map((text) => {
-      const matches = matchesIn(text, query).slice(0, MOST_MARKS - nth);
+      const matches = matchesIn(text, query).slice(0, MOST_MATCHES - nth);
       const marked = matches.flatMap(({ from, to }, place) => [
         text.slice(matches[place - 1]?.to ?? 0, from),
         <mark key={from} class={nth++ === chosen ? 'current' : undefined}>

@@ -1,12 +1,11 @@
 import type { ComponentChildren, VNode } from 'preact';
+import { ASIDE_LABELS } from '../../admin/asides.js';
 import type { MessageView } from '../../admin/views.js';
-import { sum } from '../../support/numbers.js';
+import { counted, sum } from '../../support/numbers.js';
 import { Button } from '../common/button.js';
-import { counted, number } from '../common/format.js';
+import { number } from '../common/format.js';
 import type { Finder } from './finder.js';
 import { useMarked } from './marked.js';
-
-const ASIDES = { reminder: 'Reminder', thinking: 'Thinking', other: 'Sent with it' } as const;
 
 interface Props {
   readonly message: MessageView;
@@ -36,7 +35,7 @@ export function Message({ message, at, pages, isFolded, isCode, children }: Prop
       </header>
       {asides.map(({ kind, text, characters }, place) => (
         <div key={kind} class="aside small">
-          <strong>{ASIDES[kind]}</strong>
+          <strong>{ASIDE_LABELS[kind]}</strong>
           <p class="text" dir="auto">
             {texts[place]}
             {text.length < characters && '…'}

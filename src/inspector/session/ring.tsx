@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import type { Breakdown } from '../../compaction/breakdown.js';
 import type { Latest } from '../../session/usage.js';
-import { sum } from '../../support/numbers.js';
-import { counted, number, short } from '../common/format.js';
+import { counted, sum } from '../../support/numbers.js';
+import { number, short } from '../common/format.js';
 import { contextUsed } from './figures.js';
 
 const PARTS: readonly (readonly [keyof Breakdown, string])[] = [

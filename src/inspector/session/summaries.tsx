@@ -1,12 +1,14 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { LayoutView, SummaryView } from '../../admin/views.js';
+import { lineOf } from '../../compaction/fact-line.js';
 import type { SessionView } from '../../server/admin/sessions.js';
+import { counted } from '../../support/numbers.js';
 import { Button } from '../common/button.js';
-import { counted, rangeOf } from '../common/format.js';
+import { rangeOf } from '../common/format.js';
 import { Ago, Empty, Pager } from '../common/parts.js';
 import { askToBind, askToFile } from './actions.js';
-import { lineOf, SummaryActions } from './summary-actions.js';
+import { SummaryActions } from './summary-actions.js';
 
 const PAGE = 40;
 const STATUSES = {

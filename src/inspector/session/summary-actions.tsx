@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { SummaryView } from '../../admin/views.js';
 import type { Fact } from '../../compaction/chapter.js';
+import { lineOf } from '../../compaction/fact-line.js';
 import type { SessionView } from '../../server/admin/sessions.js';
 import { Button } from '../common/button.js';
 import { type Question, resumable, type Values } from '../common/dialog.js';
@@ -9,8 +10,6 @@ import { rangeOf } from '../common/format.js';
 import { NoteField, RangeFields, rangeAndNote } from './actions.js';
 import { askToChange, changeOrAsk, questionOf } from './edit.js';
 import { pathOf } from './figures.js';
-
-export const lineOf = ({ subject, value }: Fact): string => (subject ? `${subject}: ${value}` : value);
 
 function factOf(line: string): Fact {
   const [, subject = '', value = line] = /^(.{1,60}?): (.*\S.*)$/.exec(line) ?? [];

@@ -3,7 +3,7 @@
 import type { FastifyError, FastifySchemaCompiler } from 'fastify';
 import { z } from 'zod';
 import { ApiError } from '../../support/api-error.js';
-import { grouped } from '../../support/numbers.js';
+import { counted, grouped } from '../../support/numbers.js';
 
 /** Room for the largest memory page, as JSON. */
 export const BODY_BYTES = 4 * 2 ** 20;
@@ -24,8 +24,8 @@ const listed = (values: readonly unknown[]): string =>
   new Intl.ListFormat('en', { type: 'disjunction' }).format(values.map((value) => JSON.stringify(value)));
 
 function bounded(origin: string, relation: string, limit: number | bigint): string {
-  const [unit, bound] = [UNITS[origin], `${relation} ${grouped(Number(limit))}`];
-  return unit ? `must have ${bound} ${unit}${limit === 1 ? '' : 's'}` : `must be ${bound}`;
+  const [unit, count] = [UNITS[origin], Number(limit)];
+  return unit ? `must have ${relation} ${counted(count, unit)}` : `must be ${relation} ${grouped(count)}`;
 }
 
 /** The end of a sentence about a field. A schema's own message, which has this form too, comes before it. */
