@@ -10,7 +10,7 @@ import { UNUSED, usageSchema } from '../session/usage.js';
 import type { Changes, Store } from '../store/store.js';
 import { type Archive, ArchiveError, hasOwnField, readArchive, writeArchive } from './archive-file.js';
 import { markdownOf } from './markdown.js';
-import { fatesOf, readSent, requestIn } from './sent.js';
+import { presencesOf, readSent, requestIn } from './sent.js';
 
 /** An import would overwrite a session, and nobody asked for that. */
 export class SessionExists extends ArchiveError {}
@@ -52,7 +52,7 @@ export async function exportMarkdown(storage: SessionStorage, key: string): Prom
   const opened = await storage.sessions.open(key);
   if (!opened) return undefined;
   const [transcript, sent] = [await storage.transcripts.load(key, opened.usage.shelf), await readSent(storage, opened)];
-  return markdownOf(opened, transcript, fatesOf(sent, opened, transcript), (await requestIn(sent))?.messages ?? []);
+  return markdownOf(opened, transcript, presencesOf(sent, opened, transcript), (await requestIn(sent))?.messages ?? []);
 }
 
 /** All of a folder but what `Sessions` writes: the head, its checkpoints and its chapters. */

@@ -29,14 +29,14 @@ export function noSession(): ApiError {
   return new ApiError(404, 'session_not_found', 'There is no such session. It may have been deleted, or have expired.');
 }
 
-export async function findSession({ sessions }: Services, key: string): Promise<Opened> {
+export async function requireSession({ sessions }: Services, key: string): Promise<Opened> {
   const opened = await sessions.open(key);
   if (!opened) throw noSession();
   return opened;
 }
 
 /** Messages stored before the setting was turned off are out of date, so they count as none. */
-export function transcriptHeadOf({ settings }: Services, { usage }: Opened): TranscriptHead | null {
+export function storedHeadOf({ settings }: Services, { usage }: Opened): TranscriptHead | null {
   return settings.store.transcripts ? usage.shelf : null;
 }
 
@@ -57,8 +57,8 @@ export function profileOf(services: Services, opened: Opened): Profile {
 
 export async function openEditContext(services: Services, key: string): Promise<EditContext> {
   services.wording.refresh();
-  const opened = await findSession(services, key);
-  const head = transcriptHeadOf(services, opened);
+  const opened = await requireSession(services, key);
+  const head = storedHeadOf(services, opened);
   const transcript = withTextCalls(await services.transcripts.load(key, head));
   const received = transcript.slice(0, head?.received);
   return { ...opened, services, transcript, received, profile: profileOf(services, opened) };

@@ -1,10 +1,20 @@
 /** What a change to a session does, read from its records and its next request, without the change and with it. */
 
-import type { Chapter } from '../compaction/chapter.js';
+import { type Chapter, isByHand } from '../compaction/chapter.js';
 import type { Plan } from '../compaction/plan.js';
-import { contains, includes, label, overlaps, type Range, subtract, union } from '../messages/range.js';
+import {
+  contains,
+  includes,
+  label,
+  overlaps,
+  type Range,
+  rangesOf,
+  single,
+  subtract,
+  union,
+} from '../messages/range.js';
 import { wholeIn } from '../pipeline/describe-prompt.js';
-import { isByHand, placed } from '../session/edits.js';
+import { placed } from '../session/edits.js';
 import { leftOutIn, withBlanks } from '../session/left-out.js';
 import { marksIn } from '../session/session.js';
 import { versionOf } from '../session/undo.js';
@@ -50,8 +60,6 @@ const MOST_LISTED = 8;
 const isVersionOf = (one: Chapter, other: Chapter): boolean =>
   one.writtenAt === other.writtenAt && (one.id === other.id || one.story === other.story);
 
-const single = (from: number): Range => ({ from, to: from + 1 });
-
 function joined(items: readonly string[]): string {
   const shown = items.length > MOST_LISTED ? [...items.slice(0, MOST_LISTED), 'more'] : items;
   return [shown.slice(0, -1).join(', '), shown.at(-1)].filter(Boolean).join(' and ');
@@ -64,7 +72,7 @@ async function sideOf(context: EditContext): Promise<Side> {
   const [summaries, plan] = [placed(session, transcript), await forecast(context)];
   const ids = new Set(plan?.layout.folds.flatMap(({ covers }) => covers.map(({ chapter }) => chapter)));
   const whole = plan && wholeIn({ plan, transcript });
-  const hidden = whole ? union([...transcript.keys()].filter((index) => !whole.has(index)).map(single)) : [];
+  const hidden = whole ? rangesOf([...transcript.keys()].filter((index) => !whole.has(index))) : [];
   const leftOut = context.profile.policy === 'off' ? [] : leftOutIn(session, transcript);
   return { context, summaries, plan, hidden, leftOut, used: summaries.filter(({ id }) => ids.has(id)) };
 }
@@ -72,13 +80,13 @@ async function sideOf(context: EditContext): Promise<Side> {
 function* deletions({ after, range, gone, fresh }: Comparison): Generator<Effect> {
   // An edit keeps the time of writing, and so do a move and an approval.
   const lost = gone.filter((old) => !fresh.some((other) => isVersionOf(other, old)));
-  const fateOf = (old: Chapter): string =>
+  const verbFor = (old: Chapter): string =>
     fresh.some((other) => other.kind === old.kind && overlaps(other, old)) ? 'replaced' : 'deleted';
   for (const old of lost.filter(isByHand))
-    yield warning(`The ${nameOf(old)}, which a person wrote, is ${fateOf(old)}.`);
-  for (const fate of ['replaced', 'deleted']) {
-    const names = lost.filter((old) => !isByHand(old) && fateOf(old) === fate).map(nameOf);
-    if (names.length > 0) yield note(`The ${joined(names)} ${names.length > 1 ? 'are' : 'is'} ${fate}.`);
+    yield warning(`The ${nameOf(old)}, which a person wrote, is ${verbFor(old)}.`);
+  for (const verb of ['replaced', 'deleted']) {
+    const names = lost.filter((old) => !isByHand(old) && verbFor(old) === verb).map(nameOf);
+    if (names.length > 0) yield note(`The ${joined(names)} ${names.length > 1 ? 'are' : 'is'} ${verb}.`);
   }
   const approved = gone.filter(({ draft }) => !draft);
   const bare = subtract(approved, [...after.summaries, ...(range ? [range] : [])]);
@@ -181,7 +189,7 @@ function* corrections({ after, gone, fresh }: Comparison): Generator<Effect> {
       const places = joined([
         ...(fields.length > 0 ? [`this ${now.kind}'s ${joined(fields)}`] : []),
         ...summaries.map((other) => `the ${nameOf(other)}`),
-        ...union(messages.map(single)).map(label),
+        ...rangesOf(messages).map(label),
       ]);
       if (places !== '') byPlaces.set(places, [...(byPlaces.get(places) ?? []), `“${value}”`]);
     }

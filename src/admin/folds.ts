@@ -7,7 +7,7 @@ import type { Session } from '../session/session.js';
 import { allOf } from '../session/sources.js';
 import { ApiError } from '../support/api-error.js';
 import type { Decision } from './changes.js';
-import { type EditContext, findSession, modesOf, requireCompaction, requireTranscript } from './context.js';
+import { type EditContext, modesOf, requireCompaction, requireSession, requireTranscript } from './context.js';
 import { forecast } from './forecast.js';
 import { foldable, type Numbers, rangeIn, refuseOverPerson } from './ranges.js';
 import {
@@ -39,7 +39,7 @@ export async function compactNow(context: EditContext, options: WriteOptions): P
   }
   const folds = (await forecast(context))?.layout.folds ?? [];
   const asked = { transcript, to: range.to, folds, note: { text: options.note, known: allOf(received) } };
-  const now = async (): Promise<Session> => (await findSession(context.services, context.key)).session;
+  const now = async (): Promise<Session> => (await requireSession(context.services, context.key)).session;
   const { change, failure, isNoteUnused } = await compaction(asked, await writerFor(context, range, options), now);
   refuseIfCancelled(options);
   const warnings = [...(failure ? [digestStandsIn(failure, true)] : []), ...(isNoteUnused ? [NOTE_UNUSED] : [])];

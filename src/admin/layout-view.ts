@@ -3,7 +3,7 @@ import { type Fold, type Layout, UNTOUCHED } from '../compaction/checkpoint.js';
 import { showHistory, summaryTokens } from '../compaction/render.js';
 import { wordingFor } from '../config/wording.js';
 import { outlineOf } from '../messages/outline.js';
-import { contains, includes, type Range, subtract, union } from '../messages/range.js';
+import { contains, includes, outerFirst, type Range, subtract, union } from '../messages/range.js';
 import { placed } from '../session/edits.js';
 import { openPrompt } from '../session/last-prompt.js';
 import { leftOutIn } from '../session/left-out.js';
@@ -16,7 +16,7 @@ import { type Counter, counterFor } from '../tokens/counter.js';
 import type { EditContext } from './context.js';
 import { forecast, hiddenBy } from './forecast.js';
 import { numbersOf } from './ranges.js';
-import { fatesOf } from './sent.js';
+import { presencesOf } from './sent.js';
 import type { FoldView, LayoutView, SummaryView } from './views.js';
 
 /** The layout that the latest request used or, after a person's change, the one that the next will. */
@@ -39,7 +39,7 @@ interface Shape {
 /** Undefined where the last prompt's record does not tell. */
 async function shapeAsSent(context: EditContext, layout: Layout): Promise<Shape | undefined> {
   const prompt = context.received.length > 0 && (await openPrompt(context.services, context));
-  const statuses = prompt ? fatesOf(prompt, context, context.transcript).map(({ status }) => status) : [];
+  const statuses = prompt ? presencesOf(prompt, context, context.transcript).map(({ status }) => status) : [];
   if (!prompt || statuses.some(({ extent }) => extent === 'unknown')) return undefined;
   // The other policies plan only with what the client sent, and `truncate` stores no checkpoint.
   const dropped = rangesWhere(statuses, ({ reason }) => reason === 'policy');
@@ -75,7 +75,7 @@ function foldView({ received }: EditContext, fold: Fold, turns: readonly number[
 }
 
 function summaryViews({ session, transcript }: EditContext, layout: Layout, counter: Counter): SummaryView[] {
-  const all = placed(session, transcript).toSorted((a, b) => a.from - b.from || b.to - a.to);
+  const all = placed(session, transcript).toSorted(outerFirst);
   const used = new Set(layout.folds.flatMap(({ covers }) => covers.map(({ chapter }) => chapter)));
   const arcs = all.filter(({ kind, id }) => kind === 'arc' && used.has(id));
   const statusOf = (summary: Chapter): SummaryView['status'] => {

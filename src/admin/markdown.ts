@@ -3,10 +3,10 @@ import { lineOf } from '../compaction/fact-line.js';
 import { conversationOf } from '../messages/conversation.js';
 import { locate } from '../messages/fingerprint.js';
 import { callAnswered, type Message, spokenText } from '../messages/message.js';
-import { label } from '../messages/range.js';
+import { label, outerFirst } from '../messages/range.js';
 import type { Opened } from '../session/sessions.js';
 import { ASIDE_LABELS, asidesOf } from './asides.js';
-import type { Fate } from './sent.js';
+import type { Presence } from './sent.js';
 import { NOTE_STOOD_HERE, wordsFor } from './status-words.js';
 
 const SPEAKERS = {
@@ -47,7 +47,7 @@ function textSections(message: Message): string[] {
   return [...asides, ...(asides.length > 0 ? ['Message:'] : []), block(spokenText(message))];
 }
 
-function messageSection(transcript: readonly Message[], index: number, { status, notesBefore }: Fate): string[] {
+function messageSection(transcript: readonly Message[], index: number, { status, notesBefore }: Presence): string[] {
   const message = transcript[index] as Message;
   const tool = message.role === 'tool' ? callAnswered(transcript, index)?.name : undefined;
   const who = tool ? ` of ${inline(tool)}` : message.name ? ` ${inline(message.name)}` : '';
@@ -63,7 +63,7 @@ function messageSection(transcript: readonly Message[], index: number, { status,
 export function markdownOf(
   { session, usage }: Opened,
   transcript: readonly Message[],
-  fates: readonly Fate[],
+  presences: readonly Presence[],
   prompt: readonly Message[],
 ): string {
   const { instructions, notes } = conversationOf(prompt);
@@ -82,10 +82,10 @@ export function markdownOf(
     ...(notes.length > 0 ? ['## Notes', 'The system messages inside the history of the last prompt.'] : []),
     ...notes.flatMap(({ message }) => textSections(message)),
     ...(chapters.length > 0 ? ['## Summaries'] : []),
-    ...chapters.toSorted((a, b) => a.from - b.from || b.to - a.to).flatMap(chapterSection),
+    ...chapters.toSorted(outerFirst).flatMap(chapterSection),
     '## Messages',
     transcript.length > 0 ? 'Each says how much of it the last prompt held.' : 'None are stored.',
-    ...fates.flatMap((fate, index) => messageSection(transcript, index, fate)),
+    ...presences.flatMap((presence, index) => messageSection(transcript, index, presence)),
   ];
   return `${sections.join('\n\n')}\n`;
 }

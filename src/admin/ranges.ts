@@ -1,4 +1,4 @@
-import type { Chapter } from '../compaction/chapter.js';
+import { type Chapter, isByHand } from '../compaction/chapter.js';
 import { outermost } from '../compaction/cover.js';
 import { foldEnds } from '../compaction/fold.js';
 import type { Message } from '../messages/message.js';
@@ -44,7 +44,7 @@ export function foldable(received: readonly Message[], range: Range): Range {
 
 /** Nothing new may take the place of what a person wrote. */
 export function refuseOverPerson(summaries: readonly Chapter[], range: Range): void {
-  const written = summaries.find((other) => other.origin === 'person' && overlaps(other, range));
+  const written = summaries.find((other) => isByHand(other) && overlaps(other, range));
   if (!written) return;
   throw badRange(
     `${label(range)} overlaps the ${written.kind} ${label(written)}, which a person edited. Revert that first.`,

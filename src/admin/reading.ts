@@ -11,8 +11,8 @@ import { ApiError } from '../support/api-error.js';
 import { joinObject } from '../support/json.js';
 import { type Counter, counterFor } from '../tokens/counter.js';
 import { asidesOf } from './asides.js';
-import { transcriptHeadOf } from './context.js';
-import { fatesOf, readSent, requestIn, type Sent } from './sent.js';
+import { storedHeadOf } from './context.js';
+import { presencesOf, readSent, requestIn, type Sent } from './sent.js';
 import type { MessageView, PromptView, TranscriptMessageView } from './views.js';
 
 /** A session's records, a page at a time, so that the browser never gets more of a long chat than of a short one. */
@@ -50,13 +50,16 @@ async function pageOf(
 }
 
 export const readTranscript = (services: Services, opened: Opened): Promise<readonly Message[]> =>
-  services.transcripts.load(opened.key, transcriptHeadOf(services, opened));
+  services.transcripts.load(opened.key, storedHeadOf(services, opened));
 
 export async function readMessages(services: Services, opened: Opened, page: Page): Promise<TranscriptMessageView[]> {
   const [transcript, prompt] = await Promise.all([readTranscript(services, opened), openPrompt(services, opened)]);
   const [messages, counter] = await pageOf(opened, transcript, page);
-  const fates = fatesOf(prompt, opened, transcript).slice(page.offset, page.offset + page.limit);
-  return fates.map((fate, at) => ({ ...viewOf(messages[at] as Message, page.offset + at, counter, page), ...fate }));
+  const presences = presencesOf(prompt, opened, transcript).slice(page.offset, page.offset + page.limit);
+  return presences.map((presence, at) => ({
+    ...viewOf(messages[at] as Message, page.offset + at, counter, page),
+    ...presence,
+  }));
 }
 
 /** The newest requests, oldest first. */
@@ -67,7 +70,7 @@ export async function readPoints({ store }: Services, { key }: Opened): Promise<
 }
 
 export async function requireSent(services: Services, opened: Opened): Promise<Sent & { readonly body: string }> {
-  const sent = transcriptHeadOf(services, opened) && (await readSent(services, opened));
+  const sent = storedHeadOf(services, opened) && (await readSent(services, opened));
   if (sent?.body !== undefined) return { ...sent, body: sent.body };
   const missing = sent ? 'it was damaged, and the next request replaces it' : 'none has been forwarded yet';
   const cause = services.settings.store.transcripts ? missing : 'store.transcripts is off';

@@ -9,7 +9,7 @@ import { joinObject } from '../support/json.js';
 import { eachPaced } from '../support/pace.js';
 import { asidesOf } from './asides.js';
 import { readTranscript, requireSent } from './reading.js';
-import { fatesOf, requestIn } from './sent.js';
+import { presencesOf, requestIn } from './sent.js';
 import type { Hit, SearchView } from './views.js';
 
 /** `json` is the last prompt with each message as it was written. */
@@ -33,8 +33,8 @@ function sourcesOf(messages: readonly Message[], searched: Searched): Source[] {
 async function sourcesIn(services: Services, opened: Opened, searched: Searched): Promise<Source[]> {
   if (searched === 'messages') {
     const transcript = await readTranscript(services, opened);
-    const fates = fatesOf(await openPrompt(services, opened), opened, transcript);
-    return sourcesOf(transcript, searched).map((source, at) => ({ ...source, status: fates[at]?.status }));
+    const presences = presencesOf(await openPrompt(services, opened), opened, transcript);
+    return sourcesOf(transcript, searched).map((source, at) => ({ ...source, status: presences[at]?.status }));
   }
   const { fields = {}, messages = [] } = (await requestIn(await requireSent(services, opened))) ?? {};
   return [{ at: -1, role: 'fields', texts: [joinObject(fields)] }, ...sourcesOf(messages, searched)];

@@ -30,18 +30,18 @@ export async function requestIn(sent: Sent | undefined): Promise<ChatRequest | u
   return sent?.body ? formatNamed(sent.format).readRequest(Buffer.from(sent.body), NO_LIMITS) : undefined;
 }
 
-export interface Fate {
+export interface Presence {
   readonly status: Status;
   /** How many notes of the client's stood before it. */
   readonly notesBefore: number;
 }
 
 /** What the last prompt held of each message of the transcript as it is now, which a command may have changed. */
-export function fatesOf(
+export function presencesOf(
   prompt: Omit<LastPrompt, 'body'> | undefined,
   { usage }: Opened,
   transcript: readonly Message[],
-): Fate[] {
+): Presence[] {
   const others = prompt || usage.totals.requests === 0 ? LATER : UNRECORDED;
   const notes = new Map<number | undefined, number>();
   for (const at of prompt?.notes ?? []) notes.set(at, 1 + (notes.get(at) ?? 0));

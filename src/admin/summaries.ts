@@ -1,7 +1,7 @@
-import type { Chapter, ChapterContent } from '../compaction/chapter.js';
+import { type Chapter, type ChapterContent, isByHand } from '../compaction/chapter.js';
 import { spanOf } from '../messages/fingerprint.js';
 import { contains, label, overlaps, type Range } from '../messages/range.js';
-import { adopt, approve, file, isByHand, placed, reject, replace, revert, successorOf } from '../session/edits.js';
+import { adopt, approve, file, placed, reject, replace, revert, successorOf } from '../session/edits.js';
 import type { Session } from '../session/session.js';
 import { versionOf } from '../session/undo.js';
 import { arcOver, type Task } from '../summarizer/schedule.js';

@@ -1,9 +1,9 @@
-import type { Chapter } from '../compaction/chapter.js';
+import { type Chapter, isByHand } from '../compaction/chapter.js';
 import type { Ask } from '../memory/lint.js';
 import { spanOf } from '../messages/fingerprint.js';
 import { overlaps, type Range, subtract } from '../messages/range.js';
 import { modelWriter, type Writer, writeMissing } from '../pipeline/compact.js';
-import { isByHand, placed, withWritten } from '../session/edits.js';
+import { placed, withWritten } from '../session/edits.js';
 import { blanksIn, withBlanks } from '../session/left-out.js';
 import { causeOf } from '../summarizer/cause.js';
 import { type SummaryJob, writesSummaries } from '../summarizer/job.js';

@@ -6,7 +6,7 @@ import { ArchiveError } from '../admin/archive-file.js';
 import { deleteSession, findSessions, listSessions } from '../admin/catalogue.js';
 import type { Chapter } from '../compaction/chapter.js';
 import { causeOf, readInput } from '../config/files.js';
-import { label } from '../messages/range.js';
+import { label, outerFirst } from '../messages/range.js';
 import type { Opened } from '../session/sessions.js';
 import { type SessionStorage, sessionStorage } from '../session/storage.js';
 import { Cache } from '../support/cache.js';
@@ -96,7 +96,7 @@ function detailsOf(opened: Opened): string {
     ['Requests', `${grouped(requests)}, with ${grouped(tokensIn)} tokens received and ${grouped(tokensSent)} sent`],
     ...latestRows(opened),
   ];
-  const chapters = opened.session.chapters.toSorted((a, b) => a.from - b.from || b.to - a.to);
+  const chapters = opened.session.chapters.toSorted(outerFirst);
   return [table(rows), ...chapters.map(summaryOf)].join('\n\n');
 }
 

@@ -70,6 +70,8 @@ export type Fact = z.output<typeof factSchema>;
 export type ChapterContent = z.output<typeof contentSchema>;
 export type Chapter = Readonly<z.output<typeof chapterSchema>>;
 
+export const isByHand = ({ origin }: Chapter): boolean => origin === 'person';
+
 /** Blind to letter case, spacing and a closing full stop, which a model varies from one answer to the next. */
 function keyOf(text: string): string {
   return text

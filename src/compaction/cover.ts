@@ -1,15 +1,13 @@
 import type { Profile } from '../config/profile.js';
 import type { Message } from '../messages/message.js';
-import type { Range } from '../messages/range.js';
-import type { Chapter } from './chapter.js';
+import { outerFirst, type Range } from '../messages/range.js';
+import { type Chapter, isByHand } from './chapter.js';
 
-const byHand = (chapter: Chapter): number => Number(chapter.origin === 'person');
+const byHand = (chapter: Chapter): number => Number(isByHand(chapter));
 
 /** The summaries to use, in order: an arc instead of its chapters, and of two that overlap the earlier. */
 export function outermost(chapters: readonly Chapter[]): Chapter[] {
-  const sorted = chapters.toSorted(
-    (a, b) => a.from - b.from || b.to - a.to || byHand(b) - byHand(a) || b.writtenAt - a.writtenAt,
-  );
+  const sorted = chapters.toSorted((a, b) => outerFirst(a, b) || byHand(b) - byHand(a) || b.writtenAt - a.writtenAt);
   const chosen: Chapter[] = [];
   for (const chapter of sorted) {
     if (chapter.from >= (chosen.at(-1)?.to ?? 0)) chosen.push(chapter);

@@ -9,7 +9,7 @@ import { type Items, pack, written } from '../selection/pack.js';
 import { quotableText } from '../selection/pieces.js';
 import { itemsOf, withTexts } from '../selection/render.js';
 import { sum } from '../support/numbers.js';
-import type { Chapter } from './chapter.js';
+import { type Chapter, isByHand } from './chapter.js';
 import { type Chosen, type Digest, fenced, type Places, writeDigest } from './digest-text.js';
 import { stubOf } from './shorten.js';
 import { retractedIn, summaryLines } from './summary-lines.js';
@@ -110,7 +110,7 @@ export function digestOf(input: DigestInput): Digest {
   const { shown, room } = fencesWithin(Math.min(input.tokens, characters / CHARACTERS_A_TOKEN), input);
   const chapters = input.chapters.filter((chapter) => shown.some((fold) => contains(fold, chapter)));
   // What a person has corrected must not come back in its old form.
-  const quotable = subtract(shown, [...kept, ...chapters.filter(({ origin }) => origin === 'person')]);
+  const quotable = subtract(shown, [...kept, ...chapters.filter(isByHand)]);
   const isOffered = (message = -1): boolean => stubs.has(message) || includes(quotable, message);
   const worth = input.worth.map((chance, at) => (isOffered(past.pieces[at]?.message) ? chance : 0));
   const lines = summaryLines({ ...input, chapters, room, end: folds.at(-1)?.to ?? 0 });

@@ -13,7 +13,7 @@ import { sum } from '../support/numbers.js';
 import { oneLine } from '../support/text.js';
 import type { Counter } from '../tokens/counter.js';
 import { shorten } from '../tokens/cut.js';
-import { type Chapter, type Fact, factsFrom, mergeFacts, mergeTopics } from './chapter.js';
+import { type Chapter, type Fact, factsFrom, isByHand, mergeFacts, mergeTopics } from './chapter.js';
 import { headingOf, worthWithin } from './stories.js';
 
 export interface SummaryLine {
@@ -129,7 +129,7 @@ function notesOf(source: Source, worthOf: (chapter: Chapter, text: string) => nu
     .map((last) => ({
       text: oneLine(last.state),
       list: [wording.state, ''] as const,
-      worth: last.origin === 'person' ? BY_HAND : worthOf(last, last.state),
+      worth: isByHand(last) ? BY_HAND : worthOf(last, last.state),
     }));
   // Two subjects may have led to one sentence.
   return [...new Map(facts.map((line) => [line.text, line])).values(), ...topics, ...states];
@@ -143,11 +143,11 @@ export function summaryLines(source: Source): SummaryLine[] {
   const stories = chapters
     .filter(({ story }) => story.trim() !== '')
     .map((chapter) => {
-      const isByHand = chapter.origin === 'person';
       // Only the newest state has a line of its own, so a person's on an older chapter ends that chapter's story.
-      const story = isByHand && chapter.to !== end ? `${chapter.story}\n${chapter.state}`.trim() : chapter.story;
+      const story =
+        isByHand(chapter) && chapter.to !== end ? `${chapter.story}\n${chapter.state}`.trim() : chapter.story;
       const text = `${headingOf(chapter)}\n${story}`;
-      const worth = isByHand ? BY_HAND : worthOf(chapter, story);
+      const worth = isByHand(chapter) ? BY_HAND : worthOf(chapter, story);
       const whole = sum(
         past.pieces.entries(),
         ([at, { message }]) => Number(includes([chapter], message)) * (source.worth[at] ?? 0),

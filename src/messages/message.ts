@@ -69,6 +69,8 @@ export interface Message extends MessageSource {
   readonly leftOut?: { readonly atMs: number; readonly named: string; readonly read: string };
 }
 
+export type Transcript = readonly Message[];
+
 const OPEN = '<system-reminder>';
 const CLOSE = '</system-reminder>';
 

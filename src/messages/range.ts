@@ -4,6 +4,8 @@ export interface Range {
   readonly to: number;
 }
 
+export const single = (index: number): Range => ({ from: index, to: index + 1 });
+
 export function label({ from, to }: Range): string {
   return to - from === 1 ? `#${to}` : `#${from + 1}-${to}`;
 }
@@ -20,6 +22,9 @@ export function includes(ranges: readonly Range[], index: number): boolean {
   return ranges.some(({ from, to }) => from <= index && index < to);
 }
 
+/** Sorts by start, with a range before those inside it. */
+export const outerFirst = (a: Range, b: Range): number => a.from - b.from || b.to - a.to;
+
 /** The same indexes as sorted ranges that neither touch nor overlap. */
 export function union(ranges: readonly Range[]): Range[] {
   const merged: Range[] = [];
@@ -31,6 +36,8 @@ export function union(ranges: readonly Range[]): Range[] {
   }
   return merged;
 }
+
+export const rangesOf = (indexes: readonly number[]): Range[] => union(indexes.map(single));
 
 export function subtract(ranges: readonly Range[], holes: readonly Range[]): Range[] {
   const sortedHoles = union(holes);

@@ -6,9 +6,7 @@
 import { derived } from '../support/derived.js';
 import { sum } from '../support/numbers.js';
 import type { Conversation } from './conversation.js';
-import { type Message, remindersIn } from './message.js';
-
-type Transcript = readonly Message[];
+import { type Message, remindersIn, type Transcript } from './message.js';
 
 /** A client says what it wants near the start of its request. */
 const OPENING_CHARACTERS = 2000;

@@ -8,11 +8,9 @@ import { derived } from '../support/derived.js';
 import { parseJson } from '../support/json.js';
 import type { Conversation } from './conversation.js';
 import { argumentsOf, type MarkupCall, markupCallIn, withValues } from './markup.js';
-import type { Message } from './message.js';
+import type { Message, Transcript } from './message.js';
 import type { PromptMessage, Shortened } from './prompt-message.js';
 import { headingOf, lastTagOf, typedIn, withoutLast } from './text-results.js';
-
-type Transcript = readonly Message[];
 
 /** `<tool_call>`, or `<function_calls>`. One that holds its name, as `<function=bash>` does, is a call too. */
 const CALL_TAG = /_calls?$/;

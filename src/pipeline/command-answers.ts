@@ -13,7 +13,7 @@ import { clip, oneLine } from '../support/text.js';
 import { COMMANDS, type Command } from './commands.js';
 import { compaction, modelWriter, NOTE_UNUSED } from './compact.js';
 import { memoryOwner, type RequestContext } from './context.js';
-import { describePrompt, numbersOf, pinsIn, wholeIn } from './describe-prompt.js';
+import { describePrompt, labelsOf, pinsIn, wholeIn } from './describe-prompt.js';
 import type { ModelLimits } from './limits.js';
 import { prepare, summaryJobFor } from './prepare.js';
 import { fit, type PreparedPrompt } from './prompt.js';
@@ -93,7 +93,7 @@ const pinMessage: Answer = async (context, before, note) => {
   await handle.update((session) => amended(session, (now) => pin(now, whole.transcript, index, true)));
   if (handle.fault) return refusal(NO_STORE);
   const prepared = await fitNext(context, before.limits);
-  const named = `${numbersOf([index])} ("${clip(message.text, QUOTED_CHARACTERS)}")`.toWellFormed();
+  const named = `${labelsOf([index])} ("${clip(message.text, QUOTED_CHARACTERS)}")`.toWellFormed();
   const shown = prepared.transcript.indexOf(message);
   const text =
     shown < 0 || wholeIn(prepared).has(shown)
@@ -110,7 +110,7 @@ const unpinMessages: Answer = async (context, before, note) => {
   const unpinned = (now: Session): Session => pins.reduce((all, at) => pin(all, whole.transcript, at, false), now);
   await handle.update((session) => amended(session, unpinned));
   if (handle.fault) return `Nothing was unpinned: ${NO_STORE}.`;
-  return { text: `Unpinned ${numbersOf(pins)}.`, prepared: await fitNext(context, before.limits) };
+  return { text: `Unpinned ${labelsOf(pins)}.`, prepared: await fitNext(context, before.limits) };
 };
 
 const remember: Answer = async (context, _, content) => {

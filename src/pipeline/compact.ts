@@ -1,10 +1,10 @@
 /** Summaries that a person waits for, in the chat or in the inspector. Nothing here stores them. */
 
-import type { Chapter } from '../compaction/chapter.js';
+import { type Chapter, isByHand } from '../compaction/chapter.js';
 import { outermost } from '../compaction/cover.js';
 import type { Message } from '../messages/message.js';
 import { contains, label, overlaps, type Range, subtract, union } from '../messages/range.js';
-import { file, isByHand, placed, withPendingNote, withWritten } from '../session/edits.js';
+import { file, placed, withPendingNote, withWritten } from '../session/edits.js';
 import type { PendingNote, Session } from '../session/session.js';
 import { causeOf } from '../summarizer/cause.js';
 import { type SummaryJob, summaryModelOf } from '../summarizer/job.js';

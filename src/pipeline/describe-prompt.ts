@@ -3,7 +3,7 @@
 import type { Breakdown } from '../compaction/breakdown.js';
 import { locate } from '../messages/fingerprint.js';
 import type { Message } from '../messages/message.js';
-import { includes, label, type Range, union } from '../messages/range.js';
+import { includes, label, rangesOf } from '../messages/range.js';
 import { describeRest } from '../summarizer/brake.js';
 import { grouped, sum } from '../support/numbers.js';
 import type { RequestContext } from './context.js';
@@ -34,8 +34,8 @@ function describeDeferred(deferral: Deferral): string {
 }
 
 /** Such as "#1-4, #9". */
-export function numbersOf(indexes: readonly number[]): string {
-  const ranges = union(indexes.map((index): Range => ({ from: index, to: index + 1 })));
+export function labelsOf(indexes: readonly number[]): string {
+  const ranges = rangesOf(indexes);
   const more = ranges.length > RANGES_SHOWN ? ' and more' : '';
   return ranges.slice(0, RANGES_SHOWN).map(label).join(', ') + more;
 }
@@ -67,9 +67,9 @@ function describeLeftOut({ counter, profile }: RequestContext, prepared: Prepare
   }
   if (kinds.size === 0) return ['No message is left out.'];
   const lines = [...kinds].map(([kind, indexes]) => {
-    if (kind === BY_HAND) return `- ${kind}: ${numbersOf(indexes)}`;
+    if (kind === BY_HAND) return `- ${kind}: ${labelsOf(indexes)}`;
     const tokens = sum(indexes, (index) => counter.message(transcript[index] as Message));
-    return `- ${kind}: ${numbersOf(indexes)} (${grouped(tokens)} tokens in full)`;
+    return `- ${kind}: ${labelsOf(indexes)} (${grouped(tokens)} tokens in full)`;
   });
   const isRecalled = profile.recall.mode !== 'off' && kinds.size > Number(kinds.has(BY_HAND));
   return [
@@ -95,7 +95,7 @@ export function describePrompt(context: RequestContext, prepared: PreparedPrompt
     `Context: ${use}. Your next message comes on top, with anything that is recalled for it.`,
     parts.join('\n'),
     ...describeLeftOut(context, prepared),
-    pinned.length > 0 && `Pinned: ${numbersOf(pinned)}.`,
+    pinned.length > 0 && `Pinned: ${labelsOf(pinned)}.`,
     deferral && describeDeferred(deferral),
     describeRest(context.services.cache, context.handle.key),
     `Policy: ${profile.policy}. Mode: ${profile.name}.`,

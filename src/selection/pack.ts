@@ -1,4 +1,4 @@
-import type { Range } from '../messages/range.js';
+import { type Range, single } from '../messages/range.js';
 
 /** What competes for some room. Items go by their number. */
 export interface Items {
@@ -38,7 +38,7 @@ export function wholeItems(all: readonly { worth: number; size: number; cost: nu
     worth: all.map(({ worth }) => worth),
     size: (item) => all[item]?.size ?? 0,
     cost: (item) => all[item]?.cost ?? 0,
-    source: (item) => ({ from: item, to: item + 1 }),
+    source: single,
     sourceCost: () => 0,
   };
 }

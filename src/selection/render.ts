@@ -1,7 +1,7 @@
 /** Pieces as the model reads them: word for word, under the number and the speaker of their message. */
 
 import { callAnswered } from '../messages/message.js';
-import type { Range } from '../messages/range.js';
+import { type Range, single } from '../messages/range.js';
 import { attributed } from '../messages/speaker.js';
 import type { Scores } from '../search/bm25.js';
 import { clip } from '../support/text.js';
@@ -128,7 +128,7 @@ export function withTexts(
     worth: [...Array.from(pieces.worth), ...texts.map(({ worth }) => worth)],
     size: (item) => costs[item - count] ?? pieces.size(item),
     cost: (item) => costs[item - count] ?? pieces.cost(item),
-    source: (item) => (item < count ? pieces.source(item) : { from: item, to: item + 1 }),
+    source: (item) => (item < count ? pieces.source(item) : single(item)),
     sourceCost: (item) => (item < count ? pieces.sourceCost(item) : 0),
   };
 }

@@ -1,18 +1,14 @@
-import { type Chapter, spanSchema } from '../compaction/chapter.js';
+import { type Chapter, isByHand, spanSchema } from '../compaction/chapter.js';
 import { protectedFrom } from '../compaction/fold.js';
 import type { Profile } from '../config/profile.js';
 import { locate, type Span, spanOf } from '../messages/fingerprint.js';
-import type { Message } from '../messages/message.js';
+import type { Message, Transcript } from '../messages/message.js';
 import { outlineOf } from '../messages/outline.js';
-import { contains, includes, label, overlaps, type Range, subtract, union } from '../messages/range.js';
+import { contains, includes, label, overlaps, type Range, single, subtract, union } from '../messages/range.js';
 import { leftOutIn } from './left-out.js';
 import type { Mark, PendingNote, Session } from './session.js';
 
 /** A person's changes to a session, as pure functions. */
-
-type Transcript = readonly Message[];
-
-export const isByHand = ({ origin }: Chapter): boolean => origin === 'person';
 
 /** Whether two sessions differ in nothing but drafts, which no prompt holds. */
 function promptsAlike({ chapters: ones, ...one }: Session, { chapters: others, ...other }: Session): boolean {
@@ -141,7 +137,7 @@ export function file(session: Session, transcript: Transcript, range: Range): Se
 export function pin(session: Session, transcript: Transcript, index: number, isPinned: boolean): Session {
   const marks = remarked(session.marks, transcript, 'pin', (pins) => [
     ...pins.filter(({ from }) => from !== index),
-    ...(isPinned ? [{ from: index, to: index + 1 }] : []),
+    ...(isPinned ? [single(index)] : []),
   ]);
   return { ...session, marks };
 }

@@ -9,7 +9,7 @@
 import { randomUUID } from 'node:crypto';
 import { applies } from '../compaction/checkpoint.js';
 import { goesOnFrom, namedPrint, spanOf } from '../messages/fingerprint.js';
-import type { Message } from '../messages/message.js';
+import type { Transcript } from '../messages/message.js';
 import { shortHash } from '../support/hash.js';
 import { type Bookmark, type BookmarkNames, bookmarkNames } from './bookmarks.js';
 import type { Candidate } from './carried.js';
@@ -18,8 +18,6 @@ import type { Dropped, SessionReader } from './reader.js';
 import { keyOf, newSession, type Session } from './session.js';
 import type { Relative } from './sources.js';
 import { followsLoosely, goesOn, isRewritten, isWhole, type Match, openingOf } from './trail.js';
-
-type Transcript = readonly Message[];
 
 /** What a request says of whose chat it is. */
 export interface Identity {

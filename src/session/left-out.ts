@@ -3,16 +3,14 @@
  * so none of them can pass its text on. A blank has its message's fingerprint, so all that is stored still finds its place.
  */
 
-import type { Chapter } from '../compaction/chapter.js';
+import { type Chapter, isByHand } from '../compaction/chapter.js';
 import { formatNamed, textMessage } from '../formats/index.js';
 import type { Conversation } from '../messages/conversation.js';
 import { locate, namedHash, readHash } from '../messages/fingerprint.js';
-import type { Message } from '../messages/message.js';
+import type { Message, Transcript } from '../messages/message.js';
 import { outlineOf, widen } from '../messages/outline.js';
 import { overlaps } from '../messages/range.js';
 import type { LeftOut, Session } from './session.js';
-
-type Transcript = readonly Message[];
 
 const BLANK = '[This message is left out.]';
 
@@ -98,8 +96,8 @@ export function writtenFromLeftOut(session: Session, transcript: Transcript): Se
 export function screened(session: Session, transcript: Transcript, isDecided: (summary: Chapter) => boolean): Session {
   if (!session.leftOut?.length) return session;
   const lacks = session.leftOut.map(({ atMs }) => atMs);
-  const chapters = session.chapters.map((one) => (one.origin === 'person' && isDecided(one) ? { ...one, lacks } : one));
+  const chapters = session.chapters.map((one) => (isByHand(one) && isDecided(one) ? { ...one, lacks } : one));
   const ids = writtenFromLeftOut({ ...session, chapters }, transcript);
-  const asDraft = (summary: Chapter): Chapter[] => (summary.origin === 'person' ? [{ ...summary, draft: true }] : []);
+  const asDraft = (summary: Chapter): Chapter[] => (isByHand(summary) ? [{ ...summary, draft: true }] : []);
   return { ...session, chapters: chapters.flatMap((summary) => (ids.has(summary.id) ? asDraft(summary) : summary)) };
 }

@@ -1,4 +1,4 @@
-import type { Message } from '../messages/message.js';
+import type { Transcript } from '../messages/message.js';
 import { replacedCount } from '../messages/recap.js';
 import { StoreError } from '../store/store.js';
 import type { Events } from '../support/events.js';
@@ -12,7 +12,6 @@ import { matchOf, type Trail, undatedTrail } from './trail.js';
 import { extendsHead } from './transcripts.js';
 
 export type Services = SessionStorage & { readonly events: Events };
-type Transcript = readonly Message[];
 
 /** The oldest stored messages, which the client no longer sends. */
 export interface Dropped {

@@ -5,16 +5,14 @@
  */
 
 import { z } from 'zod';
-import type { Chapter, Sight, Sources } from '../compaction/chapter.js';
+import { type Chapter, isByHand, type Sight, type Sources } from '../compaction/chapter.js';
 import { applies, type Checkpoint } from '../compaction/checkpoint.js';
 import type { Conversation } from '../messages/conversation.js';
 import { locate, namedHash, namedPrint, readPrint, type Span, spanOf } from '../messages/fingerprint.js';
-import type { Message } from '../messages/message.js';
+import type { Transcript } from '../messages/message.js';
 import { shortHash } from '../support/hash.js';
 import { writtenFromLeftOut } from './left-out.js';
 import type { BoundCheckpoint, Session } from './session.js';
-
-type Transcript = readonly Message[];
 
 /** What a prompt is made from that is no message. */
 export interface Extras {
@@ -69,9 +67,7 @@ export function usableBy(session: Session, transcript: Transcript, surroundings:
   const barred = writtenFromLeftOut(session, transcript);
   return {
     ...session,
-    chapters: session.chapters.filter(
-      (one) => (one.origin === 'person' || isHeld(one)) && (one.draft || !barred.has(one.id)),
-    ),
+    chapters: session.chapters.filter((one) => (isByHand(one) || isHeld(one)) && (one.draft || !barred.has(one.id))),
     checkpoints: session.checkpoints.filter(isHeld),
     ...(session.pendingNotes && { pendingNotes: session.pendingNotes.filter(isHeld) }),
   };

@@ -2,7 +2,7 @@
 
 import { z } from 'zod';
 import type { Message } from '../messages/message.js';
-import type { Range } from '../messages/range.js';
+import { type Range, rangesOf } from '../messages/range.js';
 
 export const statusSchema = z.discriminatedUnion('extent', [
   z.object({
@@ -93,11 +93,5 @@ export function matched(messages: readonly Message[], entries: readonly Entry[])
 }
 
 export function rangesWhere(statuses: readonly Status[], holds: (status: Status) => boolean): Range[] {
-  const ranges: { from: number; to: number }[] = [];
-  for (const [index, status] of statuses.entries()) {
-    const last = ranges.at(-1);
-    if (holds(status) && last?.to === index) last.to++;
-    else if (holds(status)) ranges.push({ from: index, to: index + 1 });
-  }
-  return ranges;
+  return rangesOf(statuses.flatMap((status, index) => (holds(status) ? index : [])));
 }

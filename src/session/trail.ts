@@ -2,7 +2,7 @@
 
 import { z } from 'zod';
 import { namedHash } from '../messages/fingerprint.js';
-import type { Message } from '../messages/message.js';
+import type { Message, Transcript } from '../messages/message.js';
 import { derived } from '../support/derived.js';
 import { sum } from '../support/numbers.js';
 import { UNSETTLED } from './align.js';
@@ -23,7 +23,6 @@ export const trailSchema = z.object({
 export type Trail = Readonly<z.output<typeof trailSchema>>;
 /** When each message came, in milliseconds since 1970. */
 export type Arrivals = readonly (number | undefined)[];
-type Transcript = readonly Message[];
 
 const PRINT = 6;
 /** Of its text, what a request must share with the one before if its client has dropped or rewritten messages. */

@@ -1,13 +1,11 @@
 import { z } from 'zod';
-import { type Chapter, chapterSchema } from '../compaction/chapter.js';
+import { type Chapter, chapterSchema, isByHand } from '../compaction/chapter.js';
 import { goesOnFrom, locate, type Span } from '../messages/fingerprint.js';
-import type { Message } from '../messages/message.js';
+import type { Transcript } from '../messages/message.js';
 import { overlaps } from '../messages/range.js';
 import { shortHash } from '../support/hash.js';
-import { isBoundOver, isByHand, placed } from './edits.js';
+import { isBoundOver, placed } from './edits.js';
 import { type BoundCheckpoint, type Session, sessionSchema } from './session.js';
-
-type Transcript = readonly Message[];
 
 const { profile, checkpoints } = sessionSchema.shape;
 /** The lists in which a session holds a person's decisions about ranges. */
@@ -126,7 +124,7 @@ function leavingWith(
   const [own, others] = [now.filter(isOwn), now.filter((summary) => !isOwn(summary))];
   const returning = placed({ ...session, chapters: removed.chapters }, transcript);
   const isSince = ({ writtenAt }: Chapter): boolean => writtenAt >= atMs;
-  const rivals = others.filter(
+  const inTheWay = others.filter(
     (other) =>
       returning.some(({ id }) => id === other.id) ||
       (isSince(other) &&
@@ -135,7 +133,7 @@ function leavingWith(
   );
   const isChosen = (summary: Chapter): boolean =>
     isByHand(summary) || (!isLatest && summary.asked === true && !added.pendingNotes?.length);
-  if (rivals.some(isChosen)) return undefined;
+  if (inTheWay.some(isChosen)) return undefined;
 
   const caused = locate<Span>(transcript, [
     ...added.marks.filter(({ kind }) => kind === 'file'),
@@ -146,7 +144,7 @@ function leavingWith(
   const later = others.filter(
     (other) => isSince(other) && !isChosen(other) && (isRecent || caused.some((range) => overlaps(range, other))),
   );
-  return [...session.chapters.filter(isOwn), ...rivals, ...later];
+  return [...session.chapters.filter(isOwn), ...inTheWay, ...later];
 }
 
 /**

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { exportJson, exportMarkdown } from '../../admin/archive.js';
 import { deleteSession, listSessions, searchSessions } from '../../admin/catalogue.js';
-import { findSession, modesOf, openEditContext, transcriptHeadOf } from '../../admin/context.js';
+import { modesOf, openEditContext, requireSession, storedHeadOf } from '../../admin/context.js';
 import { viewLayout } from '../../admin/layout-view.js';
 import { numbersOf, rangeIn, widened } from '../../admin/ranges.js';
 import { readMessages, readPoints, readPrompt, requireSent } from '../../admin/reading.js';
@@ -54,7 +54,7 @@ function viewOf(services: Services, opened: Opened): SessionView {
     latest: latest?.isUnsent ? null : latest,
     modes: { next: asked ?? profile ?? usual, asked, usual },
     lastUsedAt: lastUsedAt || createdAt,
-    messages: transcriptHeadOf(services, opened)?.length ?? 0,
+    messages: storedHeadOf(services, opened)?.length ?? 0,
     drafts: chapters.filter(({ draft }) => draft).length,
     revision: shortHash(JSON.stringify([edition, lastUsedAt, written, describeRest(services.cache, key)])),
   };
@@ -62,7 +62,7 @@ function viewOf(services: Services, opened: Opened): SessionView {
 
 export function registerSessions(admin: Admin, services: Services): void {
   const params = sessionParams;
-  const find = ({ key }: z.output<typeof params>): Promise<Opened> => findSession(services, key);
+  const find = ({ key }: z.output<typeof params>): Promise<Opened> => requireSession(services, key);
 
   admin.get(
     '/sessions',
