@@ -2,10 +2,10 @@
 // summary that is sent. A model then answers the questions: from their evidence alone, and through `compact` without and
 // with chapters. See docs/measurements.md.
 // Usage, after npm run build and with serve.sh running: node bench/answers/chapters.mjs URL FOLDER...
+// A folder or a file may end in a count, as in chat.json:160, to play only so many messages of each chat.
 //
 // WRITER=name  the model that writes chapters (default: reader)
 // ONLY=a,b     some of evidence, digest and chapters
-// MESSAGES=n   plays only so many of each chat's messages (default: 160)
 // QUESTIONS=n  asks at most so many about each chat, evenly spread (default: 40)
 // SAVE=file    gets each question's scores
 import { readFile, writeFile } from 'node:fs/promises';
@@ -20,7 +20,7 @@ import { readSamples, thinned } from '../../dist/eval/samples.js';
 import { openEmbedder } from '../../dist/eval/vectors.js';
 import { startCache } from './cache.mjs';
 
-const { WRITER = 'reader', ONLY = 'evidence,digest,chapters', MESSAGES = 160, QUESTIONS = 40, SAVE } = process.env;
+const { WRITER = 'reader', ONLY = 'evidence,digest,chapters', QUESTIONS = 40, SAVE } = process.env;
 const [url, ...folders] = process.argv.slice(2);
 if (folders.length === 0) throw new Error('Usage: node bench/answers/chapters.mjs URL FOLDER...');
 const cache = await startCache(url);
@@ -101,11 +101,11 @@ function scoresOn(sample, condition) {
   );
 }
 
-function shortened({ file, messages, questions, tools }) {
+function shortened({ file, messages, questions, tools }, length) {
   const asked = (OWN_QUESTIONS[basename(file)] ?? questions).filter(
-    ({ answer, evidence }) => answer !== '' && Math.max(...evidence) < MESSAGES,
+    ({ answer, evidence }) => answer !== '' && Math.max(...evidence) < length,
   );
-  return thinned({ file, tools, messages: messages.slice(0, MESSAGES), questions: asked }, QUESTIONS);
+  return thinned({ file, tools, messages: messages.slice(0, length), questions: asked }, QUESTIONS);
 }
 
 const within = (value, margin) => (value === null ? '' : `${value.toFixed(3)} ± ${margin?.toFixed(3)}`);
@@ -127,7 +127,9 @@ function rowOf({ evidence = [], digest = [], chapters = [] }) {
 
 const scores = Object.fromEntries([...folders, 'all'].map((name) => [name, {}]));
 for (const folder of folders) {
-  for (const sample of (await readSamples(folder)).map(shortened).filter(({ questions }) => questions.length > 0)) {
+  const [, path, length = Number.POSITIVE_INFINITY] = /^(.*?)(?::(\d+))?$/.exec(folder);
+  const samples = (await readSamples(path)).map((sample) => shortened(sample, Number(length)));
+  for (const sample of samples.filter(({ questions }) => questions.length > 0)) {
     for (const condition of ONLY.split(',')) {
       const more = await scoresOn(sample, condition);
       for (const name of [folder, 'all']) scores[name][condition] = [...(scores[name][condition] ?? []), ...more];
