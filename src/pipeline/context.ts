@@ -124,7 +124,7 @@ export function modelUseOf({
   request,
   caller,
 }: RequestContext): Destination & Pick<ChatRequest, 'format'> {
-  const { kind, isCloud, loadedWindow } = info;
+  const { kind, isCloud, loadedWindow, parameters } = info;
   const { model, standingFields, window: askedWindow, format } = request;
   const headers = standingHeaders(caller.headers);
   return {
@@ -133,6 +133,7 @@ export function modelUseOf({
     headers,
     kind,
     isCloud,
+    parameters,
     loadedWindow,
     askedWindow,
     standingFields,

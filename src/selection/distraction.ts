@@ -8,14 +8,14 @@ import type { Need } from './need.js';
 import type { Query } from './query.js';
 import type { Weights } from './worth.js';
 
-/** In parameters. Only a model near the smaller size has been measured. */
-const SIZES = { distracted: 3e8, steady: 3e9 } as const;
+/** In parameters: the size of the reader that was measured, and that from which a model is not taken for small. */
+export const SIZES = { measured: 3e8, large: 3e9 } as const;
 /** The part of the answer that each token costs such a model. */
 const PRICE = 2e-4;
 
 /** From 0 to 1. An order needs all of its material, so only a question counts. A model of unknown size is taken to be large. */
 export function distractionOf({ asks }: Query, parameters = Number.POSITIVE_INFINITY): number {
-  return asks ? 1 - ramp(Math.log(parameters), Math.log(SIZES.distracted), Math.log(SIZES.steady)) : 0;
+  return asks ? 1 - ramp(Math.log(parameters), Math.log(SIZES.measured), Math.log(SIZES.large)) : 0;
 }
 
 export const distractionPrice = (distraction: number, { named }: Need): number => PRICE * distraction * named;

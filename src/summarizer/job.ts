@@ -66,7 +66,11 @@ export async function summaryModelOf(job: SummaryJob, upstreams: Upstreams): Pro
     : { headers: {} };
   if (job.queued && (await isHeldByChat({ ...client, upstream, model })))
     throw new CalledOff('a chat has the model loaded with other options');
-  const { kind, window, limit, isCloud, loadedWindow } = await upstream.describe(model, client.headers, client);
+  const { kind, window, limit, isCloud, loadedWindow, parameters } = await upstream.describe(
+    model,
+    client.headers,
+    client,
+  );
   const known = smallest([window, limit]) ?? Math.min(chat.window, ASSUMED_WINDOW);
-  return { ...client, upstream, kind, model, isCloud, loadedWindow, window: known };
+  return { ...client, upstream, kind, model, isCloud, loadedWindow, parameters, window: known };
 }

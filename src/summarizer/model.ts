@@ -35,8 +35,8 @@ const NEEDS_CLIENTS_FORMAT: Slot<true> = { lifeMs: 3_600_000 };
 
 /** A model as Pleat reaches it with no client's key. */
 export async function modelOn(upstream: Upstream, model: string): Promise<SummaryModel> {
-  const { kind, window = ASSUMED_WINDOW } = await upstream.describe(model, {});
-  return { upstream, kind, model, window, headers: {} };
+  const { kind, parameters, window = ASSUMED_WINDOW } = await upstream.describe(model, {});
+  return { upstream, kind, model, parameters, window, headers: {} };
 }
 
 /** Throws a SummaryError if it gets no whole reply. It may take several requests, and `confirm` runs before each. */

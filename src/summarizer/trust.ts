@@ -1,9 +1,11 @@
 /**
  * A story can be false in its source's own words, which no comparison finds. But a model is also asked to copy some
- * sentences, and that can be checked. One that cannot copy is not believed when it retells.
+ * sentences, and that can be checked. One that cannot copy is not believed when it retells, and nor is one that is known
+ * to be small, since that may copy well and still confuse who did what.
  */
 
 import type { Fact } from '../compaction/chapter.js';
+import { SIZES } from '../selection/distraction.js';
 import type { Slot } from '../support/cache.js';
 import { clamp } from '../support/numbers.js';
 import { ownerOf } from './brake.js';
@@ -27,6 +29,7 @@ function areCopied(facts: readonly Fact[], source: string): boolean {
 
 /** Whether the story that came with these facts may be used. They go into the model's record. */
 export function earnsTrust(summaryModel: SummaryModel, facts: readonly Fact[], source: string): boolean {
+  if ((summaryModel.parameters ?? SIZES.large) < SIZES.large) return false;
   const [{ cache }, owner] = [summaryModel.upstream, ownerOf(summaryModel)];
   const doubts = cache.get(DOUBTS, owner) ?? 0;
   const isCopied = areCopied(facts, source);

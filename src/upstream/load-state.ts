@@ -13,7 +13,7 @@ import type { ModelInfo, Upstream } from './upstream.js';
 export interface ModelUse
   extends Loading,
     Pick<ModelInfo, 'kind'>,
-    Partial<Pick<ModelInfo, 'loadedWindow' | 'isCloud'>> {
+    Partial<Pick<ModelInfo, 'loadedWindow' | 'isCloud' | 'parameters'>> {
   readonly upstream: Upstream;
   readonly model: string;
   /** The client's key, if this is the client's upstream. It lives in memory only. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { assistant, chatOf, textOf, user } from '../support/chats.js';
+import { assistant, chatOf, GIST, textOf, user } from '../support/chats.js';
 import { startPair } from '../support/proxy.js';
 
 const DETAIL = 'The spare rudder pin lies in the green biscuit tin.';
@@ -30,4 +30,21 @@ test.each([
   const known = await sentBy({ kind: 'lm-studio', parameters }, said);
   expect(known.latest).toContain('<recalled>');
   expect(known).toEqual(await sentBy({ kind: 'lm-studio' }, said));
+});
+
+test.each([
+  [1.7e9, false],
+  [8e9, true],
+])('a model of %d parameters that copies well has its story sent: %s', async (parameters, isSent) => {
+  const { server, proxy } = await startPair(
+    { kind: 'ollama', parameters },
+    { summary: { waitMs: 10_000, retries: 0 } },
+  );
+  server.onSummary = ({ text }) => {
+    const facts = text.includes(DETAIL) ? [{ subject: 'pin', value: DETAIL }] : [];
+    return { content: JSON.stringify({ facts, story: `STORY ${GIST}` }) };
+  };
+  await proxy.chat({ messages: [...past, user('Thanks!')] });
+  expect(server.summaries.length).toBeGreaterThan(0);
+  expect(server.chats[0].text.includes('STORY')).toBe(isSent);
 });

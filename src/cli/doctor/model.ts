@@ -144,7 +144,7 @@ async function trySummary(profile: Profile, upstreams: Upstreams, chat: SummaryM
     const request = { summaryModel, entries, profile, allowance, note: '', onSpent: (): void => {} };
     const { story } = await summarise({ ...request, kind: 'chapter' }, AbortSignal.timeout(TIMEOUT_MS));
     if (story === '') {
-      const text = `${summaryModel.model} wrote a story that the chat does not bear out, so only the sentences that it points to are used`;
+      const text = `${summaryModel.model} cannot be relied on for a story, so only the sentences that it points to are used`;
       return note('Summaries', text, 'For stories, set PLEAT_SUMMARY_MODEL (summary.model) to a larger model.');
     }
     return ok('Summaries', `${summaryModel.model} wrote one in ${((performance.now() - began) / 1000).toFixed(1)} s`);
