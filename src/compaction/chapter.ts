@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Span } from '../messages/fingerprint.js';
+import { normalised } from '../support/text.js';
 
 export const spanSchema = z.object({
   from: z.int().min(0),
@@ -74,12 +75,7 @@ export const isByHand = ({ origin }: Chapter): boolean => origin === 'person';
 
 /** Blind to letter case, spacing and a closing full stop, which a model varies from one answer to the next. */
 function keyOf(text: string): string {
-  return text
-    .normalize('NFKC')
-    .toLowerCase()
-    .replace(/[\s_]+/g, ' ')
-    .trim()
-    .replace(/[.:。।]$/, '');
+  return normalised(text).replace(/[.:。।]$/, '');
 }
 
 /** The newest form of the `most` items seen last, oldest first. Items with an empty key are left out. */

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { Refusal } from '../support/api-error.js';
+import { normalised } from '../support/text.js';
 
 /** Windows keeps these for devices, whatever follows the dot. */
 const DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i;
@@ -50,10 +51,5 @@ export function fileNameFor(title: string, attempt: number): string {
 
 /** A name or a fact, blind to letter case, spacing and closing punctuation. */
 export function keyOf(text: string): string {
-  return text
-    .normalize('NFKC')
-    .toLowerCase()
-    .replace(/[\s_]+/g, ' ')
-    .trim()
-    .replace(/[.!。]$/, '');
+  return normalised(text).replace(/[.!。]$/, '');
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Wording } from '../config/wording.js';
 import type { ToolSpec } from '../formats/format.js';
+import { parseJson } from '../support/json.js';
 import { isBlank } from '../support/text.js';
 import { type Note, titleFrom } from './page.js';
 
@@ -31,10 +32,6 @@ export function memoryToolSchema(wording: Wording): ToolSpec {
 
 /** What a call asks to save, if it can be understood. Small models often leave out the title. */
 export function noteOf(json: string): Note | undefined {
-  try {
-    const { title, content } = argumentsSchema.parse(JSON.parse(json));
-    return isBlank(content) ? undefined : { title: isBlank(title) ? titleFrom(content) : title, content };
-  } catch {
-    return undefined;
-  }
+  const { title = '', content = '' } = argumentsSchema.safeParse(parseJson(json)).data ?? {};
+  return isBlank(content) ? undefined : { title: isBlank(title) ? titleFrom(content) : title, content };
 }

@@ -1,7 +1,7 @@
 /** Which person a request comes from, where several share one key. */
 
 import type { IncomingHttpHeaders } from 'node:http';
-import { type RawObject, splitObject } from '../support/json.js';
+import { parseJson, type RawObject, splitObject } from '../support/json.js';
 
 /** Such as X-User-Id, a gateway's X-Forwarded-User, or Anthropic-User-Profile-Id. */
 const USER_HEADER = /(^|-)user(-?(profile-)?id|-email|-login)?$/;
@@ -12,20 +12,11 @@ const OF_ONE_CHAT = /session|entrypoint/;
 
 const joined = (names: Iterable<string>): string => [...new Set(names)].filter(Boolean).join(' ');
 
-/** Undefined for what is no JSON, which is the server's to refuse. */
-function parsed(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
-}
-
-const membersIn = (json = ''): RawObject => (json.startsWith('{') && parsed(json) ? splitObject(json) : {});
+const membersIn = (json = ''): RawObject => (json.startsWith('{') && parseJson(json) ? splitObject(json) : {});
 
 /** Any value but a string stays as it was written, since a long number would be rounded. */
 function textIn(json = 'null'): string {
-  const value = parsed(json);
+  const value = parseJson(json);
   return typeof value === 'string' ? value.trim() : value === null ? '' : json;
 }
 

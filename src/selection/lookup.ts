@@ -6,6 +6,7 @@ import type { ToolSpec } from '../formats/format.js';
 import { type Quoting, quotedOf } from '../messages/quoted.js';
 import { includes, label, type Range } from '../messages/range.js';
 import type { Similarity } from '../search/fusion.js';
+import { parseJson } from '../support/json.js';
 import { mostThatFits } from '../support/numbers.js';
 import type { Counter } from '../tokens/counter.js';
 import { head } from '../tokens/cut.js';
@@ -36,17 +37,9 @@ function rangeOf(messages: string): Range | undefined {
   return Math.max(...ends) > 0 ? { from: Math.max(1, Math.min(...ends)) - 1, to: Math.max(...ends) } : undefined;
 }
 
-function parsed(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Undefined for arguments that ask nothing. Given both numbers and a query, the numbers are the more exact wish. */
 function lookupOf(json: string): Lookup | undefined {
-  const { data } = schema.safeParse(parsed(json));
+  const { data } = schema.safeParse(parseJson(json));
   if (!data) return undefined;
   const page = data.page || 1;
   const range = rangeOf(data.messages);

@@ -10,6 +10,9 @@ export function ends(text: string, first: number, last: number): string {
 
 export const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
 
+/** Blind to letter case and spacing, but not to accents, for telling whether two names or facts are the same. */
+export const normalised = (text: string): string => oneLine(text.normalize('NFKC').toLowerCase().replaceAll('_', ' '));
+
 /** Whether a text has nothing that a person could see. */
 export const isBlank = (text: string): boolean => !/[^\s\p{Cc}\p{Default_Ignorable_Code_Point}]/u.test(text);
 
