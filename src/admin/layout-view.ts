@@ -25,8 +25,10 @@ async function layoutOf(context: EditContext): Promise<{ layout: Layout; isForec
   const used = session.checkpoints.find(({ id }) => id === usage.latest?.checkpoint);
   const isEdited = session.edition !== (usage.latest?.edition ?? used?.edition ?? 0);
   const isForecast = isEdited || profile.name !== (usage.latest?.profile ?? profile.name);
-  const planned = isForecast ? await forecast(context) : undefined;
-  return { layout: planned?.layout ?? used ?? UNTOUCHED, isForecast: planned !== undefined };
+  // `truncate` stores no checkpoint, but makes the same cut every time. An earlier release's record does not tell it.
+  const isUnstored = !used && Boolean(usage.latest?.checkpoint) && !usage.latest?.frame;
+  const planned = isForecast || isUnstored ? await forecast(context) : undefined;
+  return { layout: planned?.layout ?? used ?? UNTOUCHED, isForecast: isForecast && planned !== undefined };
 }
 
 /** What is out of view, in indexes of the stored transcript. */

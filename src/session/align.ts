@@ -53,6 +53,7 @@ export function droppedCount(stored: readonly Message[], sent: readonly Message[
 export function isMainLine(stored: readonly Message[], sent: readonly Message[]): boolean {
   if (sent.length >= stored.length) return true;
   const shared = overlapAt(stored, sent, 0);
-  if (shared === sent.length) return shared >= stored.length - UNSETTLED;
+  // A request for a title may hold just the first message. A longer start of the chat asks for a reply again.
+  if (shared === sent.length) return shared >= Math.min(2, stored.length - UNSETTLED);
   return shared >= 2 || sent.filter((message, index) => message.hash === stored[index]?.hash).length >= 2;
 }

@@ -1,5 +1,6 @@
 // The record of the last prompt, against what the model server really took.
 import { describe, expect, test, vi } from 'vitest';
+import { encode } from '../../src/session/encoding.js';
 import { agentOf, assistant, call, calling, chatOf, filler, system, tag, textOf, user } from '../support/chats.js';
 import { DIALECTS } from '../support/dialects/index.js';
 import { SESSION, startAdmin, TOKEN } from './setup.js';
@@ -124,6 +125,28 @@ test.for(['compact', 'slide'])('under %s, what a client has trimmed is not shown
     hidden: [{ first: 1, last: firstRead - 1 }],
     folds: policy === 'slide' ? [{ first: 21, last: firstRead - 1 }] : [],
   });
+});
+
+test('a reply that is regenerated far back replaces the last prompt, and a request for a title does not', async () => {
+  const { send, lastPrompt, statuses } = await start();
+  const chat = chatOf(8, 10);
+  await send(chat);
+  const { raw } = await send(chat.slice(0, 4));
+  expect([await lastPrompt(), await statuses()]).toEqual([raw, [...Array(3).fill('whole kept'), 'none later']]);
+  await send([system('Give this chat a title.'), chat[1]]);
+  expect(await lastPrompt()).toBe(raw);
+});
+
+test('what truncate cut under an earlier release is still shown as cut', async () => {
+  const { proxy, send, get } = await start();
+  await send(chatOf(30), { 'x-context-policy': 'truncate' });
+  const [{ key }, { hidden }] = [await get(''), await get('/layout')];
+  const prompt = encode({ fields: '{"model":"tiny"}', messages: [58] });
+  await proxy.services.sessions.updateUsage(key, async (usage) => ({
+    usage: { ...usage, latest: { ...usage.latest, frame: undefined } },
+    records: { prompt },
+  }));
+  expect([hidden, (await get('/layout')).hidden]).toMatchObject([[{ first: 1 }], [{ first: 1 }]]);
 });
 
 test('a prompt that the server refused says so', async () => {
