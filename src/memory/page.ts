@@ -116,10 +116,17 @@ export function parsePage(path: string, source: string, modifiedMs: number): Pag
   };
 }
 
+/** A whole page under another title, with the rest of its front matter. Undefined if it has none that can be read. */
+function retitled({ title, content }: Note): string | undefined {
+  const [front = '', own = ''] = FRONT_MATTER.exec(content) ?? [];
+  const yaml = stringify({ title: asTitle(title) }, { lineWidth: 0 }) + own.replace(/^title:.*\n(?:[ \t].*\n)*/gim, '');
+  const isReadable = Object.keys(fieldsOf(own) ?? {}).length > 0 && fieldsOf(yaml) !== undefined;
+  return isReadable ? `---\n${yaml}---\n\n${content.slice(front.length).trim()}\n` : undefined;
+}
+
 export function formatPage({ title, content }: Note, source: Source, atMs: number): string {
-  // A whole page that a person saves under a new name keeps its own front matter.
-  const front = source === 'person' && FRONT_MATTER.exec(content);
-  if (front && Object.keys(fieldsOf(front[1] ?? '') ?? {}).length > 0) return `${content.trim()}\n`;
+  const whole = source === 'person' && retitled({ title, content });
+  if (whole) return whole;
   const fields = { title: asTitle(title), source, created: new Date(atMs).toISOString() };
   return `---\n${stringify(fields, { lineWidth: 0 })}---\n\n${content.trim()}\n`;
 }

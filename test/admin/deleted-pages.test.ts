@@ -57,3 +57,13 @@ test('a decision on a save that has gone leaves alone a later one of the same na
   expect((await admin.call('POST', `${FOLDER}/saves/${id}/reject`, { version })).status).toBe(404);
   expect([(await admin.get('/memory')).saves, await pages()]).toEqual([[later], { 'Dog.md': 'Rex' }]);
 });
+
+test.each(['title: Old\ntags: [boat]', 'tags: [boat]\nTitle: >\n  Old', '{ tags: [boat] }'])(
+  'a page that is saved anew with the front matter %j gets the title that was asked for',
+  async (front) => {
+    const { admin } = await startAdmin();
+    const content = `---\n${front}\n---\n\n# Old\nElm.`;
+    const page = await admin.ok('POST', '/memory/anonymous/pages', { title: 'Keel: new', content });
+    expect(page).toMatchObject({ title: 'Keel: new', text: expect.stringMatching(/tags: \[boat\].*# Old\nElm/s) });
+  },
+);

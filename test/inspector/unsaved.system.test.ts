@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { startConfigured, startSession, TOKEN } from '../admin/setup.js';
 import { hasBrowser } from '../support/browser.js';
 import { chatOf, filler, tag } from '../support/chats.js';
-import { answer, button, inspect } from './setup.js';
+import { answer, button, inspect, startSaving } from './setup.js';
 
 const field = (page, name) => page.getByRole('dialog').getByRole('textbox', { name });
 const unsavedTab = (page) => page.getByRole('link', { name: /^Unsaved/ });
@@ -81,6 +81,21 @@ describe.skipIf(!hasBrowser)('unsaved text in a browser', () => {
     await page.getByText('Nothing is unsaved').waitFor();
   });
 
+  test('a proposal that someone has rejected meanwhile is saved as a page', async () => {
+    const { proxy, admin, save } = await startSaving({ review: true });
+    await save('Dog', 'Biscuit.');
+    const page = await inspect(proxy, 'Memory', 'Proposals');
+    await button(page, 'Edit').click();
+    await field(page, 'Content').fill('Biscuit, a beagle.');
+    const [{ id }] = await admin.get('/memory/anonymous/proposals');
+    await admin.ok('POST', `/memory/anonymous/proposals/${id}/reject`);
+    await button(page.getByRole('dialog'), 'Accept').click();
+    await button(page, 'Save as a new page').click();
+    await answer(page, 'Save');
+    await page.locator('.markdown').getByText('Biscuit, a beagle.').waitFor();
+    expect(await unsavedTab(page).count()).toBe(0);
+  });
+
   test('a page, a rule and wording are kept apart, outlast a failed save and Lock, and are saved anew', async () => {
     const { proxy, admin } = await startConfigured('');
     for (const owner of ['anonymous', 'bob']) {
@@ -104,7 +119,7 @@ describe.skipIf(!hasBrowser)('unsaved text in a browser', () => {
     await button(page, 'Discard').click();
     await admin.ok('DELETE', '/memory/anonymous/page?path=Keel.md');
     await rescue(page, 'Save as a new page');
-    expect((await admin.get('/memory/anonymous/page?path=Keel.md')).text).toBe(text);
+    expect((await admin.get('/memory/anonymous/page?path=Keel.md')).text).toBe(text.replace('\n', '\ntitle: Keel\n'));
 
     await page.getByRole('link', { name: 'Rules' }).click();
     await button(page, 'Edit').click();
