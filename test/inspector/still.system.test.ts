@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { startSession, TOKEN } from '../admin/setup.js';
+import { inspectorLink } from '../../src/admin/token.js';
+import { startConfigured, startSession, TOKEN } from '../admin/setup.js';
 import { hasBrowser } from '../support/browser.js';
 import { chatOf, tag, user } from '../support/chats.js';
 import { proxyFor, temporaryFolder, until } from '../support/proxy.js';
@@ -51,6 +52,21 @@ describe.skipIf(!hasBrowser)('what stays still in a browser', () => {
     await until(async () => expect(await rows()).toEqual(['Boat', 'Car']));
   });
 
+  test("another person's change to the rules brings no other rule under the pointer", async () => {
+    const { proxy, admin } = await startConfigured('');
+    const edit = (change) => admin.ok('POST', '/rules', { edit: { group: 'Tone', ...change } });
+    for (const text of ['Be kind.', 'Be exact.']) await edit({ action: 'addRule', text });
+    const page = await inspect(proxy, 'Rules');
+    await button(page.getByRole('listitem').filter({ hasText: 'Be kind.' }), 'Delete').hover();
+    await edit({ action: 'deleteRule', index: 0 });
+    await edit({ action: 'addRule', text: 'Be calm.' });
+    await page.getByRole('region', { name: 'Tone' }).getByText('Be calm.').waitFor();
+    await clickThere(page);
+    await page.getByRole('dialog').getByText('Be kind.').waitFor();
+    await answer(page, 'Delete');
+    expect((await admin.get('/rules')).groups[0].rules.map(({ text }) => text)).toEqual(['Be exact.', 'Be calm.']);
+  });
+
   test('the focus holds a list, keys step through modes unsaved, and a restart is outlived', async () => {
     const settings = { dataDir: await temporaryFolder() };
     const { server, proxy, admin, path, file, next } = await startSession({ settings, messages: chatOf(6) });
@@ -85,8 +101,19 @@ describe.skipIf(!hasBrowser)('what stays still in a browser', () => {
     await proxy.close();
     await page.getByRole('link', { name: 'Last prompt' }).click();
     await page.getByRole('alert').getByText('Pleat does not answer').waitFor();
-    await proxyFor(server, { ...settings, adminToken: TOKEN, port: Number(new URL(proxy.origin).port) });
+    const port = Number(new URL(proxy.origin).port);
+    const second = await proxyFor(server, { ...settings, adminToken: TOKEN, port });
     await page.locator('.message').first().waitFor();
     await page.getByRole('alert').waitFor({ state: 'detached' });
+
+    // With a new token, the page asks for it, and then has the same view and the typed text again.
+    await button(page, 'Compact now').click();
+    await page.getByLabel('must keep').fill('Every price.');
+    await second.close();
+    await proxyFor(server, { ...settings, adminToken: 'another-admin-token', port });
+    await page.getByLabel('Admin token').fill(inspectorLink(proxy.origin, 'another-admin-token'));
+    await page.keyboard.press('Enter');
+    await page.getByLabel('Search the prompt').waitFor();
+    expect(await page.getByLabel('must keep').inputValue()).toBe('Every price.');
   });
 });
