@@ -19,11 +19,11 @@ function factOf(line: string): Fact {
 const linesOf = (text: string): string[] => text.split('\n').filter((line) => line.trim() !== '');
 const nameOf = (summary: SummaryView): string => `${summary.kind} ${rangeOf(summary)}`;
 
-function ContentFields({ summary }: { summary: SummaryView }): VNode {
+function ContentFields({ summary, needsStory }: { summary: SummaryView; needsStory: boolean }): VNode {
   return (
     <>
       <Field label="Title" name="title" value={summary.title} />
-      <TextField label="Summary" name="story" value={summary.story} rows={7} required isPriced />
+      <TextField label="Summary" name="story" value={summary.story} rows={7} required={needsStory} isPriced />
       <TextField
         label="Key facts, one on a line"
         name="facts"
@@ -51,7 +51,7 @@ function asNewChapter(path: string, summary: SummaryView): Question {
     fields: (
       <>
         <RangeFields {...summary} />
-        <ContentFields summary={summary} />
+        <ContentFields summary={summary} needsStory />
       </>
     ),
     action: 'Save',
@@ -62,16 +62,18 @@ function asNewChapter(path: string, summary: SummaryView): Question {
 }
 
 function editing(path: string, summary: SummaryView): Question {
+  // A chapter may have only facts, and those can be corrected without making up a story.
+  const needsStory = summary.story !== '';
   return questionOf({
     version: summary.version,
     title: `Edit ${nameOf(summary)}`,
     text: 'The model never overwrites what you save.',
-    fields: <ContentFields summary={summary} />,
+    fields: <ContentFields summary={summary} needsStory={needsStory} />,
     action: 'Save',
     done: 'Saved.',
     method: 'PATCH',
     path,
-    body: contentOf,
+    body: (values) => ({ ...contentOf(values), ...(!needsStory && !values('story').trim() && { story: undefined }) }),
     instead: asNewChapter(path, summary),
   });
 }
