@@ -3,6 +3,7 @@ import { startSession, statuses } from '../admin/setup.js';
 import { writesInFull } from '../admin/summaries.js';
 import { hasBrowser } from '../support/browser.js';
 import { chatOf, filler, tag, user } from '../support/chats.js';
+import { until } from '../support/proxy.js';
 import { answer, button, inspect, notice } from './setup.js';
 
 describe.skipIf(!hasBrowser)('previews and undo in a browser', () => {
@@ -28,6 +29,50 @@ describe.skipIf(!hasBrowser)('previews and undo in a browser', () => {
     await dialog.getByText('still stands').waitFor({ state: 'detached' });
     await answer(page, 'Save');
     expect((await next()).text).toMatch(/^(?!.*1800).*2100/s);
+  });
+
+  test('a fact is corrected in a chapter that has no story', async () => {
+    const said = 'The band costs 1800 euros.';
+    const { server, proxy, file, next, layout } = await startSession({
+      messages: chatOf(8).with(3, user(`${filler(40)} ${said}`)),
+    });
+    const facts = [{ subject: 'Band', value: said }];
+    server.onSummary = () => ({ content: JSON.stringify({ title: '', story: '', facts, topics: [], state: '' }) });
+    await file(1, 8);
+    const page = await inspect(proxy, tag(0), 'Summaries');
+    await button(page, 'Edit').click();
+    await answer(page, 'Save', { 'Key facts': 'Band: The band costs 2100 euros.' });
+    expect((await layout()).summaries).toMatchObject([{ story: '', origin: 'person' }]);
+    expect((await next()).text).toMatch(/^(?!.*1800).*2100/s);
+  });
+
+  test('a preview follows the chat behind its dialog, and moves no button', async () => {
+    const { proxy, next } = await startSession();
+    const page = await inspect(proxy, tag(0), 'Changes');
+    await page.setViewportSize({ width: 1280, height: 800 });
+    const held = [];
+    await page.route('**/compact?preview=true', (route) => held.push(route));
+    await button(page, 'Compact now').click();
+    const dialog = page.getByRole('dialog');
+    const places = async () => [
+      await button(dialog, 'Compact').boundingBox(),
+      await dialog.getByRole('textbox').boundingBox(),
+    ];
+    await until(() => expect(held).toHaveLength(1));
+    const before = await places();
+    await held[0].continue();
+    await dialog.getByText('no longer sees #1-20').waitFor();
+    expect(await places()).toEqual(before);
+
+    await next();
+    await until(() => expect(held).toHaveLength(2));
+    await held[1].continue();
+    await dialog.getByText('no longer sees #1-22').waitFor();
+    await dialog.getByRole('textbox').fill('Prices.');
+    await until(() => expect(held).toHaveLength(3));
+    await held[2].fulfill({ json: { warning: filler(80), effects: [], undo: null } });
+    await dialog.getByText(filler(80)).waitFor();
+    expect((await places())[0].y).toBeCloseTo(before[0].y, 0);
   });
 
   test('Compact now does what its dialog says, and the list offers Redo for its undo', async () => {

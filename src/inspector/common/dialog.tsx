@@ -57,6 +57,9 @@ const open = new Cell<Opened | null>(null);
 const openItem = keptCell<string>('pleat-dialog', '');
 open.listen(() => openItem.set(open.value?.item ?? ''));
 
+/** Of what the page shows. A preview is asked for again when it changes, since the chat goes on behind a dialog. */
+export const shownRevision = new Cell<string | undefined>(undefined);
+
 function show(question: Question, dialog?: Origin['dialog']): void {
   const { title, item = `${linkTo(...route.value)} ${title}` } = question;
   const earlier = unsaved.value[item];
@@ -102,6 +105,11 @@ function once(event: MouseEvent): void {
   if (event.detail > 1) event.preventDefault();
 }
 
+/** Has the dialog grow upwards from here on, so that a preview that arrives does not move its buttons. */
+function holdFoot(dialog: HTMLDialogElement): void {
+  dialog.style.setProperty('--foot', `${100 - (100 * dialog.getBoundingClientRect().bottom) / innerHeight}dvh`);
+}
+
 function Dialog({ opened }: { opened: Opened }): VNode {
   const { question, item, origin, isResumed } = opened;
   const { title, text, fields, action, isDestructive, done, preview, instead } = question;
@@ -112,11 +120,13 @@ function Dialog({ opened }: { opened: Opened }): VNode {
   const [current, setCurrent] = useState<Current>();
   const version = current?.version ?? (question.version && origin.version);
   const typed = useCell(unsaved)[item]?.fields;
+  const revision = useCell(shownRevision);
   const [edits, setEdits] = useState(0);
   const [foreseen, setForeseen] = useState<Pick<Outcome, 'warning' | 'effects'>>();
   const close = (): void => element.current?.close();
   useLayoutEffect(() => {
     element.current?.showModal();
+    if (preview && element.current) holdFoot(element.current);
     // The browser would give the focus to the box that the fields scroll in.
     form.current?.querySelector<HTMLElement>('input, textarea')?.focus();
   }, []);
@@ -136,7 +146,7 @@ function Dialog({ opened }: { opened: Opened }): VNode {
       stop.abort();
       clearTimeout(timer);
     };
-  }, [edits, version]);
+  }, [edits, version, revision]);
 
   async function submit(event: SubmitEvent): Promise<void> {
     event.preventDefault();

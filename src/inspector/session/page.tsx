@@ -1,10 +1,12 @@
 import type { VNode } from 'preact';
+import { useEffect } from 'preact/hooks';
 import type { LayoutView } from '../../admin/views.js';
 import type { StatusView } from '../../server/admin/overview.js';
 import type { SessionView } from '../../server/admin/sessions.js';
 import { change } from '../common/api.js';
 import { Button } from '../common/button.js';
 import { Changes } from '../common/changes.js';
+import { shownRevision } from '../common/dialog.js';
 import { Choice } from '../common/fields.js';
 import { report } from '../common/notices.js';
 import { Ago, Empty, Fault, Tabs } from '../common/parts.js';
@@ -75,6 +77,7 @@ export function SessionPage(props: { status: StatusView; sessionKey: string; tab
   const path = `/sessions/${encodeURIComponent(sessionKey)}`;
   const { data: session, error } = useResource<SessionView>(path, { live: true });
   const layout = useResource<LayoutView>(session ? `${path}/layout` : null, { revision: session?.revision });
+  useEffect(() => shownRevision.set(session?.revision), [session?.revision]);
   if (error?.status === 404) {
     return (
       <Empty title="This session is gone">
