@@ -1,3 +1,4 @@
+import { isByHand } from '../compaction/chapter.js';
 import type { Wording } from '../config/wording.js';
 import type { Message } from '../messages/message.js';
 import { asksForRecap } from '../messages/recap.js';
@@ -30,11 +31,13 @@ export function turnOf(
   // The message that brings a recap speaks of one too, and no reply stands before it.
   const hasHistory = context.sent.transcript.some(({ role }) => role === 'assistant');
   const isRecap = hasHistory && latest === transcript.length - 1 && asksForRecap(transcript[latest]);
+  // A story may have been recalled for the turn before a person corrected it.
+  const corrected = context.handle.session.chapters.flatMap((one) => (isByHand(one) && !one.draft ? one.story : []));
   const id = shortHash(
     JSON.stringify([caller.tenant, owner, profile.hash, profile.recall.mode, profile.oversize, history]) +
       // A recap's text leaves no room for rounds, so none inherits it.
       (isRecap ? 'recap' : '') +
-      blanksIn(transcript).join(),
+      [...blanksIn(transcript), ...corrected.sort()].join(),
   );
   return { transcript, latest, id, wording, isRecap };
 }
