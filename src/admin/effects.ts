@@ -171,7 +171,8 @@ function* readings({ before, after, range, gone, fresh }: Comparison): Generator
       after.hidden.some((hidden) => overlaps(hidden, old)),
   );
   const reads = after.summaries.some(isStandIn) ? 'may no longer read' : 'no longer reads';
-  if (unread.length > 0) yield warning(`The model ${reads} the ${joined(unread.map(nameOf))}.`);
+  if (unread.length > 0)
+    yield warning(`The model ${reads} the ${joined(unread.map(nameOf))}, unless a turn recalls it.`);
 }
 
 function* corrections({ after, gone, fresh }: Comparison): Generator<Effect> {

@@ -9,6 +9,7 @@ import type { Past } from '../selection/past.js';
 import { readableText } from '../selection/pieces.js';
 import type { Story } from '../selection/recall.js';
 import { once } from '../support/derived.js';
+import { shortHash } from '../support/hash.js';
 import { sum } from '../support/numbers.js';
 import { clip } from '../support/text.js';
 import type { Chapter } from './chapter.js';
@@ -48,7 +49,13 @@ export function worthWithin(chapter: Chapter, { past, worth, settings }: Origina
 
 function storyOf(chapter: Chapter, originals: Originals, wording: Wording): Story {
   const text = `${fill(wording.story, { range: label(chapter) })}\n${chapter.story}`;
-  return { message: chapter.from, text, worth: worthWithin(chapter, originals)(chapter.story) };
+  const { from, to, story } = chapter;
+  return {
+    message: from,
+    text,
+    worth: worthWithin(chapter, originals)(story),
+    told: { from, to, hash: shortHash(story) },
+  };
 }
 
 /**

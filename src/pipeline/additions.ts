@@ -1,6 +1,6 @@
-import { isByHand } from '../compaction/chapter.js';
 import type { Wording } from '../config/wording.js';
 import type { Message } from '../messages/message.js';
+import type { Told } from '../messages/quoted.js';
 import { asksForRecap } from '../messages/recap.js';
 import { blanksIn } from '../session/left-out.js';
 import { sightOf } from '../session/sources.js';
@@ -31,13 +31,11 @@ export function turnOf(
   // The message that brings a recap speaks of one too, and no reply stands before it.
   const hasHistory = context.sent.transcript.some(({ role }) => role === 'assistant');
   const isRecap = hasHistory && latest === transcript.length - 1 && asksForRecap(transcript[latest]);
-  // A story may have been recalled for the turn before a person corrected it.
-  const corrected = context.handle.session.chapters.flatMap((one) => (isByHand(one) && !one.draft ? one.story : []));
   const id = shortHash(
     JSON.stringify([caller.tenant, owner, profile.hash, profile.recall.mode, profile.oversize, history]) +
       // A recap's text leaves no room for rounds, so none inherits it.
       (isRecap ? 'recap' : '') +
-      [...blanksIn(transcript), ...corrected.sort()].join(),
+      blanksIn(transcript).join(),
   );
   return { transcript, latest, id, wording, isRecap };
 }
@@ -45,7 +43,11 @@ export function turnOf(
 /** What an earlier round of this turn was given. It must get the same, or the server's cache is lost. */
 export function earlierAdditions({ handle }: RequestContext, { transcript, latest, id }: Turn): Additions | undefined {
   const { additions } = handle.carried;
-  return latest < transcript.length - 1 && additions?.turn === id ? additions : undefined;
+  if (latest === transcript.length - 1 || additions?.turn !== id) return undefined;
+  // A person may have changed a story since, and a branch of the turn may lack what its writer saw.
+  const stands = ({ hash }: Told): boolean =>
+    handle.session.chapters.some(({ story, draft }) => !draft && shortHash(story) === hash);
+  return (additions.told ?? []).every(stands) ? additions : undefined;
 }
 
 export async function findMemories(context: RequestContext, turn: Turn, window: number): Promise<string> {

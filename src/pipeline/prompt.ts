@@ -131,9 +131,9 @@ async function fitConversation(
   );
   const excerpts =
     cut && !earlier ? await excerptsFor(context, turn, search, cut.shortened?.text ?? '', forExcerpts) : undefined;
-  const found = earlier ? { text: earlier.recalled, quoted: earlier.quoted } : (excerpts ?? pushed);
+  const found = earlier ? { ...earlier, text: earlier.recalled } : (excerpts ?? pushed);
   const recalled = isOutdated ? '' : fitting(found.text);
-  const quoted = recalled === '' ? undefined : found.quoted?.slice();
+  const [quoted, told] = recalled === '' ? [] : [found.quoted?.slice(), found.told?.slice()];
 
   const withAdditions = (sent: PromptMessage): PromptMessage =>
     [remembered, recalled].reduce(
@@ -161,7 +161,7 @@ async function fitConversation(
     deferral,
     foundTools,
     isOversize: cut !== undefined,
-    additions: { turn: turn.id, recalled, quoted, memories: remembered, ...(lookups.length > 0 && { lookups }) },
+    additions: { turn: turn.id, recalled, quoted, told, memories: remembered, ...(lookups.length > 0 && { lookups }) },
     tokensIn,
     tokens,
     breakdown: breakdownOf(planned, extras, counter),

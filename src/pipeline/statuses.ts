@@ -1,6 +1,5 @@
 /** What a round's body holds of each message, from what the planner and recall say that they put in it. */
 
-import type { Fold } from '../compaction/checkpoint.js';
 import type { WireFormat } from '../formats/format.js';
 import type { Message } from '../messages/message.js';
 import type { PromptMessage, Quoter } from '../messages/prompt-message.js';
@@ -56,8 +55,9 @@ function statusInPlace(message: Message, sent: PromptMessage, { repairs = [] }: 
   return losesNothing(message, sent) && !lostThinking ? KEPT : { extent: 'part', reason: 'shortened' };
 }
 
-function statusInFold(index: number, folds: readonly Fold[]): Status {
-  const fold = folds.find((fold) => includes([fold], index));
+function statusInFold(index: number, { plan, additions }: Round['prepared']): Status {
+  if (includes(additions.told ?? [], index)) return { extent: 'none', reason: 'summary' };
+  const fold = plan.layout.folds.find((fold) => includes([fold], index));
   if (fold?.text && !fold.quoted) return UNRECORDED;
   const hasSummary = fold?.text && fold.covers.some((cover) => cover.chapter !== null && includes([cover], index));
   return { extent: 'none', reason: hasSummary ? 'summary' : 'folded' };
@@ -65,7 +65,7 @@ function statusInFold(index: number, folds: readonly Fold[]): Status {
 
 /** For the whole transcript, which begins with the messages that the client has dropped. */
 export function ledgerFor({ whole, request, profile }: RequestContext, round: Round): Ledger {
-  const { prompt, transcript, plan } = round.prepared;
+  const { prompt, transcript } = round.prepared;
   const dropped = whole.transcript.length - transcript.length;
   const inPlace = new Map(prompt.map((sent) => [sent.index, sent]));
   const quotes = quotesIn(round);
@@ -80,6 +80,6 @@ export function ledgerFor({ whole, request, profile }: RequestContext, round: Ro
       return status.reason === 'shortened' ? { extent, reason: 'shortened' } : status;
     }
     if (quoted) return { extent, reason: quoted.by };
-    return profile.policy === 'compact' ? statusInFold(index, plan.layout.folds) : { extent: 'none', reason: 'policy' };
+    return profile.policy === 'compact' ? statusInFold(index, round.prepared) : { extent: 'none', reason: 'policy' };
   });
 }

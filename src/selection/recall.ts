@@ -2,7 +2,7 @@
 
 import { fence } from '../config/wording.js';
 import type { Message } from '../messages/message.js';
-import { type Quoting, quotedOf } from '../messages/quoted.js';
+import { type Quoting, quotedOf, type Told } from '../messages/quoted.js';
 import type { Scores } from '../search/bm25.js';
 import { sum } from '../support/numbers.js';
 import { oneLine } from '../support/text.js';
@@ -46,6 +46,7 @@ export interface View {
 /** A chapter's story, which stands in the place of its first message. */
 export interface Story extends Quote {
   readonly worth: number;
+  readonly told: Told;
 }
 
 export interface Frame extends Room {
@@ -124,13 +125,13 @@ export function recalled(past: Past, worth: Scores, { isHidden, digest, stories 
     unseen[at] = missing;
     shown += chance - missing;
   });
+  const storiesAmong = (chosen: number[]): Story[] => stories.filter((_, at) => chosen.includes(unseen.length + at));
   function fenced(chosen: number[]): string {
     const lines = [...ifPartial].flatMap(([message, line]) => {
       const count = sum(chosen, (at) => Number(past.pieces[at]?.message === message));
       return count > 0 && count < sum(past.pieces, (piece) => Number(piece.message === message)) ? line : [];
     });
-    const told = stories.filter((_, at) => chosen.includes(unseen.length + at));
-    const quotes = [...told, ...quotesInOrder(past, chosen)].sort((a, b) => a.message - b.message);
+    const quotes = [...storiesAmong(chosen), ...quotesInOrder(past, chosen)].sort((a, b) => a.message - b.message);
     return fence([open, ...lines].join('\n'), joined(quotes), close);
   }
   const frameCost = counter.recurring(fenced([]));
@@ -140,7 +141,8 @@ export function recalled(past: Past, worth: Scores, { isHidden, digest, stories 
     (kept) => ({ kept, text: kept.length > 0 ? fenced(kept) : '' }),
     ({ text }) => counter.recurring(text) <= tokens,
   );
-  return { ...packed, text, quoted: quotedOf(kept.flatMap((at) => past.pieces[at] ?? [])), shown };
+  const told = storiesAmong(kept).map((story) => story.told);
+  return { ...packed, text, told, quoted: quotedOf(kept.flatMap((at) => past.pieces[at] ?? [])), shown };
 }
 
 /** Tells the model that the message at `latest` is cut, with parts of its middle. '' if not even that fits. */

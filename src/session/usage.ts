@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { breakdownSchema } from '../compaction/breakdown.js';
 import { sightSchema } from '../compaction/chapter.js';
-import { quotedSchema } from '../messages/quoted.js';
+import { quotedSchema, toldSchema } from '../messages/quoted.js';
 import { measurementSchema } from '../tokens/correction.js';
 import { surroundingsSchema } from './sources.js';
 import { trailSchema } from './trail.js';
@@ -86,6 +86,7 @@ const additionsSchema = z.object({
   recalled: z.string(),
   /** What `recalled` holds of the transcript. */
   quoted: z.array(quotedSchema).optional(),
+  told: z.array(toldSchema).optional(),
   memories: z.string(),
   lookups: z.array(lookupSchema).optional(),
 });

@@ -15,7 +15,11 @@ const STATUSES = {
   used: { label: 'in use', tone: 'good', hint: 'The model reads it.' },
   draft: { label: 'draft', tone: 'warn', hint: 'It is not used until it is approved.' },
   bound: { label: 'in an arc', tone: '', hint: 'The model reads its arc instead.' },
-  waiting: { label: 'waiting', tone: '', hint: 'It waits for the next fold, or for room in the prompt.' },
+  waiting: {
+    label: 'waiting',
+    tone: '',
+    hint: 'It waits for the next fold, or for room in the prompt. A turn that needs it can recall it.',
+  },
 };
 
 function Card({ session, summary }: { session: SessionView; summary: SummaryView }): VNode {
