@@ -98,6 +98,15 @@ describe.skipIf(!hasBrowser)('what stays still in a browser', () => {
     const titles = (await admin.get(`${path}/changes`)).map(({ title }) => title);
     expect(titles).toEqual([`Set the mode to ${mode}`, 'Pin #12', 'File #1-4']);
 
+    await page.getByRole('link', { name: 'Summaries' }).click();
+    const place = await button(page, 'Revert').boundingBox();
+    const stopped = { ...(await admin.get(`${path}/layout`)), rest: 'Pleat has stopped asking the model.' };
+    await page.route('**/layout*', (route) => route.fulfill({ json: stopped }));
+    await next();
+    await page.getByText(stopped.rest).waitFor();
+    expect(await button(page, 'Revert').boundingBox()).toEqual(place);
+    await page.unrouteAll();
+
     await proxy.close();
     await page.getByRole('link', { name: 'Last prompt' }).click();
     await page.getByRole('alert').getByText('Pleat does not answer').waitFor();

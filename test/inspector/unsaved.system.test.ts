@@ -13,21 +13,21 @@ async function leave(page) {
 }
 
 /** Opens the only unsaved text from the list, and saves it in the other way that its failure offers. */
-async function rescue(page, way) {
+async function rescue(page, way, [failing, saving] = ['Save', 'Save']) {
   await unsavedTab(page).click();
   await button(page, 'Continue').click();
-  await button(page, 'Save').click();
-  await button(page, way).click();
+  await button(page.getByRole('dialog'), failing).click();
+  await button(page.getByRole('dialog'), way).click();
   await page.getByRole('heading', { name: way }).waitFor();
-  await answer(page, 'Save');
+  await answer(page, saving);
   expect(await unsavedTab(page).count()).toBe(0);
 }
 
 describe.skipIf(!hasBrowser)('unsaved text in a browser', () => {
   test('a summary outlasts Escape, a reload, a conflict and its chapter, and Save stays in view', async () => {
-    const { proxy, admin, path, file, layout } = await startSession({ messages: chatOf(8) });
+    const { server, proxy, admin, path, file, layout } = await startSession({ messages: chatOf(8) });
     const chapter = await file(1, 4, { story: filler(300) });
-    await file(5, 8, { story: 'Two.' });
+    const second = await file(5, 8, { story: 'Two.' });
     const page = await inspect(proxy, tag(0), 'Summaries');
     await page.setViewportSize({ width: 1280, height: 800 });
     const edit = (at) => button(page, 'Edit').nth(at).click();
@@ -68,6 +68,23 @@ describe.skipIf(!hasBrowser)('unsaved text in a browser', () => {
     await admin.ok('POST', `${chapter}/revert`);
     await rescue(page, 'Save as a new chapter');
     expect((await layout()).summaries[0]).toMatchObject({ ...theirs, story: 'Still mine.', first: 1, last: 4 });
+
+    const onSecond = (name) => button(page.getByRole('article', { name: /^Chapter #5/ }), name).click();
+    await onSecond('Change range');
+    await page.getByRole('checkbox').check();
+    await leave(page);
+    await onSecond('Change range');
+    expect(await page.getByRole('checkbox').isChecked()).toBe(true);
+    await page.getByRole('checkbox').uncheck();
+    await button(page, 'Cancel').click();
+
+    await onSecond('Rewrite');
+    await field(page, 'must keep').fill('Every knot.');
+    await leave(page);
+    await admin.ok('POST', `${second}/revert`);
+    await rescue(page, 'File a range', ['Rewrite', 'File']);
+    expect((await layout()).summaries[1]).toMatchObject({ origin: 'model', first: 5, last: 8 });
+    expect(server.requests.some(({ raw }) => raw.includes('Every knot.'))).toBe(true);
 
     await button(page, 'Compact now').click();
     await field(page, 'must keep').fill('Every price.');

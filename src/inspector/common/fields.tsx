@@ -73,10 +73,21 @@ export function TextField(props: FieldProps & { readonly rows?: number; readonly
 }
 
 export function Check(props: { label: string; name: string; value?: string; isChecked: boolean }): VNode {
+  const { label, name, value = 'on', isChecked } = props;
+  const textOf = (isOn: boolean): string => (isOn ? 'Yes' : 'No');
+  // Several boxes may share a name.
+  const control = useControl({ label, name: `${name} ${value}`, value: textOf(isChecked) });
   return (
     <label class="check">
-      <input type="checkbox" name={props.name} value={props.value ?? 'on'} defaultChecked={props.isChecked} />
-      {props.label}
+      <input
+        type="checkbox"
+        name={name}
+        value={value}
+        checked={control.value === textOf(true)}
+        onClick={(event) => control.readOnly && event.preventDefault()}
+        onInput={({ currentTarget }) => control.onInput({ currentTarget: { value: textOf(currentTarget.checked) } })}
+      />
+      {label}
     </label>
   );
 }

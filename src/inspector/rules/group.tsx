@@ -82,19 +82,16 @@ function askToDelete(props: Props, index: number, { text, version }: Rule): void
   });
 }
 
-function askForProfiles(props: Props): void {
-  const { name: group, profiles: chosen } = props.group;
-  ask({
-    title: `Who gets ${group}`,
-    text: 'With no profile ticked, everyone does.',
-    fields: [...new Set([...props.profiles, ...chosen])].map((name) => (
-      <Check key={name} label={name} name="profiles" value={name} isChecked={chosen.includes(name)} />
-    )),
-    action: 'Save',
-    done: 'Saved.',
-    run: (values) => apply({ action: 'setProfiles', group, profiles: values('profiles').split('\n').filter(Boolean) }),
-  });
-}
+const askForProfiles = resumable('profiles', (group: string, chosen: readonly string[], all: readonly string[]) => ({
+  title: `Who gets ${group}`,
+  text: 'With no profile ticked, everyone does.',
+  fields: [...new Set([...all, ...chosen])].map((name) => (
+    <Check key={name} label={name} name="profiles" value={name} isChecked={chosen.includes(name)} />
+  )),
+  action: 'Save',
+  done: 'Saved.',
+  run: (values) => apply({ action: 'setProfiles', group, profiles: values('profiles').split('\n').filter(Boolean) }),
+}));
 
 export function Group(props: Props): VNode {
   const { name, enabled, profiles, rules } = props.group;
@@ -133,7 +130,7 @@ export function Group(props: Props): VNode {
         </div>
         <div class="row tight small">
           <Button onClick={() => askForRule(name)}>Add rule</Button>
-          <Button onClick={() => askForProfiles(props)}>Profiles</Button>
+          <Button onClick={() => askForProfiles(name, profiles, props.profiles)}>Profiles</Button>
           {rules.length === 0 && (
             <Button onClick={() => report(apply({ action: 'deleteGroup', group: name }), 'Group deleted.')}>
               Delete group

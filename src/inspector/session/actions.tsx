@@ -42,9 +42,9 @@ function compacting(session: SessionView): Question {
   });
 }
 
-function filing(session: SessionView, range: Numbers): Question {
+export function filing(path: string, range: Numbers): Question {
   return questionOf({
-    item: `${pathOf(session)}/file ${range.first}-${range.last}`,
+    item: `${path} ${range.first}-${range.last}`,
     title: 'File a range',
     text: 'Folds these messages into one chapter, however much room there is.',
     fields: (
@@ -56,7 +56,7 @@ function filing(session: SessionView, range: Numbers): Question {
     ),
     action: 'File',
     done: 'Filed.',
-    path: `${pathOf(session)}/file`,
+    path,
     body: (values) => ({ ...rangeAndNote(values), story: values('story').trim() || undefined }),
   });
 }
@@ -86,7 +86,9 @@ function binding(session: SessionView, range: Numbers): Question {
 }
 
 export const askToCompact = resumable('compact', compacting);
-export const askToFile = resumable('file', filing);
+export const askToFile = resumable('file', (session: SessionView, range: Numbers) =>
+  filing(`${pathOf(session)}/file`, range),
+);
 export const askToBind = resumable('bind', binding);
 
 export function toggleLeftOut(session: SessionView, number: number, isLeftOut: boolean): void {

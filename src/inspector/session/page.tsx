@@ -106,7 +106,8 @@ export function SessionPage(props: { status: StatusView; sessionKey: string; tab
           {tab === 'summaries' && <StillSummaries session={session} layout={layout} />}
           {tab === 'prompt' && <Prompt session={session} />}
           {tab === 'changes' && <Changes path={path} revision={session.revision} />}
-          {/* Last, since it goes by itself with the next request, and must not move what is above it. */}
+          {/* Last, since they come and go by themselves, and must not move what is above them. */}
+          {layout.data?.rest && tab === 'summaries' && <p class="banner warn">{layout.data.rest}</p>}
           {layout.data?.isForecast && tab !== 'changes' && (
             <p class="banner">
               {tab === 'prompt'

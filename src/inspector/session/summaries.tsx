@@ -80,7 +80,6 @@ export function Summaries({ session, layout }: { session: SessionView; layout: L
         <Pager offset={offset} size={PAGE} total={summaries.length} onChange={setOffset} />
       </div>
       <div class="sheet stack" key={offset}>
-        {layout.rest && <p class="banner warn">{layout.rest}</p>}
         {summaries.length === 0 && !layout.rest && (
           <Empty title="No chapters yet">
             <p>The model writes one shortly before a fold needs it. Until then, a digest made by code stands in.</p>

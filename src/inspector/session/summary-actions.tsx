@@ -7,7 +7,7 @@ import { Button } from '../common/button.js';
 import { type Question, resumable, type Values } from '../common/dialog.js';
 import { Check, Field, TextField } from '../common/fields.js';
 import { rangeOf } from '../common/format.js';
-import { NoteField, RangeFields, rangeAndNote } from './actions.js';
+import { filing, NoteField, RangeFields, rangeAndNote } from './actions.js';
 import { askToChange, changeOrAsk, questionOf } from './edit.js';
 import { pathOf } from './figures.js';
 
@@ -18,6 +18,7 @@ function factOf(line: string): Fact {
 
 const linesOf = (text: string): string[] => text.split('\n').filter((line) => line.trim() !== '');
 const nameOf = (summary: SummaryView): string => `${summary.kind} ${rangeOf(summary)}`;
+const filePathOf = (summaryPath: string): string => summaryPath.replace(/\/summaries\/.*/, '/file');
 
 function ContentFields({ summary, needsStory }: { summary: SummaryView; needsStory: boolean }): VNode {
   return (
@@ -56,7 +57,7 @@ function asNewChapter(path: string, summary: SummaryView): Question {
     ),
     action: 'Save',
     done: 'Saved.',
-    path: path.replace(/\/summaries\/.*/, '/file'),
+    path: filePathOf(path),
     body: (values) => ({ ...rangeAndNote(values), ...contentOf(values) }),
   });
 }
@@ -89,6 +90,7 @@ function rewriting(path: string, summary: SummaryView): Question {
     done: 'Rewritten.',
     path: `${path}/rewrite`,
     body: (values) => ({ note: values('note') }),
+    instead: filing(filePathOf(path), summary),
   });
 }
 
