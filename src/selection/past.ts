@@ -56,8 +56,9 @@ const SHORT_RESULT = 200;
 const LENGTH_DIGITS = 6;
 const STAMP_LENGTH = HASH_LENGTH + LENGTH_DIGITS;
 
-/** A hash is blind to the space around a text. */
-const stampOf = ({ hash, text }: Message): string => hash + text.length.toString(36).padStart(LENGTH_DIGITS);
+/** A hash is blind to the space around a text, and a blank has the hash of the message that is left out. */
+const stampOf = ({ hash, text, leftOut }: Message): string =>
+  hash + text.length.toString(36).padStart(LENGTH_DIGITS, leftOut ? '-' : ' ');
 
 const stampsOf = derived<Message, string>('', (earlier, all, from) => earlier + all.slice(from).map(stampOf).join(''));
 

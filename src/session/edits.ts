@@ -3,7 +3,7 @@ import { protectedFrom } from '../compaction/fold.js';
 import type { Profile } from '../config/profile.js';
 import { locate, type Span, spanOf } from '../messages/fingerprint.js';
 import type { Message, Transcript } from '../messages/message.js';
-import { outlineOf } from '../messages/outline.js';
+import { outlineOf, widen } from '../messages/outline.js';
 import { contains, includes, label, overlaps, type Range, single, subtract, union } from '../messages/range.js';
 import { leftOutIn } from './left-out.js';
 import type { Mark, PendingNote, Session } from './session.js';
@@ -148,7 +148,8 @@ export function leaveOut(session: Session, transcript: Transcript, index: number
   if (holding.length > 0 === (atMs !== undefined)) return session;
   const others = (session.leftOut ?? []).filter((mark) => !holding.some((one) => one.atMs === mark.atMs));
   const [span, history] = [index, 0].map((from) => spanOf(transcript, { from, to: index + 1 })) as [Span, Span];
-  return { ...session, leftOut: atMs === undefined ? others : [...others, { ...span, history, atMs }] };
+  const round = spanOf(transcript, widen(span, outlineOf(transcript).cuts, transcript.length));
+  return { ...session, leftOut: atMs === undefined ? others : [...others, { ...span, history, round, atMs }] };
 }
 
 /** The step in hand and those that led to it. Fewer would also make a chat's turn with a few calls count as long. */

@@ -16,10 +16,11 @@ const BLANK = '[This message is left out.]';
 
 /** Where they stand in this transcript, each with the rest of its round, since a call goes with its results. */
 export function leftOutIn({ leftOut = [] }: Pick<Session, 'leftOut'>, transcript: Transcript): LeftOut[] {
-  return locate(transcript, leftOut).map((mark) => ({
-    ...mark,
-    ...widen(mark, outlineOf(transcript).cuts, transcript.length),
-  }));
+  return leftOut.flatMap((mark) => {
+    // The same call or result may stand in other rounds, so the message alone counts only if its round has changed.
+    const [found] = locate(transcript, mark.round ? [mark.round, mark] : [mark]);
+    return found ? { ...mark, ...widen(found, outlineOf(transcript).cuts, transcript.length) } : [];
+  });
 }
 
 /** What a blank says. A round needs a message only where it ends a turn, so that roles still alternate. */
@@ -73,6 +74,11 @@ export function forPrompt(session: Session, conversation: Conversation, whole = 
     return same?.leftOut ? same : message;
   });
   return { ...conversation, transcript };
+}
+
+/** Whether it still holds the text of a message that has been left out since it was made. */
+export function holdsLeftOut(session: Pick<Session, 'leftOut'>, transcript: Transcript): boolean {
+  return withBlanks(session, transcript) !== transcript;
 }
 
 /** Names the messages that a text which is made from this transcript lacks. */

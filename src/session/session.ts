@@ -19,8 +19,8 @@ const pendingNoteSchema = spanSchema.extend({
   ...chapterSchema.pick({ requests: true, known: true }).shape,
 });
 
-/** A message that the model is not to read. `history` is the chat up to and with it. */
-const leftOutSchema = spanSchema.extend({ atMs: z.number(), history: spanSchema });
+/** A message that the model is not to read. `history` is the chat up to and with it, and `round` its calls and results. */
+const leftOutSchema = spanSchema.extend({ atMs: z.number(), history: spanSchema, round: spanSchema.optional() });
 
 /** Only the first release wrote `replies`. */
 const originSchema = spanSchema.extend({ replies: z.array(z.string()).optional() });

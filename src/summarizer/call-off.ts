@@ -1,5 +1,6 @@
 /** Pleat's own requests go out long after the chat that called for them, so each is checked just before it does. */
 
+import { holdsLeftOut } from '../session/left-out.js';
 import type { Sessions } from '../session/sessions.js';
 import { loadStateOf } from '../upstream/load-state.js';
 import { CalledOff } from './answer.js';
@@ -10,6 +11,11 @@ import type { SummaryModel } from './model.js';
 export async function isStillStored(sessions: Sessions, key: string, createdAt: number | undefined): Promise<boolean> {
   const session = (await sessions.open(key))?.session;
   return session !== undefined && session.createdAt === (createdAt ?? session.createdAt);
+}
+
+/** Whether a person has left out one of the job's messages since it began. */
+export async function readsLeftOut(sessions: Sessions, { key, transcript }: SummaryJob): Promise<boolean> {
+  return holdsLeftOut((await sessions.open(key))?.session ?? {}, transcript);
 }
 
 /** Only a model that the user has named for summaries may be loaded for them, and none is ever loaded again. */
@@ -25,4 +31,5 @@ export async function confirmRequest(sessions: Sessions, job: SummaryJob, summar
     throw new CalledOff('the model is not loaded as the chat had it');
   if (!(await isStillStored(sessions, job.key, job.queued?.sessionCreatedAt)))
     throw new CalledOff('the session is deleted');
+  if (await readsLeftOut(sessions, job)) throw new CalledOff('a message has been left out');
 }

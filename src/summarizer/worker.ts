@@ -19,7 +19,7 @@ import type { Upstreams } from '../upstream/upstreams.js';
 import { CalledOff, SummaryError, Unfaithful, Unusable } from './answer.js';
 import { brakesOf, notePaidInVain, noteWriter, spentRanges } from './brake.js';
 import { type Continuation, continuationFor } from './cached-prompt.js';
-import { confirmRequest } from './call-off.js';
+import { confirmRequest, readsLeftOut } from './call-off.js';
 import { causeOf } from './cause.js';
 import { type SummaryJob, summaryModelOf, summaryUpstream, takesTurns } from './job.js';
 import { outdated, scheduleOf } from './job-state.js';
@@ -177,8 +177,9 @@ export class SummaryWorker {
     return 'wrote';
   }
 
-  async #propose({ owner }: SummaryJob, { kind, facts }: Chapter): Promise<void> {
-    if (owner && kind === 'chapter') await this.#services.memories.propose(owner, facts.map(lineOf));
+  async #propose(job: SummaryJob, { kind, facts }: Chapter): Promise<void> {
+    if (job.owner && kind === 'chapter' && !(await readsLeftOut(this.#services.sessions, job)))
+      await this.#services.memories.propose(job.owner, facts.map(lineOf));
   }
 
   /** The gap's last chapter, or else an arc. Undefined if none is due, or none is worth its cost now. */

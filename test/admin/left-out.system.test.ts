@@ -1,6 +1,10 @@
 // The text of a message that a person has left out reaches the model by no path.
 import { describe, expect, test } from 'vitest';
 import { exportJson, importJson } from '../../src/admin/archive.js';
+import { readStored } from '../../src/formats/index.js';
+import { leaveOut as withLeftOut } from '../../src/session/edits.js';
+import { withBlanks } from '../../src/session/left-out.js';
+import { newSession } from '../../src/session/session.js';
 import { agentOf, assistant, call, calling, chatOf, filler, GIST, result, tool, user } from '../support/chats.js';
 import { DIALECTS } from '../support/dialects/index.js';
 import { SESSION, startAdmin } from './setup.js';
@@ -11,8 +15,8 @@ const BLANK = '[This message is left out.]';
 const ASKED = user('What was the safe code that I told you to remember?');
 
 /** Its model repeats every secret that it can see. `leaks` gives those in all that it was sent since the last call. */
-async function start({ window = 16_384, settings = {}, headers = SESSION, dialect = DIALECTS[0] } = {}) {
-  const { server, proxy, admin } = await startAdmin({ window, tools: true }, settings);
+async function start({ window = 16_384, settings = {}, headers = SESSION, dialect = DIALECTS[0], strict = true } = {}) {
+  const { server, proxy, admin } = await startAdmin({ window, strict, tools: true }, settings);
   server.onSummary = ({ raw }) => ({
     content: JSON.stringify({ story: `STORY ${GIST} ${GIST} ${(raw.match(SECRET) ?? []).join(' ')}` }),
   });
@@ -193,4 +197,69 @@ test("a person's summary of it waits as a draft, and an undo brings back no chap
   await ok('PATCH', await summary(0), { story: 'There is a code.' });
   await ok('POST', `${await summary(0)}/approve`);
   expect((await send(chat)).text).toContain('There is a code.');
+});
+
+test('a call that was made twice stays left out with its own result when earlier messages go', async () => {
+  const { send, leaks, leaveOut } = await start();
+  const read = (id, text) => [calling(call(id, 'read_file', { path: 'notes.txt' })), result(id, text)];
+  const chat = [...chatOf(3), ...read('a', 'Empty.'), ...read('b', TOLD), assistant('Done.'), user('Go on.')];
+  await send(chat);
+  await leaveOut(8);
+  const { text } = await send(chat.toSpliced(3, 2));
+  expect([leaks(), text.includes('Empty.')]).toEqual([[], true]);
+});
+
+test('the search index loses a call that is left out, and has it again once it is put back', async () => {
+  const { indexes } = (await start()).proxy.services;
+  const transcript = agentOf(2)
+    .slice(1)
+    .map((message) => readStored(JSON.stringify(message)));
+  const blanked = withBlanks(withLeftOut(newSession('ann', 'boat'), transcript, 1, 1), transcript);
+  const filesIn = async (messages) => new Set((await indexes.of('boat', messages)).pieces.map(({ file }) => file));
+  expect(await filesIn(transcript)).toContain('part0.ts');
+  expect(await filesIn(blanked)).not.toContain('part0.ts');
+  expect(await filesIn(transcript)).toContain('part0.ts');
+});
+
+test.each([
+  ['proposes no memory', `${TOLD} ${filler(20)}`],
+  ['reads no further part of it', `${TOLD} ${filler(2500)} ${TOLD}`],
+])('a summary that is under way when its message is left out %s', async (_, said) => {
+  const answer = { content: JSON.stringify({ story: GIST, facts: [{ subject: 'Safe', value: TOLD }] }) };
+  const settings = { memory: { enabled: true, propose: true }, summary: { fromCache: false } };
+  const { server, proxy, send, leaks, leaveOut } = await start({ window: 2048, settings });
+  const sound = server.onSummary;
+  let leaving: Promise<unknown> | undefined;
+  server.onSummary = async (request) => {
+    if (leaving || !request.raw.includes(TOLD)) return sound(request);
+    leaving = leaveOut(3);
+    return leaving.then(() => answer);
+  };
+  await send(chatOf(20).with(3, user(said)));
+  expect([leaving !== undefined, leaks()]).toEqual([true, []]);
+  expect(await proxy.services.memories.review.proposals('anonymous')).toEqual([]);
+});
+
+test('an undo brings back the summaries that went, and the prompt as it was', async () => {
+  const { send, ok, admin, leaveOut } = await start();
+  const chat = chatOf(12).with(3, user(TOLD));
+  await send(chat);
+  await ok('POST', '/file', { first: 1, last: 6 });
+  const before = [(await send(chat)).body, (await ok('GET', '/layout')).summaries];
+  const { undo } = await leaveOut(3);
+  await send(chat);
+  await admin.ok('POST', undo);
+  expect([(await send(chat)).body, (await ok('GET', '/layout')).summaries]).toEqual(before);
+});
+
+test('words that follow a result lose their reminders too', async () => {
+  const reminder = '<system-reminder>zqsecret_reminder</system-reminder>';
+  const chat = goneOn([...agentOf(1, () => 'Fine.'), user(`${reminder}Stop, zqsecret.`)]);
+  for (const dialect of DIALECTS) {
+    const { send, leaks, leaveOut } = await start({ dialect, strict: false });
+    await send(chat);
+    await leaveOut(4);
+    await send(chat);
+    expect(leaks(), dialect.id).toEqual([]);
+  }
 });
