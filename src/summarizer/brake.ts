@@ -1,5 +1,6 @@
 /** An answer that is no summary costs as much as one that is. This keeps Pleat from asking for such answers without end. */
 
+import type { ChapterContent } from '../compaction/chapter.js';
 import { locate, type Span } from '../messages/fingerprint.js';
 import type { Range } from '../messages/range.js';
 import { folderOf } from '../session/session.js';
@@ -44,8 +45,10 @@ export class Brake {
     this.#lastMissAt = this.#clock.now();
   }
 
-  release(): void {
-    this.#misses = Math.max(0, Math.min(this.#misses, this.#mostMisses) - FORGIVEN);
+  /** Facts alone are sentences that the digest could have quoted, so they are not worth asking for. */
+  note({ story }: ChapterContent): void {
+    if (story === '') this.miss();
+    else this.#misses = Math.max(0, Math.min(this.#misses, this.#mostMisses) - FORGIVEN);
   }
 }
 

@@ -120,7 +120,7 @@ export class SummaryWorker {
       const hooks = { signal, progress: retry.progress, confirm, onSpent, continuation };
       const chapter = await writeSummary(job, task, summaryModel, hooks);
       spent.summaries++;
-      brake.release();
+      brake.note(chapter);
       retry.succeed();
       events.emit('summary', 'written');
       return chapter;

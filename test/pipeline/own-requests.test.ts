@@ -148,7 +148,7 @@ test('a brake lets one try through after each rest, and the rests grow', () => {
     brake.miss();
   }
   expect(tries).toEqual([0, 10, 40, 100, 220]);
-  brake.release();
+  brake.note({ story: 'They built a boat.' });
   expect(brake.isOn).toBe(false);
 });
 

@@ -48,3 +48,12 @@ test.each([
   expect(server.summaries.length).toBeGreaterThan(0);
   expect(server.chats[0].text.includes('STORY')).toBe(isSent);
 });
+
+test('a model of which only facts can be used is soon left alone', async () => {
+  const { server, proxy } = await startPair({ kind: 'ollama', parameters: 1.7e9, window: 2048 });
+  server.onSummary = () => ({ content: JSON.stringify({ facts: [{ subject: '', value: GIST }], story: GIST }) });
+  const messages = chatOf(90).map((one) => (one.role === 'user' ? user(`${GIST} ${one.content}`) : one));
+  await proxy.chat({ messages }, { 'x-session-id': 'boat' });
+  await proxy.settle();
+  expect(server.summaries).toHaveLength(8);
+});
