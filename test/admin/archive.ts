@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { exportJson, importJson } from '../../src/admin/archive.js';
 import { deleteSession, findSessions, listSessions } from '../../src/admin/catalogue.js';
 import { adminToken } from '../../src/admin/token.js';
-import { replace } from '../../src/session/edits.js';
+import { amended, replace } from '../../src/session/edits.js';
 import { folderOf } from '../../src/session/session.js';
 import { assistant, chatOf, tag, user } from '../support/chats.js';
 import { proxyFor, startPair, temporaryFolder } from '../support/proxy.js';
@@ -22,7 +22,8 @@ export async function played(proxy, headers) {
   const transcript = await transcripts.load(key, usage.shelf);
   await sessions.update(key, (session) => {
     const first = session.chapters.filter(({ from }) => from === 0).toSorted((a, b) => b.to - a.to)[0];
-    return replace(session, transcript, { ...first, story: CORRECTION, origin: 'person' });
+    const corrected = replace(session, transcript, { ...first, story: CORRECTION, origin: 'person' });
+    return amended(session, () => corrected);
   });
   return key;
 }

@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { exportJson, importJson } from '../../src/admin/archive.js';
 import { listSessions } from '../../src/admin/catalogue.js';
-import { readPromptBody } from '../../src/admin/reading.js';
+import { requireSent } from '../../src/admin/reading.js';
 import { FORMATS, formatNamed, readStored, storedForm } from '../../src/formats/index.js';
 import {
   agentOf,
@@ -114,7 +114,7 @@ describe.each(DIALECTS)('$id', (dialect) => {
     expect(session.chapters.length).toBeGreaterThan(0);
     const other = await proxyFor(server);
     const imported = await importJson(other.services, await exportJson(proxy.services, key));
-    expect(JSON.parse(await readPromptBody(other.services, imported))).toEqual(JSON.parse(server.chats[0].raw));
+    expect(JSON.parse((await requireSent(other.services, imported)).body)).toEqual(JSON.parse(server.chats[0].raw));
     expect((await other.services.transcripts.load(key, imported.usage.shelf)).at(-1)).toMatchObject({
       format: format.id,
       text: 'Noted.',

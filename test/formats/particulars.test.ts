@@ -220,11 +220,11 @@ describe('ollama', () => {
     expect(server.summaries[0].body.options.stop).toBeUndefined();
     const admin = adminOf(proxy.origin);
     const [{ key }] = await admin.get('/sessions');
+    const earlier = server.summaries.length;
     await admin.ok('POST', `/sessions/${key}/file`, { first: 1, last: 4 });
-    expect(server.summaries.at(-1)).toMatchObject({
-      body: { options: { num_ctx: 6000 } },
-      text: expect.stringContaining('#4 '),
-    });
+    const asked = server.summaries.slice(earlier);
+    expect(asked.some(({ text }) => text.includes('#4 '))).toBe(true);
+    for (const { body } of asked) expect(body.options.num_ctx).toBe(6000);
     expect(server.requests.filter(({ route }) => /generate|completions/.test(route))).toEqual([]);
   });
 

@@ -32,7 +32,12 @@ export async function pushed(history, text, options = {}) {
   } = options;
   const { past } = opened([...history, user(text)]);
   const search = { past: async () => past, similarity: async () => options.similarity };
-  const push = await pushFor({ counter }, { transcript: past.transcript, latest, wording }, search);
+  const push = await pushFor(
+    { counter, profile: {}, info: {} },
+    { transcript: past.transcript, latest, wording },
+    search,
+    { large: [], room: 0 },
+  );
   const prompt = past.transcript.flatMap((_, index) => (isHidden(index) ? [] : { index }));
   return push?.into({ prompt, layout: { folds: [] } }, tokens).text ?? '';
 }
