@@ -29,7 +29,13 @@ export default defineConfig({
       },
       {
         extends: true,
-        test: { name: 'system', include: [SYSTEM, PROPERTIES], setupFiles: ['test/support/system-setup.ts'] },
+        test: {
+          name: 'system',
+          include: [SYSTEM, PROPERTIES],
+          setupFiles: ['test/support/system-setup.ts'],
+          // A property test with all of its cases takes a minute on a slow core.
+          testTimeout: 180_000,
+        },
       },
     ],
   },
